@@ -5,7 +5,8 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # Each folder may include only those before it. `./run lint` reads the order from this list.
 set(CORE_FOLDERS base graph ops sharding schedule plan rewrite read read/mindir cost pipeline analysis
-                 analysis/trainers search cut solve picture learn write write/formats write/trainers)
+                 analysis/trainers search cut solve picture picture/scene learn write write/formats
+                 write/report write/trainers)
 
 file(GLOB data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/resources ${PROJECT_SOURCE_DIR}/resources/hardware/*.json
      ${PROJECT_SOURCE_DIR}/resources/lessons/*.json)

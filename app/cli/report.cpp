@@ -35,6 +35,12 @@ Command report_command(CLI::App& program) {
             std::error_code ignored;
             if (std::filesystem::equivalent(options.destination, solution.model_path, ignored))
               fail("-o: {} is the model itself", choices->output);
+            const Opening opening = command->opening();
+            options.freshly_solved = opening.plan.empty() && opening.path == solution.model_path;
+            if (options.only == ReportView::Whole || options.only == ReportView::Graph) {
+              options.scene = report_scene(solution, options.expand_all);
+              if (options.scene->makeshift) fmt::print(stderr, "note: {}\n", kMakeshiftNote);
+            }
             write_file(options.destination, report_svg(solution, options));
             if (command->wants_json()) {
               print(cut_json(solution, {}));

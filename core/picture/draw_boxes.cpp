@@ -2,64 +2,41 @@
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
-#include "core/picture/captions.h"
-#include "core/picture/draw_graph.h"
+#include "core/picture/graph_layers.h"
+#include "core/picture/scene/captions.h"
 #include "core/solve/explain.h"
 
 namespace stagecut {
 namespace {
 
-// The scales from which each kind of detail can be made out.
-constexpr double kWireScale = 0.12;
-constexpr double kTitleScale = 0.36;
-constexpr double kDetailScale = 0.5;
 constexpr double kCornerRadius = 6;
-
-/// Where a curve is halfway through its segments.
-Point middle_of(const std::vector<Point>& curve) {
-  const size_t segments = curve.size() / 3;
-  const Point* p = &curve[segments / 2 * 3];
-  return segments % 2 == 0 ? p[0] : (p[0] + p[3] + ((p[1] + p[2]) * 3)) * 0.125;
-}
 
 class BoxPainter {
  public:
-  explicit BoxPainter(const GraphShot& shot)
-      : shot_(shot),
+  BoxPainter(SceneLayers& layers, const GraphShot& shot)
+      : layers_(layers),
+        drawing_(layers.plain),
+        shot_(shot),
         scene_(shot.scene),
         solution_(shot.solution),
         emphasis_(shot.emphasis),
         palette_(shot.palette),
-        scale_(shot.interactive ? shot.camera.scale : 1),
-        view_(shot.camera.to_scene(Rect{0, 0, shot.size.width, shot.size.height}).grown(10)) {}
+        scale_(shot.detail()),
+        view_(shot.view()) {}
 
-  Drawing paint() {
-    for (const Route& route : scene_.routes) paint_route(route);
+  void paint() {
     std::vector<BoxId> pending;
     for (int piece = scene_.band_at(view_.y); piece <= scene_.band_at(view_.bottom()); ++piece)
       pending.push_back({piece});
     for (size_t next = 0; next < pending.size();) paint_children(scene_[pending[next++]], pending);
-    drawing_.add(std::move(selected_wires_), Point{});
-    drawing_.add(std::move(badges_), Point{});
-    return std::move(drawing_);
   }
 
  private:
   Color color_of(NodeId node) const {
     return palette_.stage(solution_.plan.setup.stage_of(solution_.analysis->placement.home(node)));
   }
-  bool faded(BoxId id) const { return !emphasis_.lit.empty() && scene_[id].is_leaf() && !emphasis_.lit[id]; }
-  bool is_selected(BoxId from, BoxId to, TensorId tensor) const {
-    return emphasis_.tensor ? tensor == emphasis_.tensor
-                            : flagged(emphasis_.selected, from) != flagged(emphasis_.selected, to);
-  }
-
   void paint_children(const Box& parent, std::vector<BoxId>& pending) {
-    for (int i = 0; i < length(parent.wires) && scale_ >= kWireScale; ++i) {
-      const Wire& wire = parent.wires[i];
-      if (scene_[wire.from].rect.bottom() > view_.bottom() || scene_[wire.to].rect.y < view_.y) continue;
-      paint_wire(wire, mapped(parent.arrangement->curves[i], [&](Point point) { return point + parent.origin; }));
-    }
+    draw_wires(layers_, shot_, parent);
     Point last_speck{-1e18, -1e18};
     for (int i = 0; i < parent.children; ++i) {
       const BoxId id = parent.child(i);
@@ -103,11 +80,11 @@ class BoxPainter {
   Pen outline_of(BoxId id, Color usual) const {
     if (flagged(emphasis_.selected, id)) return {palette_.accent, std::max(2.5, 2 / scale_)};
     if (flagged(emphasis_.faulty, id)) return {palette_.danger, 2};
-    return {faded(id) ? palette_.rule : usual};
+    return {shot_.fades(id) ? palette_.rule : usual};
   }
 
   Color fill_of(BoxId id, NodeId node, double strength) const {
-    if (faded(id)) return palette_.paper;
+    if (shot_.fades(id)) return palette_.paper;
     return emphasis_.heat.kind == Heat::None ? palette_.tint(color_of(node), strength)
                                              : palette_.heat(emphasis_.heat.share(id));
   }
@@ -168,7 +145,7 @@ class BoxPainter {
     if (box.kind == BoxKind::Run) paint_slats(id);
     if (scale_ < kTitleScale) return;
 
-    const Color ink = faded(id) ? palette_.wire : ink_on(fill);
+    const Color ink = shot_.fades(id) ? palette_.wire : ink_on(fill);
     const Color soft = mix(ink, fill, 0.25);
     const double room = rect.width - (single ? 12 : 54);
     const bool detailed = scale_ >= kDetailScale;
@@ -214,25 +191,10 @@ class BoxPainter {
     double x = scene_[id].rect.right() + 4;
     for (const std::string& tag : tags) {
       const double width = text_width(tag, kBadgeFont) + 15;
-      badges_.pill({x - (width / 2), scene_[id].rect.y - 2}, tag, {palette_.paper, kBadgeFont}, palette_.muted, {});
+      layers_.badges.pill({x - (width / 2), scene_[id].rect.y - 2}, tag, {palette_.paper, kBadgeFont}, palette_.muted,
+                          {});
       x -= width + 2;
     }
-  }
-
-  void paint_wire(const Wire& wire, std::vector<Point> curve) {
-    const bool selected = is_selected(wire.from, wire.to, wire.tensor);
-    const Color usual = faded(wire.from) || faded(wire.to) ? palette_.rule : palette_.wire;
-    const Pen pen = selected ? Pen{palette_.accent, 2} : Pen{usual, 1.1};
-    Drawing& layer = selected ? selected_wires_ : drawing_;
-    if (scale_ >= kDetailScale) paint_redistribution(wire, middle_of(curve));
-    if (scale_ >= kTitleScale) layer.arrowhead(curve[curve.size() - 2], curve.back(), pen.color, selected ? 8 : 6);
-    layer.curve(std::move(curve), pen);
-  }
-
-  bool is_inside(NodeId node, BoxId outer) const {
-    BoxId box = scene_.leaves[node];
-    while (box > outer) box = scene_[box].parent;
-    return box == outer;
   }
 
   std::string detail_of(BoxId id) const {
@@ -242,109 +204,21 @@ class BoxPainter {
     return scene_[id].kind == BoxKind::Run ? fmt::format("× {} · {} each", scene_[id].repeats, figure) : figure;
   }
 
-  void paint_redistribution(const Wire& wire, Point at) {
-    Moves moves;
-    if (const NodeId producer = (*solution_.graph)[wire.tensor].producer; producer && is_inside(producer, wire.from)) {
-      const auto& sharding = solution_.costs->nodes[producer].sharding;
-      const int result = index_of((*solution_.graph)[producer].outputs, wire.tensor);
-      if (sharding && result < length(sharding->resolution)) moves = sharding->resolution[result];
-    }
-    // An open box with ports has the badge on the edges from them.
-    const bool has_no_ports =
-        scene_[wire.to].children == 0 || scene_[scene_[wire.to].first_child].kind != BoxKind::Port;
-    const auto [first, last] = emphasis_.redistributions.equal_range(wire.tensor);
-    for (auto entry = first; entry != last; ++entry) {
-      const Redistribution& change = solution_.costs->redistributions[entry->second];
-      if (std::ranges::any_of(change.readers,
-                              [&](NodeId reader) { return has_no_ports && is_inside(reader, wire.to); }))
-        append(moves, change.moves);
-    }
-    if (moves.empty()) return;
-    const bool free = std::ranges::all_of(moves, [](const Move& move) { return move.motion == Motion::Slice; });
-    const Color color = free ? palette_.muted : palette_.warning;
-    badges_.pill(at - Point{0, 2}, moves_text(moves), {color, kBadgeFont}, palette_.tint(color, 0.08), {color, 0.8});
-  }
-
-  Pen pen_of(const Route& route) const {
-    switch (route.kind) {
-      case RouteKind::Backward: return {palette_.danger, 2};
-      case RouteKind::Skip: return {palette_.warning, 1.6};
-      case RouteKind::Weight: return {palette_.muted, 1.6, true};
-      default: return {palette_.wire, 1.1};
-    }
-  }
-
-  /// From a box to the rails' side: straight out if nothing is in the way, and otherwise round what is.
-  std::vector<Point> tap(BoxId id, int lane, bool leaving) const {
-    const Rect& rect = scene_[id].rect;
-    const double x = scene_.rails_x + (lane * kLaneGap);
-    const double inset = std::min(7 + (4.0 * (lane % 3)), rect.height / 2);
-    const double straight = leaving ? rect.bottom() - inset : rect.y + inset;
-    const Box& band = scene_[scene_[id].parent];
-    const int place = id.index - band.first_child.index;
-    std::optional<Rect> row;
-    for (int i = std::max(0, place - 16); i < std::min(band.children, place + 16); ++i) {
-      const Rect& other = scene_[band.child(i)].rect;
-      if (other.meets({rect.right() + 1, straight, x - rect.right(), 0})) row = row.value_or(rect).joined(other);
-    }
-    if (!row) return {{rect.right(), straight}, {x, straight}};
-    const double y = leaving ? row->bottom() + inset - 2 : row->y - inset - 3;
-    const double foot = rect.right() - 4 - inset;
-    return {{foot, leaving ? rect.bottom() : rect.y}, {foot, y}, {x, y}};
-  }
-
-  void paint_route(const Route& route) {
-    const Rect& source = scene_[route.from].rect;
-    if (route.kind == RouteKind::Direct) {
-      const Rect& target = scene_[route.to.front()].rect;
-      if (scale_ < kWireScale || source.bottom() > view_.bottom() || target.y < view_.y) return;
-      paint_wire({route.from, route.to.front(), route.tensor},
-                 falling_curve({source.centre().x, source.bottom()}, {target.centre().x, target.y}));
-      return;
-    }
-    const bool selected =
-        std::ranges::any_of(route.to, [&](BoxId to) { return is_selected(route.from, to, route.tensor); });
-    Pen pen = pen_of(route);
-    if (selected) pen = {route.kind == RouteKind::Backward ? pen.color : palette_.accent, 2.4, pen.dashed};
-    Drawing& layer = selected && emphasis_.tensor ? selected_wires_ : drawing_;
-    const double x = scene_.rails_x + (route.lane * kLaneGap);
-    double top = source.bottom();
-    double bottom = top;
-    const auto add_tap = [&](BoxId id, bool leaving) {
-      const bool seen =
-          scale_ >= kWireScale && scene_[id].rect.grown(kRowGap).meets({scene_[id].rect.x, view_.y, 0, view_.height});
-      const std::vector<Point> points = seen ? tap(id, route.lane, leaving) : std::vector{scene_[id].rect.centre()};
-      top = leaving ? points.back().y : std::min(top, points.back().y);
-      bottom = leaving ? points.back().y : std::max(bottom, points.back().y);
-      if (seen) layer.line(points, pen);
-      if (seen && !leaving) layer.arrowhead(points[1], points[0], pen.color, 7);
-    };
-    add_tap(route.from, true);
-    for (const BoxId to : route.to) add_tap(to, false);
-    if (top > view_.bottom() || bottom < view_.y) return;
-    layer.line({{x, std::max(top, view_.y)}, {x, std::min(bottom, view_.bottom())}}, pen);
-    const Tensor& tensor = (*solution_.graph)[route.tensor];
-    layer.box({x - 4, std::max(top, view_.y), 8, std::min(bottom, view_.bottom()) - std::max(top, view_.y)}, {}).text =
-        fmt::format("{}{} {}", route.kind == RouteKind::Weight ? "Shared weight " : "", tensor.name,
-                    shape_text(tensor.type));
-  }
-
+  SceneLayers& layers_;
+  Drawing& drawing_;
   const GraphShot& shot_;
   const Scene& scene_;
   const Solution& solution_;
   const Emphasis& emphasis_;
   const Palette& palette_;
-  double scale_;  ///< decides the detail; a page can be enlarged, so it gets all of it
+  double scale_;
   Rect view_;
-  Drawing drawing_;
-  Drawing selected_wires_;
-  Drawing badges_;
 };
 
 }  // namespace
 
-Drawing draw_boxes(const GraphShot& shot) {
-  return BoxPainter(shot).paint();
+void draw_boxes(SceneLayers& layers, const GraphShot& shot) {
+  BoxPainter(layers, shot).paint();
 }
 
 }  // namespace stagecut

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "core/picture/drawing.h"
-#include "core/picture/emphasis.h"
+#include "core/picture/scene/emphasis.h"
 
 namespace stagecut {
 
@@ -24,29 +24,32 @@ struct GraphShot {
   std::optional<Displacement> dragged;
   int active_boundary = -1;
   bool interactive = false;  ///< with grips and fold signs, and without the boxes' tooltips, which the window asks for
-
   std::optional<double> moment_s;  ///< in playback: each band shows the pass that it is running
 
   double boundary_y(int boundary) const;  ///< on the screen
+
+  /// The part of the scene that is seen, with a margin.
+  Rect view() const { return camera.to_scene(Rect{0, 0, size.width, size.height}).grown(10); }
+
+  /// The scale that decides the detail. A page can be enlarged, so it gets all of it.
+  double detail() const { return interactive ? camera.scale : 1; }
+
+  bool fades(BoxId id) const { return !emphasis.lit.empty() && scene[id].is_leaf() && !emphasis.lit[id]; }
 };
 
 /// Only what is in view, and only the detail that can be made out. Its cost follows the size of the view, not of the
-/// graph.
+/// graph. Each edge is tagged with its tensor.
 Drawing draw_graph(const GraphShot& shot);
 
 /// The whole scene at its natural size, or smaller if it would be wider than `width`.
 Drawing draw_whole_graph(const Scene& scene, const Solution& solution, const Emphasis& emphasis, const Palette& palette,
                          double width);
 
-/// The room at the left that the bands' headers take.
-inline constexpr double kBandHeaderWidth = 190;
+/// The column at the left that holds the bands' headers and the boundaries' handles. The graph slides under it.
+inline constexpr double kGutterWidth = 204;
 
-/// Where a boundary's handle is on the screen. Its last `height` pixels hold the lock.
+/// Where a boundary's handle is on the screen; it has no size if the bands are too thin for it. Its last `height`
+/// pixels hold the lock.
 Rect handle_rect(const GraphShot& shot, int boundary);
-
-// The layers of draw_graph, from back to front.
-void draw_bands(Drawing& drawing, const GraphShot& shot);
-Drawing draw_boxes(const GraphShot& shot);  ///< in the scene's coordinates
-void draw_band_labels(Drawing& drawing, const GraphShot& shot);
 
 }  // namespace stagecut

@@ -5,7 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
-#include "core/picture/captions.h"
+#include "core/picture/scene/captions.h"
 
 namespace stagecut {
 
@@ -26,7 +26,7 @@ void draw_landings(Drawing& drawing, const GraphShot& shot, const DragStops& sto
                    const std::map<int, Landing>& landings) {
   if (landings.size() < 2) return;
   constexpr double kLongestBar = 36;
-  constexpr double kHandlesWidth = 212;
+
   constexpr Font kFont{10.5};
   const Palette& palette = shot.palette;
   const auto y_of = [&](int stop) { return shot.camera.to_screen(Point{0, stops.y(stop)}).y; };
@@ -34,7 +34,9 @@ void draw_landings(Drawing& drawing, const GraphShot& shot, const DragStops& sto
     return entry.second.crossing_bytes != landings.begin()->second.crossing_bytes;
   });
   const double width = traffic_varies ? 196 : 140;
-  const double x = shot.size.width - kHandlesWidth - width + kLongestBar + 8;
+  // Beside the handle if that hides none of the graph.
+  const bool room_at_left = shot.camera.to_screen(shot.scene.bounds).x > kGutterWidth + width + 12;
+  const double x = (room_at_left ? kGutterWidth + 8 : shot.size.width - width - 8) + kLongestBar + 8;
   double largest = 1e-300;
   std::vector<int> best_first;
   for (const auto& [stop, landing] : landings) {

@@ -2,8 +2,8 @@
 
 #include <map>
 
-#include "core/picture/drag_stops.h"
 #include "core/picture/draw_graph.h"
+#include "core/picture/scene/drag_stops.h"
 
 namespace stagecut {
 

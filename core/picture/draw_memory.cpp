@@ -33,8 +33,9 @@ std::vector<Point> staircase(const std::vector<MemoryPoint>& curve, const TimeAx
 /// The stage's number on its curve, so that colour is not the only key.
 void label_curve(Drawing& drawing, const std::vector<Point>& points, int stage, double x, const Palette& palette) {
   const auto on = std::ranges::lower_bound(points, x, {}, &Point::x);
-  if (on != points.end())
-    drawing.pill({x, on->y}, std::to_string(stage), {palette.ink, {9}}, palette.paper, {palette.stage(stage)});
+  if (on == points.end()) return;
+  drawing.pill({x, on->y}, std::to_string(stage), {palette.ink, {9}}, palette.paper, {palette.stage(stage)}).text =
+      fmt::format("Stage {}", stage);
 }
 
 void draw_byte_ticks(Drawing& drawing, const Rect& plot, double top_bytes, const Palette& palette) {
@@ -68,25 +69,29 @@ Drawing draw_memory_curves(const Analysis& analysis, const Setup& setup, const T
 
   const std::string limit =
       fmt::format("limit {} of {}", format_bytes(setup.usable_bytes), format_bytes(setup.memory_bytes));
-  const double legend_end = plot.right() - text_width(limit, {11}) - 110;
+  const int stages = length(analysis.stages);
   Drawing labels;
+  Drawing legend;
   Point at{plot.x, plot.bottom() + (TimeAxis::kBottom / 2) + 2};
-  for (int stage = 0; stage < length(analysis.stages); ++stage) {
+  for (int stage = 0; stage < stages; ++stage) {
     const bool faded = focus >= 0 && stage != focus;
     const std::vector<Point> points = staircase(memory_curve(analysis, stage), axis, top_bytes);
-    if (analysis.stages.size() <= 16)
-      label_curve(labels, points, stage, plot.x + (plot.width * (0.3 + (0.4 * stage / length(analysis.stages)))),
-                  palette);
+    if (const int every = static_cast<int>(std::ceil(stages * 40 / plot.width)); stage % every == 0)
+      label_curve(labels, points, stage, plot.x + (plot.width * (0.17 + (0.66 * (stage + 0.5) / stages))), palette);
     drawing.line(points, {palette.tint(palette.stage(stage), faded ? 0.3 : 1),
                           stage == focus ? 2.0 : (analysis.stages.size() > 16 ? 1.0 : 1.5)});
-    if (at.x < legend_end)
-      at.x = drawing.legend(at, palette.stage(stage), fmt::format("Stage {}", stage), palette.muted);
+    at.x = legend.legend(at, palette.stage(stage), fmt::format("Stage {}", stage), palette.muted);
   }
-  drawing.add(std::move(labels), Point{});
+  if (at.x < plot.right() - text_width(limit, {11})) {
+    drawing.add(std::move(legend), Point{});
+  } else {
+    drawing.text({plot.x, at.y}, "Curves are numbered by stage.", {palette.muted, {11}});
+  }
   if (limit_in_view) {
     const double y = plot.bottom() - (setup.usable_bytes / top_bytes * plot.height);
     drawing.line({{plot.x, y}, {plot.right(), y}}, {palette.danger, 1.2, true});
   }
+  drawing.add(std::move(labels), Point{});
   drawing.text({plot.right(), at.y}, limit, {limit_in_view ? palette.danger : palette.muted, {11}, Align::Right});
   return drawing;
 }

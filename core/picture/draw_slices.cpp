@@ -4,7 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
-#include "core/picture/captions.h"
+#include "core/picture/scene/captions.h"
 
 namespace stagecut {
 namespace {
@@ -96,7 +96,10 @@ Drawing draw_node_slices(const Solution& solution, NodeId node, double width, co
   const Setup& setup = solution.plan.setup;
   const Sharding& layouts = solution.costs->nodes[node].sharding->layouts;
   const int first_rank = setup.rank_of(setup.stage_of(solution.analysis->placement.home(node)), 0, 0);
-  const int columns = std::max(1, static_cast<int>(width / 240));
+  const NodeSharding& sharding = *solution.costs->nodes[node].sharding;
+  const int grids = length(layouts.inputs) + length(layouts.outputs) +
+                    static_cast<int>(std::ranges::count(sharding.resolution, false, &Moves::empty));
+  const int columns = std::clamp(static_cast<int>(width / 200), 1, std::max(grids, 3));
   const double column = ((width + 16) / columns) - 16;
   Drawing drawing{.size = {width, 0}};
   int drawn = 0;
@@ -123,7 +126,6 @@ Drawing draw_node_slices(const Solution& solution, NodeId node, double width, co
   }
   for (int i = 0; i < std::min(length(layouts.outputs), kMostOperandsDrawn); ++i) {
     add("Result", graph[node].outputs[i], layouts.outputs[i]);
-    const NodeSharding& sharding = *solution.costs->nodes[node].sharding;
     if (!sharding.resolution[i].empty())
       add("After " + moves_text(sharding.resolution[i]), graph[node].outputs[i], sharding.held[i]);
   }

@@ -31,11 +31,11 @@ std::vector<Share> time_shares(const Analysis& analysis, int stage, const Palett
 }
 
 std::vector<Share> memory_shares(const Memory& memory, const Palette& palette) {
-  return {{"weights", memory.weights, palette.muted},
-          {"gradients", memory.gradients, palette.tint(palette.muted, 0.65)},
-          {"optimizer", memory.optimizer, palette.tint(palette.muted, 0.35)},
-          {"activations", memory.activations, palette.tint(palette.accent, 0.8)},
-          {"buffers", memory.buffers + memory.temporary, palette.tint(palette.accent, 0.35)}};
+  return {{"weights", memory.weights, palette.tint(palette.muted, 0.9)},
+          {"gradients", memory.gradients, palette.tint(palette.muted, 0.6)},
+          {"optimizer", memory.optimizer, palette.tint(palette.muted, 0.3)},
+          {"activations", memory.activations, mix(palette.accent, palette.ink, 0.25)},
+          {"buffers", memory.buffers + memory.temporary, palette.tint(palette.accent, 0.45)}};
 }
 
 Memory memory_shown(const Analysis& analysis, int stage, std::optional<double> moment_s) {
@@ -131,17 +131,23 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
       std::max(draw_share_legend(drawing, {kBarLabel, y + 4, column - 14}, time_shares(analysis, 0, palette), palette),
                draw_share_legend(drawing, {right, y + 4, column - 6}, memory_shares({}, palette), palette));
   drawing.size = {width, bottom};
+  if (&earlier != &analysis && column > 200) {
+    drawing.box({kBarLabel + 4, bottom, 1, 12}, palette.ink);
+    drawing.text({kBarLabel + 13, bottom + 6}, "baseline", {palette.muted, {11}});
+    drawing.size.height += 16;
+  }
   return drawing;
 }
 
 Drawing draw_step_parts(const Analysis& analysis, const StepParts& parts, double width, const Palette& palette) {
   if (!analysis.timeline.wait_cycle.empty() || analysis.step_s <= 0) return {};
-  std::vector<Share> shares{{"work", parts.work, palette.tint(palette.good, 0.75)},
-                            {"schedule's bubble", parts.schedule, palette.tint(palette.muted, 0.35)},
-                            {"imbalance", parts.imbalance, palette.tint(palette.warning, 0.7)},
-                            {"transfers", parts.transfers, palette.ink},
-                            {"recomputation", parts.recomputation, palette.tint(palette.accent, 0.5)},
-                            {"gradient sum and optimizer", analysis.step_s - analysis.timeline.length, palette.muted}};
+  std::vector<Share> shares{
+      {"work", parts.work, palette.tint(palette.good, 0.9)},
+      {"schedule's bubble", parts.schedule, palette.tint(palette.muted, 0.25)},
+      {"imbalance", parts.imbalance, palette.tint(palette.warning, 0.7)},
+      {"transfers", parts.transfers, palette.ink},
+      {"recomputation", parts.recomputation, palette.tint(palette.accent, 0.5)},
+      {"gradient sum and optimizer", analysis.step_s - analysis.timeline.length, mix(palette.muted, palette.ink, 0.4)}};
   std::erase_if(shares, [&](const Share& share) { return share.value < analysis.step_s * 5e-4; });
   double total = 0;
   for (Share& share : shares) {

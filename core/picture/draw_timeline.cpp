@@ -12,6 +12,7 @@ namespace {
 constexpr double kNarrowestBlock = 3;
 constexpr double kWidestMerge = 24;
 constexpr double kPhaseStrip = 3;
+constexpr int kMostBlockTips = 640;
 
 std::string_view pass_words(Pass pass) {
   constexpr std::array<std::string_view, 4> kWords{"forward", "backward", "input gradient", "weight gradient"};
@@ -28,24 +29,35 @@ const Block& block_of(const Timeline& timeline, BlockRef ref) {
   return timeline.stages[ref.stage].blocks[ref.position];
 }
 
+/// A block's label in ever shorter forms: "5F12" (only where its piece is not its stage), "F12", "12" and a smaller
+/// "12".
+struct BlockLabel {
+  static constexpr int kForms = 4;
+  std::string_view text;
+  Font font;
+};
+
+BlockLabel block_label(std::string_view full, bool with_piece, int form) {
+  const size_t letter = full.find_first_not_of("0123456789");
+  return {full.substr(std::array{with_piece ? 0 : letter, letter, letter + 1, letter + 1}[form]),
+          {form < 3 ? 10.0 : 8.0}};
+}
+
 class TimelinePainter {
  public:
-  TimelinePainter(const Timeline& timeline, const TimeAxis& axis, const Palette& palette, BlockRef focus)
+  TimelinePainter(const Timeline& timeline, const TimeAxis& axis, const Palette& palette, BlockRef focus, bool tips)
       : timeline_(timeline),
         axis_(axis),
         palette_(palette),
         focus_(focus),
+        tips_(tips),
         plot_(axis.plot()),
         row_height_(plot_.height / std::max(1, length(timeline.stages))),
         drawing_{.size = axis.size} {}
 
   Drawing paint() {
     axis_.draw(drawing_, palette_);
-    if (!timeline_.stages.empty() && !timeline_.stages.front().blocks.empty()) {
-      highest_ = std::to_string(std::ranges::max(timeline_.stages.front().blocks, {}, [](const Block& block) {
-                                  return block.action.micro_batch;
-                                }).action.micro_batch);
-    }
+    choose_labels();
     const int label_every = static_cast<int>(std::ceil(12 / row_height_));
     for (int stage = 0; stage < length(timeline_.stages); ++stage) {
       if (stage % label_every == 0)
@@ -53,6 +65,7 @@ class TimelinePainter {
                       {palette_.muted, {11}, Align::Right});
       paint_blocks(stage);
       if (has_phase_strips()) paint_phases(stage);
+      if (tips_ && !tips_on_blocks()) drawing_.box(row(stage), {}).text = row_tip(stage);
     }
     if (focus_) paint_path();
     paint_legend();
@@ -69,6 +82,41 @@ class TimelinePainter {
     return {plot_.x, plot_.y + (stage * row_height_), plot_.width, row_height_ - gap};
   }
 
+  bool tips_on_blocks() const { return tips_ && blocks_ <= kMostBlockTips; }
+
+  std::string row_tip(int stage) const {
+    const StageTimeline& lane = timeline_.stages[stage];
+    return fmt::format("Stage {}: busy for {} of {}, with up to {} in flight", stage, axis_.text(lane.busy),
+                       axis_.text(timeline_.length), lane.peak_in_flight);
+  }
+
+  /// The first form from `form` on that fits a block even for the highest micro-batch, or kForms.
+  int fitting_form(Action action, int stage, double width, int form) const {
+    action.micro_batch = highest_;
+    const std::string longest = to_string(action);
+    for (; form < BlockLabel::kForms; ++form) {
+      const BlockLabel label = block_label(longest, action.piece != stage, form);
+      if (text_width(label.text, label.font) + 1 <= width) break;
+    }
+    return form;
+  }
+
+  /// All blocks get the form that suits the narrowest, so that the chart reads alike everywhere.
+  void choose_labels() {
+    std::vector<std::pair<const Block*, int>> firsts;
+    for (int stage = 0; stage < length(timeline_.stages); ++stage) {
+      blocks_ += length(timeline_.stages[stage].blocks);
+      for (const Block& block : timeline_.stages[stage].blocks) {
+        highest_ = std::max(highest_, block.action.micro_batch);
+        if (block.action.micro_batch == 0) firsts.emplace_back(&block, stage);
+      }
+    }
+    for (const auto& [block, stage] : firsts) {
+      const int form = fitting_form(block->action, stage, axis_.x_of(block->end) - axis_.x_of(block->start) - 1, 0);
+      longest_form_ = std::max(longest_form_, std::min(form, 2));
+    }
+  }
+
   void paint_blocks(int stage) {
     const std::vector<Block>& blocks = timeline_.stages[stage].blocks;
     const Rect lane = row(stage);
@@ -77,7 +125,7 @@ class TimelinePainter {
     auto block = std::ranges::lower_bound(blocks, axis_.from, {}, &Block::end);
     while (block != blocks.end() && block->start <= axis_.to) {
       if (!narrow(*block)) {
-        paint_block(*block++, stage, lane);
+        paint_block({stage, static_cast<int>(block++ - blocks.begin())}, lane);
         continue;
       }
       const double start = block->start;
@@ -95,25 +143,21 @@ class TimelinePainter {
     }
   }
 
-  void paint_block(const Block& block, int stage, const Rect& lane) {
+  void paint_block(BlockRef ref, const Rect& lane) {
+    const Block& block = block_of(timeline_, ref);
+    const int stage = ref.stage;
     const Rect rect{x_of(block.start), lane.y, x_of(block.end) - x_of(block.start) - 1, lane.height};
     if (rect.width <= 0) return;
     const bool faded = focus_ && block.action.micro_batch != block_of(timeline_, focus_).action.micro_batch;
     const Color fill = palette_.tint(palette_.stage(stage), strength_of(block.action.pass) * (faded ? 0.3 : 1));
-    drawing_.box(rect, fill);
-    if (rect.height < 10 || rect.width < 8) return;
-    // What fits is decided for the highest micro-batch, so that equal blocks are labelled alike.
+    drawing_.box(rect, fill).text = tips_on_blocks() ? block_tip(timeline_, axis_, ref) : "";
+    if (rect.height < 10 || rect.width < 6) return;
+    const int form = fitting_form(block.action, stage, rect.width, longest_form_);
+    if (form == BlockLabel::kForms) return;
     const std::string full = to_string(block.action);
-    const size_t letter = full.find_first_not_of("0123456789");
-    const std::string longest = full.substr(0, letter + 1) + highest_;
-    for (const auto& [from, size] : {std::pair{block.action.piece == stage ? letter : 0, 10.0},
-                                     {letter, 10.0},
-                                     {letter + 1, 10.0},
-                                     {letter + 1, 8.0}}) {
-      if (text_width(std::string_view(longest).substr(from), {size}) + 1 > rect.width) continue;
-      drawing_.text(rect.centre(), full.substr(from), {faded ? palette_.wire : ink_on(fill), {size}, Align::Centre});
-      break;
-    }
+    const BlockLabel label = block_label(full, block.action.piece != stage, form);
+    drawing_.text(rect.centre(), std::string(label.text),
+                  {faded ? palette_.wire : ink_on(fill), label.font, Align::Centre});
   }
 
   /// A stage warms up until its first backward pass, and cools down after its last forward pass.
@@ -186,9 +230,12 @@ class TimelinePainter {
   const TimeAxis& axis_;
   const Palette& palette_;
   BlockRef focus_;
+  bool tips_;
   Rect plot_;
   double row_height_;
-  std::string highest_;  ///< micro-batch
+  int blocks_ = 0;
+  int highest_ = 0;  ///< micro-batch
+  int longest_form_ = 0;
   bool has_phases_ = false;
   Drawing drawing_;
 };
@@ -227,7 +274,11 @@ double timeline_height(int stages) {
 }
 
 Drawing draw_timeline(const Timeline& timeline, const TimeAxis& axis, const Palette& palette, BlockRef focus) {
-  return TimelinePainter(timeline, axis, palette, focus).paint();
+  return TimelinePainter(timeline, axis, palette, focus, false).paint();
+}
+
+Drawing draw_timeline_with_tips(const Timeline& timeline, const TimeAxis& axis, const Palette& palette) {
+  return TimelinePainter(timeline, axis, palette, {}, true).paint();
 }
 
 BlockRef block_at(const Timeline& timeline, const TimeAxis& axis, Point point) {

@@ -41,6 +41,10 @@ double timeline_height(int stages);
 /// path and what it waited for are drawn.
 Drawing draw_timeline(const Timeline& timeline, const TimeAxis& axis, const Palette& palette, BlockRef focus = {});
 
+/// The same for a file, in which the tooltips are part of the drawing: one for each block, or if they are many for each
+/// row.
+Drawing draw_timeline_with_tips(const Timeline& timeline, const TimeAxis& axis, const Palette& palette);
+
 BlockRef block_at(const Timeline& timeline, const TimeAxis& axis, Point point);
 
 /// What a block is, when it runs and what it waited for, as lines of plain text.

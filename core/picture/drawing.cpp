@@ -3,17 +3,39 @@
 #include <cmath>
 
 namespace stagecut {
+namespace {
+
+double distance_to_segment(Point point, Point from, Point to) {
+  const Point along = to - from;
+  const Point offset = point - from;
+  const double square = (along.x * along.x) + (along.y * along.y);
+  const double share = square > 0 ? ((offset.x * along.x) + (offset.y * along.y)) / square : 0;
+  const Point gap = offset - (along * std::clamp(share, 0.0, 1.0));
+  return std::hypot(gap.x, gap.y);
+}
+
+/// A line's own points, or enough of a curve's to stand for it.
+std::vector<Point> corners_of(const Mark& path) {
+  if (path.kind != MarkKind::Curve) return path.points;
+  const size_t steps = 4 * path.points.size();
+  std::vector<Point> corners;
+  for (size_t i = 0; i <= steps; ++i)
+    corners.push_back(point_on_curve(path.points, static_cast<double>(i) / static_cast<double>(steps)));
+  return corners;
+}
+
+}  // namespace
 
 Mark& Drawing::box(const Rect& rect, Color fill, const Pen& pen, double radius) {
   return marks.emplace_back(Mark{.fill = fill, .pen = pen, .rect = rect, .radius = radius});
 }
 
-void Drawing::line(std::vector<Point> points, const Pen& pen) {
-  marks.push_back({.kind = MarkKind::Line, .pen = pen, .points = std::move(points)});
+Mark& Drawing::line(std::vector<Point> points, const Pen& pen) {
+  return marks.emplace_back(Mark{.kind = MarkKind::Line, .pen = pen, .points = std::move(points)});
 }
 
-void Drawing::curve(std::vector<Point> points, const Pen& pen) {
-  marks.push_back({.kind = MarkKind::Curve, .pen = pen, .points = std::move(points)});
+Mark& Drawing::curve(std::vector<Point> points, const Pen& pen) {
+  return marks.emplace_back(Mark{.kind = MarkKind::Curve, .pen = pen, .points = std::move(points)});
 }
 
 void Drawing::polygon(std::vector<Point> points, Color fill) {
@@ -51,8 +73,7 @@ void Drawing::arrowhead(Point from, Point tip, Color color, double length) {
 }
 
 Mark& Drawing::pill(Point centre, const std::string& content, const TextStyle& style, Color fill, const Pen& pen) {
-  const double height = style.font.size + 5;
-  const double width = text_width(content, style.font) + height;
+  const auto [width, height] = pill_size(content, style.font);
   const size_t frame = marks.size();
   box({centre.x - (width / 2), centre.y - (height / 2), width, height}, fill, pen, height / 2);
   text(centre, content, {style.color, style.font, Align::Centre});
@@ -80,6 +101,36 @@ const Mark* Drawing::mark_at(Point point) const {
     return mark.kind == MarkKind::Box && (mark.tag >= 0 || !mark.text.empty()) && mark.rect.contains(point);
   });
   return found == marks.rend() ? nullptr : &*found;
+}
+
+const Mark* Drawing::path_near(Point point, double reach) const {
+  const Mark* nearest = nullptr;
+  for (const Mark& mark : marks) {
+    if (mark.tag < 0 || mark.points.empty()) continue;
+    const std::vector<Point> corners = corners_of(mark);
+    for (size_t i = 1; i < corners.size(); ++i) {
+      if (const double distance = distance_to_segment(point, corners[i - 1], corners[i]); distance <= reach) {
+        reach = distance;
+        nearest = &mark;
+      }
+    }
+  }
+  return nearest;
+}
+
+Size pill_size(std::string_view content, Font font) {
+  const double height = font.size + 5;
+  return {text_width(content, font) + height, height};
+}
+
+Point point_on_curve(const std::vector<Point>& curve, double share) {
+  const size_t segments = curve.size() / 3;
+  const double along = share * static_cast<double>(segments);
+  const size_t segment = std::min(static_cast<size_t>(along), segments - 1);
+  const double t = along - static_cast<double>(segment);
+  const double u = 1 - t;
+  const Point* p = &curve[3 * segment];
+  return (p[0] * (u * u * u)) + (p[1] * (3 * u * u * t)) + (p[2] * (3 * u * t * t)) + (p[3] * (t * t * t));
 }
 
 double tick_step(double span, double count) {

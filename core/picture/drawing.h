@@ -30,7 +30,7 @@ struct Mark {
   MarkKind kind = MarkKind::Box;
   Align align = Align::Left;
   Color fill;
-  int tag = -1;  ///< what a click on a box stands for
+  int tag = -1;  ///< what a click on it stands for
   Pen pen;
   Rect rect;  ///< a text has only the corner: its anchor, on the baseline
   double radius = 0;
@@ -46,8 +46,8 @@ struct Drawing {
   std::vector<Mark> marks;
 
   Mark& box(const Rect& rect, Color fill, const Pen& pen = {}, double radius = 0);
-  void line(std::vector<Point> points, const Pen& pen);
-  void curve(std::vector<Point> points, const Pen& pen);
+  Mark& line(std::vector<Point> points, const Pen& pen);
+  Mark& curve(std::vector<Point> points, const Pen& pen);
   void polygon(std::vector<Point> points, Color fill);
 
   /// `at.y` is the middle of the line. Returns the text's width.
@@ -70,7 +70,15 @@ struct Drawing {
 
   /// The frontmost box there that has a tooltip or a tag, or null.
   const Mark* mark_at(Point point) const;
+
+  /// The nearest line or curve within `reach` that has a tag, or null.
+  const Mark* path_near(Point point, double reach) const;
 };
+
+Size pill_size(std::string_view content, Font font);
+
+/// From the start of a curve at 0 to its end at 1.
+Point point_on_curve(const std::vector<Point>& curve, double share);
 
 /// The step between about `count` round ticks over `span`: 1, 2 or 5 times a power of ten.
 double tick_step(double span, double count);

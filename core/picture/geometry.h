@@ -38,6 +38,11 @@ struct Rect {
   bool meets(const Rect& other) const {
     return other.x <= right() && x <= other.right() && other.y <= bottom() && y <= other.bottom();
   }
+  /// The area that both cover.
+  double overlap(const Rect& other) const {
+    return std::max(0.0, std::min(right(), other.right()) - std::max(x, other.x)) *
+           std::max(0.0, std::min(bottom(), other.bottom()) - std::max(y, other.y));
+  }
   Rect joined(const Rect& other) const {
     const Point least{std::min(x, other.x), std::min(y, other.y)};
     return {least.x, least.y, std::max(right(), other.right()) - least.x, std::max(bottom(), other.bottom()) - least.y};

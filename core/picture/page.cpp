@@ -26,6 +26,17 @@ std::vector<double> column_widths(std::span<const Strings> rows, double room) {
   return widths;
 }
 
+/// Returns the alignment of the columns that stay.
+std::string drop_empty_columns(std::vector<Strings>& rows, std::string_view alignment) {
+  std::string kept(alignment);
+  for (int column = length(kept) - 1; column > 0; --column) {
+    if (std::any_of(rows.begin() + 1, rows.end(), [&](const Strings& row) { return !row[column].empty(); })) continue;
+    kept.erase(column, 1);
+    for (Strings& row : rows) row.erase(row.begin() + column);
+  }
+  return kept;
+}
+
 }  // namespace
 
 void Page::heading(const std::string& text) {
@@ -40,13 +51,14 @@ void Page::paragraph(std::string_view text, const TextStyle& style) {
 }
 
 void Page::item(const std::string& label, Color color, std::string_view text) {
-  constexpr double kIndent = 96;
   drawing_.text({margin_, y_ + 9}, label, {color, {12, true}});
-  y_ += std::max(18.0, drawing_.paragraph({margin_ + kIndent, y_}, width_ - kIndent, text, {palette_.ink, {12.5}})) + 4;
+  y_ += std::max(18.0, drawing_.paragraph({margin_ + kItemIndent, y_}, item_width(), text, {palette_.ink, kItemFont})) +
+        4;
 }
 
 void Page::table(const std::vector<Strings>& rows, std::string_view alignment, int most) {
-  const auto shown = std::span(rows).first(std::min(length(rows), most + 1));
+  std::vector<Strings> shown(rows.begin(), rows.begin() + std::min(length(rows), most + 1));
+  const std::string sides = drop_empty_columns(shown, alignment);
   const std::vector<double> widths = column_widths(shown, width_);
   for (int r = 0; r < length(shown); ++r) {
     const Font font{12, r == 0};
@@ -61,7 +73,7 @@ void Page::table(const std::vector<Strings>& rows, std::string_view alignment, i
     if (r % 2 == 1) drawing_.box({margin_, y_, width_, height}, palette_.panel);
     double x = margin_ + (kCellGap / 2);
     for (int c = 0; c < length(cells); x += widths[c++]) {
-      const bool right = alignment[c] == 'r';
+      const bool right = sides[c] == 'r';
       for (int line = 0; line < length(cells[c]); ++line) {
         drawing_.text({right ? x + widths[c] - kCellGap : x, y_ + (kTableRow / 2) + (line * kCellLine)}, cells[c][line],
                       {r == 0 ? palette_.muted : palette_.ink, font, right ? Align::Right : Align::Left});
@@ -75,6 +87,7 @@ void Page::table(const std::vector<Strings>& rows, std::string_view alignment, i
 
 void Page::add(Drawing drawing) {
   const double height = drawing.size.height;
+  if (height == 0) return;
   drawing_.add(std::move(drawing), Point{margin_, y_});
   y_ += height + 8;
 }

@@ -14,7 +14,11 @@ class Page {
   Page(double content_width, double margin, const Palette& palette)
       : width_(content_width), margin_(margin), palette_(palette), y_(margin) {}
 
+  static constexpr Font kItemFont{12.5};
+
   double width() const { return width_; }
+  double item_width() const { return width_ - kItemIndent; }
+  const Palette& palette() const { return palette_; }
 
   void skip(double height) { y_ += height; }
   void heading(const std::string& text);
@@ -25,14 +29,16 @@ class Page {
   /// A paragraph that hangs beside a label.
   void item(const std::string& label, Color color, std::string_view text);
 
-  /// The first row is the header, and `alignment` has an 'l' or an 'r' for each column. The widest columns wrap.
-  /// Rows past `most` are only counted.
+  /// The first row is the header, and `alignment` has an 'l' or an 'r' for each column. Columns with nothing under
+  /// their header are left out, and the widest wrap. Rows past `most` are only counted.
   void table(const std::vector<Strings>& rows, std::string_view alignment, int most = 64);
 
   void add(Drawing drawing);
   Drawing finish();
 
  private:
+  static constexpr double kItemIndent = 84;
+
   double width_;
   double margin_;
   const Palette& palette_;

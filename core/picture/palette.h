@@ -38,6 +38,7 @@ struct Palette {
   Color danger;
   Color warning;
   Color good;
+  Color tied;  ///< a weight that several stages use
   /// Neighbours differ for colour-blind readers too, and none is the red of an error.
   std::array<Color, 8> stages;
 
@@ -56,6 +57,7 @@ inline constexpr Palette kLightPalette{.paper = rgb(0xFFFFFF),
                                        .danger = rgb(0xC92A2A),
                                        .warning = rgb(0xA86200),
                                        .good = rgb(0x1B7F4B),
+                                       .tied = rgb(0x8B2FC9),
                                        .stages = {rgb(0x3274B5), rgb(0xD98E04), rgb(0x11967A), rgb(0xBB6699),
                                                   rgb(0x45A9D6), rgb(0x8F8F2A), rgb(0x6C5BB8), rgb(0xA8704A)}};
 
@@ -69,6 +71,7 @@ inline constexpr Palette kDarkPalette{.paper = rgb(0x181B21),
                                       .danger = rgb(0xFF7B72),
                                       .warning = rgb(0xE8B04B),
                                       .good = rgb(0x56C98B),
+                                      .tied = rgb(0xCF9BFF),
                                       .stages = {rgb(0x5A9BDC), rgb(0xE5A733), rgb(0x35B89A), rgb(0xD488B6),
                                                  rgb(0x74C7EC), rgb(0xB3B350), rgb(0x9788E0), rgb(0xC7926C)}};
 

@@ -5,15 +5,27 @@
 #include "core/base/units.h"
 #include "core/graph/queries.h"
 #include "core/plan/options.h"
+#include "core/solve/explain.h"
 
 namespace stagecut {
 namespace {
 
-std::string as_shell_word(const std::string& word) {
-  const bool plain = !word.empty() && word.find_first_not_of(
-                                          "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:%") ==
-                                          std::string::npos;
-  return plain ? word : "'" + replace_all(word, "'", R"('\'')") + "'";
+std::string why_too_full(const Solution& solution) {
+  const Analysis& analysis = *solution.analysis;
+  const Memory& memory = analysis.stages[analysis.fullest_stage].memory;
+  const double limit = solution.plan.setup.usable_bytes;
+  const auto over =
+      std::ranges::count_if(analysis.stages, [&](const StageFigures& stage) { return stage.memory.peak() > limit; });
+  const double state = memory.weights + memory.gradients + memory.optimizer;
+  std::string cause = fmt::format("{} is weights and their state", format_bytes(state));
+  if (memory.activations > state) {
+    cause = fmt::format("{} is the activations of {} in flight", format_bytes(memory.activations),
+                        counted(analysis.timeline.stages[analysis.fullest_stage].peak_in_flight, "micro-batch"));
+  }
+  if (const double rest = memory.buffers + memory.temporary; rest > std::max(state, memory.activations))
+    cause = fmt::format("{} is buffers and temporaries", format_bytes(rest));
+  return fmt::format("Memory runs out on {}. Stage {} needs {} of {}, and {}.", counted(over, "stage"),
+                     analysis.fullest_stage, format_bytes(analysis.peak_bytes), format_bytes(limit), cause);
 }
 
 double traffic_bytes(const Analysis& analysis) {
@@ -25,7 +37,10 @@ double traffic_bytes(const Analysis& analysis) {
 std::string transfer_remark(const Transfer& transfer) {
   if (transfer.goes_back()) return "goes backward";
   if (transfer.parameter) return "shared weight, once a step";
-  if (transfer.skips()) return fmt::format("skips {}", transfer.to_piece - transfer.from_piece - 1);
+  if (transfer.skips())
+    return "passes " + (transfer.to_piece - transfer.from_piece == 2
+                            ? std::to_string(transfer.from_piece + 1)
+                            : fmt::format("{}-{}", transfer.from_piece + 1, transfer.to_piece - 1));
   return transfer.returns_gradient ? "" : "no gradient";
 }
 
@@ -49,18 +64,44 @@ std::string setup_text(const Solution& solution) {
                      setup.schedule_kind ? name_of(*setup.schedule_kind) : "own schedule");
 }
 
-std::string reproducing_command(const Solution& solution, const Path& report) {
-  const Cut& cut = solution.plan.cut;
-  const bool by_hand = cut.origin == CutOrigin::Edited || !cut.locked.empty() || solution.model_path.empty();
-  if (by_hand) return "stagecut " + as_shell_word(report.filename().string());
-  // A model elsewhere goes by its name alone, since the reader's folders are not the writer's.
-  std::error_code ignored;
-  const Path relative =
-      std::filesystem::relative(solution.model_path, std::filesystem::absolute(report, ignored).parent_path(), ignored);
-  Strings words{"stagecut",
-                (relative.empty() || *relative.begin() == ".." ? solution.model_path.filename() : relative).string()};
-  append(words, to_arguments(solution.plan.request));
-  return join(mapped(words, as_shell_word), " ");
+Strings limits_text(const Solution& solution) {
+  Strings sentences{what_limits(solution)};
+  if (!solution.analysis->fits) sentences.insert(sentences.begin(), why_too_full(solution));
+  return sentences;
+}
+
+std::string outcome_text(const Solution& solution) {
+  const Analysis& analysis = *solution.analysis;
+  return fmt::format("step {}, peak {}{}", format_seconds(analysis.step_s), format_bytes(analysis.peak_bytes),
+                     analysis.fits ? "" : ", which does not fit");
+}
+
+std::string ProblemGroup::rest_text(std::span<const Problem> problems, const Setup& setup) const {
+  std::vector<int> stages;
+  for (const int index : std::span(members).subspan(leaders().size())) {
+    for (const int piece : problems[index].pieces) {
+      if (piece >= 0 && piece < setup.pieces()) stages.push_back(setup.stage_of(piece));
+    }
+  }
+  sort_unique(stages);
+  return fmt::format(
+      "{} more of this kind{}", members.size() - leaders().size(),
+      stages.empty() ? "" : fmt::format(", on {} {}", stages.size() == 1 ? "stage" : "stages", as_ranges(stages)));
+}
+
+std::vector<ProblemGroup> group_problems(std::span<const Problem> problems) {
+  Strings codes;
+  std::vector<ProblemGroup> groups;
+  for (int i = 0; i < length(problems); ++i) {
+    const int group = intern(codes, problems[i].code);
+    groups.resize(codes.size());
+    groups[group].members.push_back(i);
+  }
+  return groups;
+}
+
+Color severity_color(Severity severity, const Palette& palette) {
+  return std::array{palette.danger, palette.warning, palette.muted}[static_cast<int>(severity)];
 }
 
 std::vector<Strings> transfer_table(const Solution& solution) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/picture/palette.h"
 #include "core/solve/solve.h"
 
 /// Tables and sentences that the window and the report share. Each table's first row is its header.
@@ -11,11 +12,28 @@ namespace stagecut {
 /// "1924 operators, 70.6 B parameters, 80 layers", without what the model has none of.
 std::string model_text(const Graph& graph);
 
-/// "4 stages × 2 replicas × 8 shards = 64 devices (h100), 16 micro-batches, 1f1b"
+/// "4 stages × 2 replicas × 8 shards on 64 devices (h100), 16 micro-batches, 1f1b"
 std::string setup_text(const Solution& solution);
 
-/// A shell command that gives this plan in the folder of `report`. If options alone cannot, it opens the report.
-std::string reproducing_command(const Solution& solution, const Path& report);
+/// What limits the plan: its memory if that runs out, and then its time.
+Strings limits_text(const Solution& solution);
+
+/// "step 34.1 s, peak 66.0 GiB"
+std::string outcome_text(const Solution& solution);
+
+/// The problems with one code. If they are many, the first few stand for all.
+struct ProblemGroup {
+  std::vector<int> members;  ///< indices of the problems
+
+  bool is_long() const { return members.size() > 4; }
+  std::span<const int> leaders() const { return std::span(members).first(is_long() ? 2 : members.size()); }
+
+  /// "10 more of this kind, on stages 2-11"
+  std::string rest_text(std::span<const Problem> problems, const Setup& setup) const;
+};
+
+std::vector<ProblemGroup> group_problems(std::span<const Problem> problems);
+Color severity_color(Severity severity, const Palette& palette);
 
 /// A row for each of Analysis::transfers.
 std::vector<Strings> transfer_table(const Solution& solution);

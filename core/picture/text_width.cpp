@@ -1,5 +1,6 @@
 #include "core/picture/text_width.h"
 
+#include <algorithm>
 #include <array>
 #include <vector>
 
@@ -39,6 +40,19 @@ size_t fitting_bytes(std::string_view text, Font font, double width) {
   return text.size();
 }
 
+bool starts_with_unit(std::string_view text) {
+  constexpr std::array<std::string_view, 9> kUnits{"B", "KiB", "MiB", "GiB", "TiB", "s", "ms", "µs", "ns"};
+  return std::ranges::count(kUnits, text.substr(0, text.find_first_of(" .,:;)"))) > 0;
+}
+
+/// The last space up to `end` at which a line may break, or 0.
+size_t last_break(std::string_view text, size_t end) {
+  for (size_t at = end; at > 0; --at) {
+    if (text[at] == ' ' && !(is_digit(text[at - 1]) && starts_with_unit(text.substr(at + 1)))) return at;
+  }
+  return 0;
+}
+
 }  // namespace
 
 double text_width(std::string_view text, Font font) {
@@ -61,14 +75,17 @@ std::string elided_left(std::string_view text, Font font, double width) {
   return "…" + std::string(text);
 }
 
-Strings wrapped(std::string_view text, Font font, double width) {
+Strings wrapped(std::string_view text, Font font, double width, int most_lines) {
   Strings lines;
-  while (!text.empty()) {
-    size_t end = fitting_bytes(text, font, std::max(width, font.size));
+  for (; !text.empty(); --most_lines) {
+    if (most_lines <= 1) {
+      lines.push_back(elided(text, font, width));
+      break;
+    }
+    size_t end = fitting_bytes(text, font, std::max(width, 1.1 * font.size));
     if (end < text.size()) {
-      const size_t space = text.rfind(' ', end);
-      const size_t mark = text.substr(0, end).find_last_of("./,");
-      if (space != std::string_view::npos && space > 0) {
+      const size_t mark = text.substr(0, end).find_last_of("./,_");
+      if (const size_t space = last_break(text, end); space > 0) {
         end = space;
       } else if (mark != std::string_view::npos && mark > end / 3) {
         end = mark + 1;

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "core/picture/drawing.h"
-#include "core/picture/scene.h"
+#include "core/picture/scene/scene.h"
 #include "core/solve/solve.h"
 
 namespace stagecut {
@@ -21,7 +21,11 @@ struct ReportOptions {
   std::optional<Solution> baseline;
   ReportView only = ReportView::Whole;
   std::shared_ptr<const Scene> scene;  ///< the graph as the window has folded it, if it has
+  bool freshly_solved = false;  ///< the plan is known to follow from its options alone, so its command needs no check
 };
+
+/// The graph as a report folds it, unless it is given a scene.
+std::shared_ptr<const Scene> report_scene(const Solution& solution, bool expand_all, const Progress& progress = {});
 
 /// A page that answers a reviewer's questions in order, or one view of it.
 Drawing draw_report(const Solution& solution, const ReportOptions& options, const Progress& progress = {});

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/base/lists.h"
 #include "core/graph/queries.h"

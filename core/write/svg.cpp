@@ -74,7 +74,9 @@ std::string svg_path(const Mark& mark) {
 }
 
 std::string svg_text(const Mark& mark) {
-  constexpr std::array<std::string_view, 3> kAnchors{"", R"( text-anchor="middle")", R"( text-anchor="end")"};
+  // Centred text labels a box, whose tooltip it should not hide.
+  constexpr std::array<std::string_view, 3> kAnchors{"", R"( text-anchor="middle" pointer-events="none")",
+                                                     R"( text-anchor="end")"};
   return fmt::format("<text x=\"{}\" y=\"{}\" font-size=\"{}\"{}{}{}{}>{}</text>\n", svg_number(mark.rect.x),
                      svg_number(mark.rect.y), svg_number(mark.font.size),
                      mark.font.bold ? R"( font-weight="bold")" : "", kAnchors[static_cast<int>(mark.align)],

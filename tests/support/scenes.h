@@ -3,7 +3,7 @@
 #include <string>
 
 #include "core/learn/lesson.h"
-#include "core/picture/scene.h"
+#include "core/picture/scene/scene.h"
 
 namespace stagecut::test {
 

@@ -8,7 +8,7 @@
 
 #include "core/base/lists.h"
 #include "core/graph/queries.h"
-#include "core/picture/captions.h"
+#include "core/picture/scene/captions.h"
 #include "core/plan/options.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/learn/whiteboard.h"

@@ -5,7 +5,7 @@
 
 #include <optional>
 
-#include "core/picture/outline.h"
+#include "core/picture/scene/outline.h"
 #include "core/solve/open.h"
 #include "ui/document/job.h"
 

@@ -70,7 +70,7 @@ Drawing Canvas::picture() const {
   Emphasis emphasis = keeper_.emphasis();
   emphasis.selected = {};
   return draw_whole_graph(*keeper_.scene(), keeper_.solution(), emphasis, kLightPalette,
-                          std::max(800.0, keeper_.scene()->bounds.width + kBandHeaderWidth + 40));
+                          std::max(800.0, keeper_.scene()->bounds.width + kGutterWidth + 40));
 }
 
 void Canvas::paintEvent(QPaintEvent* /*event*/) {
@@ -84,7 +84,7 @@ void Canvas::paintEvent(QPaintEvent* /*event*/) {
 }
 
 Rect Canvas::room() const {
-  return {kBandHeaderWidth, 0, view().width - kBandHeaderWidth - 16, view().height};
+  return {kGutterWidth, 0, view().width - kGutterWidth - 16, view().height};
 }
 
 double Canvas::fitting_scale() const {

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "core/base/lists.h"
-#include "core/picture/captions.h"
+#include "core/picture/scene/captions.h"
 #include "ui/document/edits.h"
 #include "ui/graph/canvas.h"
 #include "ui/widgets/paint.h"
@@ -112,7 +112,7 @@ void Canvas::click(Point point, Qt::KeyboardModifiers modifiers) {
   const Point at = camera_.to_scene(point);
   const BoxId id = scene.box_at(at);
   if (!id) {
-    document_.select(point.x < kBandHeaderWidth ? Selection{.piece = scene.band_at(at.y)} : Selection{});
+    document_.select(point.x < kGutterWidth ? Selection{.piece = scene.band_at(at.y)} : Selection{});
     return;
   }
   Selection selection{.tensor = scene[id].tensor};

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/picture/emphasis.h"
+#include "core/picture/scene/emphasis.h"
 #include "ui/document/document.h"
 
 namespace stagecut::ui {

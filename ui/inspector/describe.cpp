@@ -3,7 +3,7 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
-#include "core/picture/captions.h"
+#include "core/picture/scene/captions.h"
 #include "core/picture/summary.h"
 #include "core/solve/explain.h"
 #include "ui/document/edits.h"

@@ -3,9 +3,9 @@
 #include <QContextMenuEvent>
 #include <QMenu>
 
-#include "core/picture/captions.h"
 #include "core/picture/draw_slices.h"
 #include "core/picture/draw_stages.h"
+#include "core/picture/scene/captions.h"
 #include "core/solve/explain.h"
 #include "ui/document/edits.h"
 #include "ui/inspector/describe.h"

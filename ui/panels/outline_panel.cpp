@@ -7,7 +7,7 @@
 
 #include "core/base/lists.h"
 #include "core/graph/queries.h"
-#include "core/picture/find.h"
+#include "core/picture/scene/find.h"
 #include "ui/panels/outline_model.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/table_view.h"

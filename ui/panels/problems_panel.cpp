@@ -2,7 +2,7 @@
 
 #include "core/base/lists.h"
 #include "core/base/units.h"
-#include "core/picture/emphasis.h"
+#include "core/picture/scene/emphasis.h"
 #include "ui/document/edits.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/rich_text.h"

@@ -2,7 +2,7 @@
 
 #include <QFileSystemWatcher>
 
-#include "core/picture/scene.h"
+#include "core/picture/scene/scene.h"
 #include "ui/document/recovery.h"
 
 namespace stagecut::ui {

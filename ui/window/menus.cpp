@@ -7,7 +7,7 @@
 #include <QTabWidget>
 
 #include "core/base/embedded.h"
-#include "core/picture/captions.h"
+#include "core/picture/scene/captions.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/document/edits.h"
 #include "ui/graph/graph_pane.h"

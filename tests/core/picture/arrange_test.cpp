@@ -1,7 +1,7 @@
-#include "core/picture/arrange.h"
+#include "core/picture/scene/arrange.h"
 
 #include "core/base/lists.h"
-#include "core/picture/child_process.h"
+#include "core/picture/scene/child_process.h"
 #include "core/picture/text_width.h"
 #include "tests/support/helpers.h"
 
@@ -32,7 +32,7 @@ void expect_sound(const Sketch& sketch, const Arranged& placed) {
 TEST(Arrange, GraphvizPlacesSeveralSketchesInOneRun) {
   const Sketch first = diamond();
   const Sketch second{{{50, 20}, {50, 20}, {50, 20}}, {{0, 2}, {1, 2}}};
-  const auto placed = arrange_with_graphviz(std::array{&first, &second}, "dot", {});
+  const auto placed = arrange_with_graphviz(std::array{&first, &second}, "dot", 60s, {});
   ASSERT_EQ(placed.size(), 2);
   expect_sound(first, placed[0]);
   expect_sound(second, placed[1]);
@@ -43,6 +43,18 @@ TEST(Arrange, RowsStandInWhenGraphvizIsMissingOrTalksNonsense) {
     const auto placed = Arranger(program).arrange(std::array{diamond()});
     expect_sound(diamond(), *placed.front());
     EXPECT_EQ(placed.front()->corners, arrange_in_rows(diamond()).corners);
+    EXPECT_TRUE(placed.front()->makeshift);
+  }
+}
+
+TEST(Arrange, RowsStandInWhenGraphvizCrashesOrHangs) {
+  const test::Scratch scratch;
+  for (const char* body : {"kill -SEGV $$", "exec sleep 1000", "exec sleep 1000 >&- <&-"}) {
+    const Path program = scratch.write("dot", fmt::format("#!/bin/sh\n{}\n", body));
+    std::filesystem::permissions(program, std::filesystem::perms::owner_all);
+    const auto placed = Arranger(program.string(), 50ms).arrange(std::array{diamond()});
+    expect_sound(diamond(), *placed.front());
+    EXPECT_TRUE(placed.front()->makeshift) << body;
   }
 }
 
@@ -71,6 +83,8 @@ TEST(TextWidth, ElidesAndWrapsWithinTheWidthAtWholeCharacters) {
   EXPECT_EQ(elided_left("model.layers.7", {10}, 50), "….layers.7");
   EXPECT_EQ(elided("fits", {10}, 100), "fits");
   EXPECT_THAT(wrapped("00 00 0000000", {10}, 31), testing::ElementsAre("00 00", "00000", "00"));
+  EXPECT_THAT(wrapped("00 00 0000000", {10}, 31, 2), testing::ElementsAre("00 00", "000…"));
+  EXPECT_THAT(wrapped("needs 13.0 GiB.", {10}, 55), testing::ElementsAre("needs", "13.0 GiB."));
 }
 
 }  // namespace

@@ -1,9 +1,9 @@
 #include "core/base/lists.h"
 #include "core/graph/queries.h"
-#include "core/picture/captions.h"
-#include "core/picture/drag_stops.h"
 #include "core/picture/draw_graph.h"
-#include "core/picture/find.h"
+#include "core/picture/scene/captions.h"
+#include "core/picture/scene/drag_stops.h"
+#include "core/picture/scene/find.h"
 #include "tests/support/helpers.h"
 #include "tests/support/scenes.h"
 

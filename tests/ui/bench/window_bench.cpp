@@ -9,7 +9,7 @@
 #include <QThread>
 
 #include "core/base/lists.h"
-#include "core/picture/child_process.h"
+#include "core/picture/scene/child_process.h"
 #include "core/plan/options.h"
 #include "tests/support/helpers.h"
 #include "tests/support/scenes.h"

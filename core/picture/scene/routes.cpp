@@ -1,8 +1,9 @@
 #include <map>
+#include <set>
 #include <tuple>
 
 #include "core/base/lists.h"
-#include "core/picture/scene.h"
+#include "core/picture/scene/scene.h"
 
 namespace stagecut {
 namespace {
@@ -27,12 +28,13 @@ bool is_exposed(const Scene& scene, BoxId id, bool below) {
   return true;
 }
 
-RouteKind kind_of(const Scene& scene, const Route& route) {
+/// `skipping` has the tensors that are sent past a stage. Others that pass a band are made anew where they are read.
+RouteKind kind_of(const Scene& scene, const Route& route, const std::set<TensorId>& skipping) {
   const int distance = scene[route.to.front()].parent.index - scene[route.from].parent.index;
   if (distance < 0) return RouteKind::Backward;
   if (distance == 1 && is_exposed(scene, route.from, true) && is_exposed(scene, route.to.front(), false))
     return RouteKind::Direct;
-  return distance > 1 && !scene.outline->hubs[route.tensor] ? RouteKind::Skip : RouteKind::Rail;
+  return skipping.contains(route.tensor) ? RouteKind::Skip : RouteKind::Rail;
 }
 
 void add_shared_weights(const Scene& scene, const Solution& solution, std::vector<Route>& routes) {
@@ -83,7 +85,11 @@ int assign_lanes(Scene& scene) {
 }  // namespace
 
 void lay_routes(Scene& scene, const Solution& solution, std::vector<Route> routes) {
-  for (Route& route : routes) route.kind = kind_of(scene, route);
+  std::set<TensorId> skipping;
+  for (const Transfer& transfer : solution.analysis->transfers) {
+    if (transfer.skips()) skipping.insert(transfer.tensor);
+  }
+  for (Route& route : routes) route.kind = kind_of(scene, route, skipping);
   add_shared_weights(scene, solution, routes);
   std::map<std::tuple<RouteKind, BoxId, BoxId>, Route> joined;
   for (const Route& route : routes) {

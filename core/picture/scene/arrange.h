@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -26,6 +27,7 @@ struct Arranged {
   Size size;
   std::vector<Point> corners;              ///< of each box
   std::vector<std::vector<Point>> curves;  ///< of each arrow
+  bool makeshift = false;                  ///< in rows only because Graphviz failed
 };
 
 /// Rows of centred boxes. It is all that a chain needs, and it stands in when Graphviz cannot be used.
@@ -33,7 +35,7 @@ Arranged arrange_in_rows(const Sketch& sketch);
 
 /// One run of `program`, which is Graphviz's dot, for all the sketches. Empty if it failed or took too long.
 std::vector<Arranged> arrange_with_graphviz(std::span<const Sketch* const> sketches, const std::string& program,
-                                            const Progress& progress);
+                                            std::chrono::milliseconds patience, const Progress& progress);
 
 /// A curve that leaves `from` and reaches `to` vertically.
 std::vector<Point> falling_curve(Point from, Point to);
@@ -41,12 +43,15 @@ std::vector<Point> falling_curve(Point from, Point to);
 /// Chooses between the two, and places equal sketches once. Any thread may use it.
 class Arranger {
  public:
-  explicit Arranger(std::string program = "dot") : program_(std::move(program)) {}
+  explicit Arranger(std::string program = "dot", std::chrono::milliseconds patience = std::chrono::seconds(10))
+      : program_(std::move(program)), patience_(patience) {}
 
   std::vector<std::shared_ptr<const Arranged>> arrange(std::span<const Sketch> sketches, const Progress& progress = {});
 
  private:
   std::string program_;
+  std::chrono::milliseconds patience_;
+  bool failed_last_ = false;  ///< then the next run gets less time, so that a hanging program is waited for only once
   std::mutex mutex_;
   std::map<Sketch, std::shared_ptr<const Arranged>> known_;
 };

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "core/picture/scene.h"
+#include "core/picture/scene/scene.h"
 
 namespace stagecut {
 

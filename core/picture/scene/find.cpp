@@ -1,4 +1,4 @@
-#include "core/picture/find.h"
+#include "core/picture/scene/find.h"
 
 #include "core/base/lists.h"
 

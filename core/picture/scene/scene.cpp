@@ -1,9 +1,9 @@
-#include "core/picture/scene.h"
+#include "core/picture/scene/scene.h"
 
 #include <cmath>
 
 #include "core/base/lists.h"
-#include "core/picture/captions.h"
+#include "core/picture/scene/captions.h"
 
 namespace stagecut {
 namespace {
@@ -196,6 +196,7 @@ class SceneMaker {
     double y = 0;
     for (Box& box : scene_.boxes) {
       if (!box.arrangement) continue;
+      scene_.makeshift = scene_.makeshift || box.arrangement->makeshift;
       const Size content = box.arrangement->size;
       if (box.kind == BoxKind::Band) {
         box.rect = {-spine_of(box), y, content.width, std::max(content.height, kLeastBandContent) + (2 * kBandMargin)};

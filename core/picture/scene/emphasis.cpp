@@ -1,8 +1,8 @@
-#include "core/picture/emphasis.h"
+#include "core/picture/scene/emphasis.h"
 
 #include "core/base/lists.h"
 #include "core/base/units.h"
-#include "core/picture/captions.h"
+#include "core/picture/scene/captions.h"
 
 namespace stagecut {
 
@@ -18,8 +18,14 @@ Emphasis emphasis_of(const Scene& scene, const Solution& solution) {
   }
   Emphasis emphasis{.faulty = boxes_showing(scene, faulty), .combined = boxes_showing(scene, combined)};
   for (int i = 0; i < length(solution.costs->redistributions); ++i)
-    emphasis.redistributions.emplace(solution.costs->redistributions[i].tensor, i);
+    emphasis.redistributions.emplace_back(solution.costs->redistributions[i].tensor, i);
+  std::ranges::sort(emphasis.redistributions);
   return emphasis;
+}
+
+std::vector<const Redistribution*> Emphasis::redistributions_of(const Costs& costs, TensorId of) const {
+  return mapped(std::ranges::equal_range(redistributions, of, {}, &std::pair<TensorId, int>::first),
+                [&](const auto& entry) { return &costs.redistributions[entry.second]; });
 }
 
 BoxFlags boxes_showing(const Scene& scene, std::span<const NodeId> nodes) {
@@ -79,12 +85,15 @@ std::vector<NodeId> reach_of(const Graph& graph, std::span<const NodeId> nodes, 
   return reached;
 }
 
+NodeId counterpart(const Graph& graph, NodeId node, const Graph& other) {
+  return &graph == &other ? node : other.find_node(graph[node].name);
+}
+
 std::vector<NodeId> moved_nodes(const Solution& solution, const Solution& baseline) {
   std::vector<NodeId> moved;
   for (const NodeId node : solution.graph->nodes.ids()) {
     if ((*solution.graph)[node].derived) continue;
-    const NodeId was =
-        solution.graph == baseline.graph ? node : baseline.graph->find_node((*solution.graph)[node].name);
+    const NodeId was = counterpart(*solution.graph, node, *baseline.graph);
     if (was && baseline.analysis->placement.home(was) != solution.analysis->placement.home(node)) moved.push_back(node);
   }
   return moved;

@@ -1,10 +1,10 @@
-#include "core/picture/outline.h"
+#include "core/picture/scene/outline.h"
 
 #include <deque>
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
-#include "core/picture/parts.h"
+#include "core/picture/scene/parts.h"
 
 namespace stagecut {
 namespace {

@@ -1,4 +1,4 @@
-#include "core/picture/parts.h"
+#include "core/picture/scene/parts.h"
 
 #include <queue>
 

@@ -1,4 +1,4 @@
-#include "core/picture/child_process.h"
+#include "core/picture/scene/child_process.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -15,6 +15,8 @@
 
 namespace stagecut {
 namespace {
+
+constexpr size_t kMostOutputBytes = size_t{256} << 20;
 
 /// A process that does not outlive this object.
 class Child {
@@ -35,17 +37,17 @@ class Child {
   ~Child() {
     if (id_ == 0) return;
     kill(id_, SIGKILL);
-    succeeded();
+    while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) continue;
   }
   Child(const Child&) = delete;
   Child& operator=(const Child&) = delete;
 
   bool started() const { return id_ != 0; }
 
-  /// Waits for its end.
-  bool succeeded() {
+  /// Whether it succeeded, or nothing while it runs.
+  std::optional<bool> outcome() {
     int status = 0;
-    while (waitpid(id_, &status, 0) < 0 && errno == EINTR) continue;
+    if (waitpid(id_, &status, WNOHANG) == 0) return std::nullopt;
     id_ = 0;
     return WIFEXITED(status) && WEXITSTATUS(status) == 0;
   }
@@ -70,7 +72,7 @@ std::optional<std::string> run_filter(Strings command, std::string_view input, s
   std::string output;
   std::array<char, 16384> buffer{};
   const auto deadline = std::chrono::steady_clock::now() + patience;
-  while (std::chrono::steady_clock::now() < deadline) {
+  while (std::chrono::steady_clock::now() < deadline && output.size() < kMostOutputBytes) {
     progress.check();
     if (input.empty()) shutdown(ours.get(), SHUT_WR);
     pollfd watch{.fd = ours.get(), .events = static_cast<short>(input.empty() ? POLLIN : POLLIN | POLLOUT)};
@@ -80,7 +82,11 @@ std::optional<std::string> run_filter(Strings command, std::string_view input, s
       if (sent > 0) input.remove_prefix(sent);
     }
     const ssize_t received = recv(ours.get(), buffer.data(), buffer.size(), MSG_DONTWAIT);
-    if (received == 0) return child.succeeded() ? std::optional(output) : std::nullopt;
+    if (received == 0) {
+      // It may have closed its output and still hang.
+      if (const auto succeeded = child.outcome()) return *succeeded ? std::optional(output) : std::nullopt;
+      poll(nullptr, 0, 1);
+    }
     if (received > 0) output.append(buffer.data(), received);
     if (received < 0 && errno != EAGAIN && errno != EINTR) break;
   }

@@ -1,4 +1,4 @@
-#include "core/picture/arrange.h"
+#include "core/picture/scene/arrange.h"
 
 #include <array>
 #include <ranges>
@@ -84,11 +84,15 @@ std::vector<std::shared_ptr<const Arranged>> Arranger::arrange(std::span<const S
       wanted.push_back(&key);
     }
   }
-  std::vector<Arranged> placed =
-      wanted.empty() ? std::vector<Arranged>{} : arrange_with_graphviz(wanted, program_, progress);
-  for (int i = 0; i < length(wanted); ++i) {
-    known_[*wanted[i]] =
-        std::make_shared<Arranged>(placed.empty() ? arrange_in_rows(*wanted[i]) : std::move(placed[i]));
+  if (!wanted.empty()) {
+    std::vector<Arranged> placed =
+        arrange_with_graphviz(wanted, program_, failed_last_ ? patience_ / 20 : patience_, progress);
+    failed_last_ = placed.empty();
+    for (int i = 0; i < length(wanted); ++i) {
+      Arranged result = failed_last_ ? arrange_in_rows(*wanted[i]) : std::move(placed[i]);
+      result.makeshift = failed_last_;
+      known_[*wanted[i]] = std::make_shared<Arranged>(std::move(result));
+    }
   }
   return mapped(places, [](const auto* place) { return *place; });
 }

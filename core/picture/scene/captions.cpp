@@ -1,4 +1,4 @@
-#include "core/picture/captions.h"
+#include "core/picture/scene/captions.h"
 
 #include <cmath>
 
@@ -72,11 +72,7 @@ std::string box_detail(const Solution& solution, const Scene& scene, BoxId id) {
 std::string box_tip(const Solution& solution, const Scene& scene, BoxId id) {
   const Graph& graph = *solution.graph;
   const Box& box = scene[id];
-  if (box.kind == BoxKind::Port) {
-    const Tensor& tensor = graph[box.tensor];
-    return fmt::format("{}\n{} {}, {}", tensor.name, name_of(tensor.type.dtype), shape_text(tensor.type),
-                       format_bytes(tensor.type.bytes()));
-  }
+  if (box.kind == BoxKind::Port) return tensor_tip(solution, box.tensor);
   const Group& group = (*scene.outline)[box.group];
   std::string name = group.scope && box.kind != BoxKind::Run ? graph[group.scope].path : box_title(solution, scene, id);
   if (box.kind == BoxKind::Operator) name = display_name(graph, group.node);
@@ -85,6 +81,22 @@ std::string box_tip(const Solution& solution, const Scene& scene, BoxId id) {
                      group.node && box.repeats == 1 ? graph[group.node].op : counted(box.count, "operator"),
                      piece_name(solution.plan.setup, solution.analysis->placement.home(scene.nodes[box.first])),
                      format_seconds(amounts.forward_s), format_seconds(amounts.backward_s));
+}
+
+std::string tensor_tip(const Solution& solution, TensorId id) {
+  const Tensor& tensor = (*solution.graph)[id];
+  std::string tip = fmt::format("{}\n{} {}, {}", tensor.name, name_of(tensor.type.dtype), shape_text(tensor.type),
+                                format_bytes(tensor.type.bytes()));
+  const Transfer* sent = nullptr;
+  Strings destinations;
+  for (const Transfer& transfer : solution.analysis->transfers) {
+    if (transfer.tensor != id) continue;
+    sent = &transfer;
+    destinations.push_back(piece_name(solution.plan.setup, transfer.to_piece));
+  }
+  if (sent == nullptr) return tip;
+  return tip + fmt::format("\n{} {} to {}", sent->parameter ? "A shared weight, sent once a step from" : "Sent from",
+                           piece_name(solution.plan.setup, sent->from_piece), listed(destinations));
 }
 
 Size caption_size(const Solution& solution, const Scene& scene, BoxId id) {
@@ -133,6 +145,20 @@ std::string crossing_text(const Analysis& analysis, int boundary) {
   return tensors.empty() ? "nothing across"
                          : fmt::format("{} across, {}", format_bytes(crossing_bytes(analysis, boundary)),
                                        counted(length(tensors), "tensor"));
+}
+
+std::string crossing_tip(const Solution& solution, int boundary) {
+  constexpr int kMostLines = 8;
+  std::vector<Transfer> crossing = solution.analysis->transfers;
+  std::erase_if(crossing, [&](const Transfer& transfer) { return transfer.parameter || !transfer.crosses(boundary); });
+  std::ranges::stable_sort(crossing, std::greater<>(), &Transfer::bytes);
+  Strings lines =
+      mapped(std::span(crossing).first(std::min(length(crossing), kMostLines)), [&](const Transfer& transfer) {
+        return fmt::format("{} {}, {}, {} → {}", (*solution.graph)[transfer.tensor].name, shape_text(transfer.slice),
+                           format_bytes(transfer.bytes), transfer.from_piece, transfer.to_piece);
+      });
+  if (length(crossing) > kMostLines) lines.push_back(fmt::format("and {} more", length(crossing) - kMostLines));
+  return join(lines, "\n");
 }
 
 std::string moves_text(const Moves& moves) {

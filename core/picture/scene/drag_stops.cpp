@@ -1,4 +1,4 @@
-#include "core/picture/drag_stops.h"
+#include "core/picture/scene/drag_stops.h"
 
 #include "core/base/lists.h"
 #include "core/cut/edit.h"

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "core/picture/scene.h"
+#include "core/picture/scene/scene.h"
 #include "core/picture/text_width.h"
 
 /// The words in and about the picture of a graph.
@@ -18,6 +18,9 @@ std::string box_detail(const Solution& solution, const Scene& scene, BoxId id);
 /// A few lines of plain text.
 std::string box_tip(const Solution& solution, const Scene& scene, BoxId id);
 
+/// Its name, its type, and the stages that it is sent between.
+std::string tensor_tip(const Solution& solution, TensorId id);
+
 /// The room that a box needs for its words. It depends on no strategy, so that a search moves nothing.
 Size caption_size(const Solution& solution, const Scene& scene, BoxId id);
 
@@ -32,6 +35,9 @@ double crossing_bytes(const Analysis& analysis, int boundary);
 
 /// "16.0 MiB across, 2 tensors"
 std::string crossing_text(const Analysis& analysis, int boundary);
+
+/// A line for each of the largest tensors that cross a boundary.
+std::string crossing_tip(const Solution& solution, int boundary);
 
 /// "AllGather + Slice"
 std::string moves_text(const Moves& moves);

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "core/picture/arrange.h"
-#include "core/picture/outline.h"
+#include "core/picture/scene/arrange.h"
+#include "core/picture/scene/outline.h"
 #include "core/solve/solve.h"
 
 /// Where everything in the picture of a graph lies. Each piece is a band, and the bands are stacked around x = 0.
@@ -76,6 +76,7 @@ struct Scene {
   std::vector<Route> routes;
   double rails_x = 0;  ///< of the first lane
   Rect bounds;
+  bool makeshift = false;  ///< Graphviz failed, so some boxes are in plain rows; kMakeshiftNote tells the user
 
   const Box& operator[](BoxId id) const { return boxes[id]; }
   const Box& band(int piece) const { return boxes[BoxId{piece}]; }
@@ -94,6 +95,8 @@ struct Scene {
   BoxId box_at(Point point) const;
 };
 
+inline constexpr std::string_view kMakeshiftNote =
+    "Graphviz's dot is missing, crashed or took too long, so the graph has a plainer layout.";
 inline constexpr double kOpenHeader = 26;
 inline constexpr double kLaneGap = 12;
 

@@ -1,7 +1,7 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
-#include "core/picture/arrange.h"
-#include "core/picture/child_process.h"
+#include "core/picture/scene/arrange.h"
+#include "core/picture/scene/child_process.h"
 
 namespace stagecut {
 namespace {
@@ -76,10 +76,10 @@ class PlainGraph {
 }  // namespace
 
 std::vector<Arranged> arrange_with_graphviz(std::span<const Sketch* const> sketches, const std::string& program,
-                                            const Progress& progress) {
+                                            std::chrono::milliseconds patience, const Progress& progress) {
   std::string input;
   for (const Sketch* sketch : sketches) input += dot_text(*sketch);
-  const auto output = run_filter({program, "-Tplain"}, input, std::chrono::seconds(10), progress);
+  const auto output = run_filter({program, "-Tplain"}, input, patience, progress);
   if (!output) return {};
 
   const std::vector<std::string_view> lines = split(*output, '\n');

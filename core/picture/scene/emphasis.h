@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "core/picture/scene.h"
+#include "core/picture/scene/scene.h"
 
 /// What the picture of a graph shows on top of its geometry. Each part is worked out when its cause changes, not for
 /// each frame.
@@ -37,7 +37,9 @@ struct Emphasis {
   BoxFlags combined;
   TensorId tensor;  ///< the selected one
   HeatMap heat;
-  std::multimap<TensorId, int> redistributions;  ///< indices into Costs::redistributions
+  std::vector<std::pair<TensorId, int>> redistributions;  ///< sorted; indices into Costs::redistributions
+
+  std::vector<const Redistribution*> redistributions_of(const Costs& costs, TensorId of) const;
 };
 
 /// With the parts that follow from the plan alone.
@@ -53,6 +55,9 @@ HeatMap heat_of(const Scene& scene, const Costs& costs, Heat heat);
 
 /// `nodes` and all that they depend on, or all that depends on them.
 std::vector<NodeId> reach_of(const Graph& graph, std::span<const NodeId> nodes, bool upstream);
+
+/// The node of the same name in another graph, if there is one.
+NodeId counterpart(const Graph& graph, NodeId node, const Graph& other);
 
 /// The nodes that `baseline` has, by name, on another piece.
 std::vector<NodeId> moved_nodes(const Solution& solution, const Solution& baseline);

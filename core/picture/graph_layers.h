@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/picture/draw_graph.h"
+
+/// The parts of draw_graph.
+namespace stagecut {
+
+// The scales from which each kind of detail can be made out.
+inline constexpr double kWireScale = 0.12;
+inline constexpr double kTitleScale = 0.36;
+inline constexpr double kDetailScale = 0.5;
+
+// On the screen, from back to front, with the boxes between the first two.
+void draw_bands(Drawing& drawing, const GraphShot& shot);
+void draw_travellers(Drawing& drawing, const GraphShot& shot);
+void draw_gutter(Drawing& drawing, const GraphShot& shot);
+
+/// In the scene's coordinates, from back to front.
+struct SceneLayers {
+  Drawing plain;
+  Drawing selected_edges;
+  Drawing badges;
+};
+
+/// Every box in view, and the edges inside them.
+void draw_boxes(SceneLayers& layers, const GraphShot& shot);
+
+/// The edges between a box's children.
+void draw_wires(SceneLayers& layers, const GraphShot& shot, const Box& parent);
+void draw_route(SceneLayers& layers, const GraphShot& shot, const Route& route);
+
+Pen pen_of(RouteKind kind, const Palette& palette);
+
+}  // namespace stagecut

@@ -1,0 +1,139 @@
+#include "core/base/error.h"
+#include "core/base/lists.h"
+#include "core/base/units.h"
+#include "core/picture/summary.h"
+#include "core/plan/options.h"
+#include "core/solve/explain.h"
+#include "core/write/report/sections.h"
+
+namespace stagecut {
+namespace {
+
+std::string as_shell_word(const std::string& word) {
+  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:%";
+  const bool plain = !word.empty() && word.find_first_not_of(kPlain) == std::string::npos;
+  return plain ? word : "'" + replace_all(word, "'", R"('\'')") + "'";
+}
+
+/// Whether the request alone gives this plan. An edit or a kept choice, or a file's text that the plan carries, may
+/// not.
+bool follows_from_options(const Solution& solution, const Progress& progress) {
+  const Plan& plan = solution.plan;
+  if (plan.cut.origin == CutOrigin::Edited || !plan.cut.locked.empty()) return false;
+  try {
+    const Plan fresh = solve(solution.model, plan.request, progress.silent()).plan;
+    return fresh.cut.pieces == plan.cut.pieces && fresh.cut.recompute_layers == plan.cut.recompute_layers &&
+           fresh.strategies->of == plan.strategies->of;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool names_files(Request request) {
+  return std::ranges::any_of(plan_options(), [&](const Option& option) {
+    return option.kind == OptionKind::File && !option.attachment(request).text.empty();
+  });
+}
+
+/// The shorter of the ways to name a file from another's folder.
+std::string path_from(const Path& file, const Path& neighbour) {
+  std::error_code ignored;
+  const std::string whole =
+      std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored), ignored).string();
+  const std::string relative =
+      std::filesystem::relative(file, std::filesystem::absolute(neighbour, ignored).parent_path(), ignored).string();
+  if (relative.empty() || whole.size() < relative.size()) return whole;
+  return relative.starts_with('-') ? "./" + relative : relative;
+}
+
+/// Lines for a shell, each within `width` where its words allow. An option stays with its value.
+Strings shell_lines(const Strings& words, double width) {
+  Strings parts;
+  for (const std::string& word : words) {
+    const bool is_value = !parts.empty() && parts.back().starts_with("--") && !word.starts_with("--");
+    is_value ? void(parts.back() += " " + as_shell_word(word)) : parts.push_back(as_shell_word(word));
+  }
+  Strings lines{parts.front()};
+  for (const std::string& part : std::span(parts).subspan(1)) {
+    const bool fits = text_width(fmt::format("{} {} \\", lines.back(), part), Page::kItemFont) <= width;
+    lines.back() += fits ? " " + part : " \\";
+    if (!fits) lines.push_back(part);
+  }
+  return lines;
+}
+
+/// A command that gives this plan in the report's folder. If options alone cannot, it reads the plan from the report.
+Strings reproducing_command(const Solution& solution, const ReportOptions& options, const Progress& progress) {
+  const Path report = options.destination.empty() ? "report.svg" : options.destination;
+  Strings words{"stagecut-cli", "cut"};
+  if (solution.model_path.empty() || names_files(solution.plan.request) ||
+      !(options.freshly_solved || follows_from_options(solution, progress))) {
+    words.push_back(path_from(report, report));
+    return words;
+  }
+  words.push_back(path_from(solution.model_path, report));
+  append(words, to_arguments(solution.plan.request));
+  return words;
+}
+
+std::string training_text(const Solution& solution) {
+  const Request& request = solution.plan.request;
+  Strings parts;
+  if (const Strings precision = find_option("precision").get(request); !precision.empty())
+    parts.push_back(precision.front());
+  if (!solution.plan.setup.training) {
+    parts.emplace_back("inference only");
+    return join(parts, ", ");
+  }
+  parts.emplace_back(request.optimizer == Optimizer::Adam ? "Adam" : "SGD");
+  if (request.zero > 0) parts.push_back(fmt::format("ZeRO stage {}", request.zero));
+  int recomputed = 0;
+  for (const PieceFigures& piece : solution.analysis->pieces) recomputed += piece.recomputed_layers;
+  if (recomputed > 0) parts.push_back(counted(recomputed, "layer") + " recomputed");
+  if (request.recompute == Recompute::Selective) parts.emplace_back("attention recomputed");
+  if (recomputed == 0 && request.recompute != Recompute::Selective) parts.emplace_back("no recomputation");
+  if (request.trainer != Trainer::None) parts.push_back(fmt::format("for {}", name_of(request.trainer)));
+  return join(parts, ", ");
+}
+
+std::string sharding_text(const Solution& solution) {
+  const Setup& setup = solution.plan.setup;
+  const SearchOptions& search = solution.plan.request.search;
+  Strings parts{setup.shards == 1
+                    ? std::string("no operator is split")
+                    : fmt::format("over {} devices, by the search '{}'", setup.shards, name_of(setup.search))};
+  if (!search.pins.empty()) parts.push_back(counted(length(search.pins), "pin"));
+  if (search.sequence_parallel) parts.emplace_back("sequence parallel");
+  if (search.context_parallel > 1) parts.push_back(fmt::format("context over {} ranks", search.context_parallel));
+  if (search.expert_parallel > 1) parts.push_back(fmt::format("experts over {} ranks", search.expert_parallel));
+  return join(parts, ", ");
+}
+
+}  // namespace
+
+void add_settings(Page& page, const Solution& solution, const ReportOptions& options, const Progress& progress) {
+  const Graph& graph = *solution.graph;
+  const Setup& setup = solution.plan.setup;
+  const auto item = [&](const std::string& label, std::string_view text) {
+    page.item(label, page.palette().muted, text);
+  };
+  const Strings dims =
+      mapped(graph.dims, [](const auto& dim) { return fmt::format("{} = {}", dim.first, dim.second); });
+  item("Model", model_text(graph) + (dims.empty() ? "" : "; " + join(dims, ", ")));
+  item("Hardware", fmt::format("{} × {}, {} to a node; {} of each one's {} is usable", setup.devices(),
+                               setup.hardware.name, setup.hardware.devices_per_node, format_bytes(setup.usable_bytes),
+                               format_bytes(setup.memory_bytes)));
+  item("Batch", fmt::format("{:.0f} a step: {} of {}{}",
+                            static_cast<double>(graph.micro_batch_size) * setup.micro_batches * setup.replicas,
+                            counted(setup.micro_batches, "micro-batch"), graph.micro_batch_size,
+                            setup.replicas > 1 ? fmt::format(" on each of {} replicas", setup.replicas) : ""));
+  item("Training", training_text(solution));
+  item("Sharding", sharding_text(solution));
+  item("Cut", cut_origin_text(solution));
+  item("Times", figures_origin_text(solution));
+  std::string label = "Command";
+  for (const std::string& line : shell_lines(reproducing_command(solution, options, progress), page.item_width()))
+    item(std::exchange(label, {}), line);
+}
+
+}  // namespace stagecut

@@ -1,0 +1,115 @@
+#include <ranges>
+
+#include "core/base/error.h"
+#include "core/base/lists.h"
+#include "core/graph/queries.h"
+#include "core/picture/draw_slices.h"
+#include "core/picture/scene/captions.h"
+#include "core/solve/explain.h"
+#include "core/write/report/sections.h"
+
+namespace stagecut {
+namespace {
+
+constexpr int kMostKindsOfLayer = 6;
+constexpr int kShortTable = 16;
+constexpr int kMostStrategyRows = 64;
+
+/// For each node, the collectives that bring its inputs into its layouts.
+using Preludes = std::map<NodeId, Moves>;
+
+Preludes preludes_of(const Costs& costs) {
+  Preludes preludes;
+  for (const Redistribution& change : costs.redistributions) {
+    for (const NodeId reader : change.readers) {
+      std::ranges::copy_if(change.moves, std::back_inserter(preludes[reader]),
+                           [](const Move& move) { return move.motion != Motion::Slice; });
+    }
+  }
+  std::erase_if(preludes, [](const auto& entry) { return entry.second.empty(); });
+  return preludes;
+}
+
+/// Within its layer. An exporter's serial name says less than the module that the operator is in.
+std::string short_name(const Graph& graph, NodeId node) {
+  std::string name = display_name(graph, node);
+  if (graph[node].layer < 0) return name;
+  const std::string& layer = graph[graph.layers[graph[node].layer]].path;
+  if (name.starts_with(layer + ".")) return name.substr(layer.size() + 1);
+  const std::string& scope = graph[graph[node].scope].path;
+  return scope.starts_with(layer + ".") ? "in " + scope.substr(layer.size() + 1) : name;
+}
+
+Strings strategy_row(const Solution& solution, const Preludes& preludes, NodeId node) {
+  const auto shapes = [](const std::vector<Shape>& slices) {
+    return join(mapped(slices, [](const Shape& shape) { return shape_text({shape}); }), " ");
+  };
+  const StrategyView view = view_strategy(solution, node);
+  const auto before = preludes.find(node);
+  return {short_name(*solution.graph, node),
+          (*solution.graph)[node].op,
+          before == preludes.end() ? "" : moves_text(before->second),
+          tuples_text(view.notation.tuples),
+          shapes(view.input_slices),
+          shapes(view.output_slices),
+          join(view.forward_comm, ", ")};
+}
+
+void add_strategy_table(Page& page, const Solution& solution, const Preludes& preludes, const std::string& title,
+                        std::vector<NodeId> nodes, bool every_operator) {
+  if (nodes.empty()) return;
+  const Graph& graph = *solution.graph;
+  const auto own = [&](NodeId node) -> const Amounts& { return solution.costs->nodes[node].own; };
+  const NodeId dearest = std::ranges::max(nodes, {}, [&](NodeId node) { return own(node).forward_s; });
+  const auto has_weight = [&](TensorId input) { return graph[input].needs_gradient && !graph[input].from_data; };
+  const auto passes_on = [&](NodeId node) {
+    return std::ranges::none_of(graph[node].inputs, has_weight) && !preludes.contains(node) &&
+           own(node).communication_s == 0 && own(node).forward_s < own(dearest).forward_s / 10 &&
+           solution.plan.strategies->sources[node] != Source::Pinned;
+  };
+  const auto left_out =
+      every_operator || length(nodes) <= kShortTable ? 0 : static_cast<int>(std::erase_if(nodes, passes_on));
+
+  page.skip(6);
+  page.paragraph(title, {page.palette().ink, {13, true}});
+  std::vector<Strings> rows{{"Operator", "Kind", "Before it", "Strategy", "Input slices", "Result slices", "After it"}};
+  for (const NodeId node : nodes | std::views::take(kMostStrategyRows))
+    rows.push_back(strategy_row(solution, preludes, node));
+  rows.resize(nodes.size() + 1);
+  page.table(rows, "lllllll", kMostStrategyRows);
+  if (left_out > 0)
+    page.note(
+        fmt::format("Left out: {} with no weights, no collectives and little work.", counted(left_out, "operator")));
+  page.note(fmt::format("The dearest is {}. {}", display_name(graph, dearest), strategy_words(solution, dearest)));
+  page.add(draw_node_slices(solution, dearest, page.width(), page.palette()));
+}
+
+}  // namespace
+
+void add_strategies(Page& page, const Solution& solution, bool every_operator) {
+  const Graph& graph = *solution.graph;
+  std::vector<std::vector<NodeId>> members(graph.layers.size() + 1);
+  for (const NodeId node : graph.nodes.ids()) {
+    if (!graph[node].derived)
+      members[graph[node].layer >= 0 ? graph[node].layer : length(graph.layers)].push_back(node);
+  }
+  // Layers are of one kind if their operators and strategies are the same.
+  std::vector<std::vector<std::pair<int, Strategy>>> kinds;
+  std::vector<std::vector<int>> layers_of_kind(kMostKindsOfLayer + 1);
+  for (int layer = 0; layer < length(graph.layers); ++layer) {
+    const int kind = intern(kinds, mapped(members[layer], [&](NodeId node) {
+                              return std::pair(graph[node].form, solution.plan.strategies->of[node]);
+                            }));
+    layers_of_kind[kind].push_back(layer);
+    if (kind == kMostKindsOfLayer) kinds.pop_back();
+  }
+  const Preludes preludes = preludes_of(*solution.costs);
+  for (const std::vector<int>& layers : std::span(layers_of_kind).first(kinds.size()))
+    add_strategy_table(page, solution, preludes, layers_text(graph, layers), members[layers.front()], every_operator);
+  if (!layers_of_kind.back().empty())
+    page.note(fmt::format("Of other kinds, and not shown: {}.", layers_text(graph, layers_of_kind.back())));
+  add_strategy_table(page, solution, preludes, graph.layers.empty() ? "All operators" : "Outside the layers",
+                     members.back(), every_operator);
+}
+
+}  // namespace stagecut

@@ -1,0 +1,88 @@
+#include "core/base/error.h"
+#include "core/base/lists.h"
+#include "core/base/units.h"
+#include "core/picture/draw_stages.h"
+#include "core/picture/summary.h"
+#include "core/solve/fixes.h"
+#include "core/write/report/sections.h"
+
+namespace stagecut {
+namespace {
+
+struct Card {
+  std::string label;
+  std::string figure;
+  std::string remark;
+  Color color;
+};
+
+std::vector<Card> cards_of(const Solution& solution, const Palette& palette) {
+  const Analysis& analysis = *solution.analysis;
+  const auto count = [&](Severity severity) {
+    return std::ranges::count(analysis.problems, severity, &Problem::severity);
+  };
+  const auto errors = count(Severity::Error);
+  const bool hangs = !analysis.timeline.wait_cycle.empty();
+  return {{"Step time", hangs ? "Hangs" : format_seconds(analysis.step_s),
+           fmt::format("for {}", counted(solution.plan.setup.micro_batches, "micro-batch")),
+           hangs ? palette.danger : palette.ink},
+          {"Bubble", hangs ? "–" : format_percent(analysis.bubble_fraction), "idle time / total time", palette.ink},
+          {"Memory", analysis.fits ? "Fits" : "Does not fit",
+           fmt::format("{} of {} on stage {}", format_bytes(analysis.peak_bytes),
+                       format_bytes(solution.plan.setup.usable_bytes), analysis.fullest_stage),
+           analysis.fits ? palette.good : palette.danger},
+          {"Problems", errors > 0 ? counted(errors, "error") : "No errors",
+           fmt::format("{}, {}", counted(count(Severity::Warning), "warning"), counted(count(Severity::Note), "note")),
+           errors > 0 ? palette.danger : palette.good}};
+}
+
+Drawing draw_cards(const std::vector<Card>& cards, double page_width, const Palette& palette) {
+  constexpr double kGap = 12;
+  const double width = ((page_width + kGap) / length(cards)) - kGap;
+  Drawing drawing{.size = {page_width, 82}};
+  double x = 0;
+  for (const Card& card : cards) {
+    drawing.box({x, 0, width, 78}, palette.panel, {}, 6);
+    drawing.text({x + 14, 17}, card.label, {palette.muted, {11.5}});
+    drawing.text({x + 14, 40}, elided(card.figure, {21, true}, width - 20), {card.color, {21, true}});
+    drawing.text({x + 14, 63}, elided(card.remark, {11}, width - 20), {palette.muted, {11}});
+    x += width + kGap;
+  }
+  return drawing;
+}
+
+}  // namespace
+
+void add_verdict(Page& page, const Solution& solution) {
+  const Analysis& analysis = *solution.analysis;
+  page.paragraph(solution.graph->name, {page.palette().ink, {24, true}});
+  page.note(setup_text(solution));
+  page.skip(8);
+  page.add(draw_cards(cards_of(solution, page.palette()), page.width(), page.palette()));
+  for (const std::string& sentence : limits_text(solution)) page.paragraph(sentence);
+  page.skip(4);
+  page.add(draw_step_parts(analysis, split_step(*solution.plan.setup.schedule, analysis.workload), page.width(),
+                           page.palette()));
+}
+
+void add_problems(Page& page, const Solution& solution, const Progress& progress) {
+  const Palette& palette = page.palette();
+  const std::vector<Problem>& problems = solution.analysis->problems;
+  if (problems.empty()) return page.note("None.");
+  const std::vector<Fix> fixes = has_errors(problems) ? propose_fixes(solution, progress) : std::vector<Fix>();
+  for (const ProblemGroup& group : group_problems(problems)) {
+    const Problem& first = problems[group.members.front()];
+    for (const int index : group.leaders()) {
+      page.item(std::string(name_of(problems[index].severity)), severity_color(problems[index].severity, palette),
+                fmt::format("{} [{}]", problems[index].message, first.code));
+    }
+    if (group.is_long()) page.item("", {}, group.rest_text(problems, solution.plan.setup) + ".");
+    for (const Fix& fix : fixes) {
+      if (fix.code != first.code) continue;
+      page.item("fix", palette.good,
+                fmt::format("{} ({}): {}.", fix.title, join(fix.options, " "), outcome_text(fix.solution)));
+    }
+  }
+}
+
+}  // namespace stagecut
