@@ -50,9 +50,26 @@ void set_board_option(Board& board, const std::string& name, const std::string& 
     } else if (name == "transfer") {
       board.transfer = board_times(value, 1).front();
     } else {
-      fail("the whiteboard has no such setting");
+      fail("the whiteboard has no such setting{}",
+           did_you_mean(name, mapped(board_options(board), [](const auto& option) { return option.first; })));
     }
   });
+}
+
+std::vector<std::pair<std::string, std::string>> board_options(const Board& board) {
+  return {{"stages", std::to_string(board.stages())},
+          {"micro-batches", std::to_string(board.micro_batches)},
+          {"schedule", std::string(name_of(board.schedule))},
+          {"compare", std::string(board.rival ? name_of(*board.rival) : "nothing")},
+          {"forward", times_text(board.forward)},
+          {"backward", times_text(board.backward)},
+          {"transfer", times_text({board.transfer})}};
+}
+
+std::string times_text(const std::vector<double>& times) {
+  Strings words = mapped(times, [](double time) { return fmt::format("{:g}", time); });
+  if (std::ranges::count(words, words.front()) == length(words)) words.resize(1);
+  return join(words, ",");
 }
 
 Timeline run_board(const Board& board, ScheduleKind kind) {
@@ -105,8 +122,12 @@ Drawing draw_board_stages(const Board& board, const Timeline& timeline, Schedule
     const int held = moment ? in_flight_at(timeline.stages[stage], *moment) : timeline.stages[stage].peak_in_flight;
     drawing.box({kBoardBarLeft, middle - (height / 2), forward, height}, palette.tint(palette.stage(stage), 0.35));
     drawing.box({kBoardBarLeft + forward, middle - (height / 2), backward, height}, palette.stage(stage));
-    for (int i = 0; i < held; ++i)
-      drawing.box({held_x + (i * cell), middle - (height / 2), cell > 3 ? cell - 1 : cell, height}, palette.muted);
+    for (int i = 0; i < held; ++i) {
+      // With chunks, several small cells make up one micro-batch's worth.
+      const bool ends_whole = (i + 1) % default_chunks(kind) == 0;
+      drawing.box({held_x + (i * cell), middle - (height / 2), ends_whole && cell > 2 ? cell - 1 : cell, height},
+                  palette.muted);
+    }
     drawing.box({0, plot.y + (stage * row), held_x - 4, row}, {}).tag = stage;
     if (row < 12) continue;
     drawing.text({kBoardBarLeft + forward + backward + 5, middle},

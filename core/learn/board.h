@@ -26,6 +26,12 @@ struct Board {
 /// Times are one number or one for each stage. Throws an Error that names the setting.
 void set_board_option(Board& board, const std::string& name, const std::string& value);
 
+/// The settings that give this board.
+std::vector<std::pair<std::string, std::string>> board_options(const Board& board);
+
+/// "1" if all stages are alike, and otherwise "1,1,2,1".
+std::string times_text(const std::vector<double>& times);
+
 /// Half of each backward pass is taken to be its weight gradient.
 Timeline run_board(const Board& board, ScheduleKind kind);
 

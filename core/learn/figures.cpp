@@ -1,3 +1,4 @@
+#include <cmath>
 #include <numeric>
 
 #include "core/base/error.h"
@@ -10,16 +11,16 @@ namespace stagecut {
 namespace {
 
 Figure plain_figure(double value) {
-  return {value, fmt::format("{:g}", value)};
+  return {value, [](double number) { return fmt::format("{:g}", std::round(number * 100) / 100); }};
 }
 Figure share_figure(double value) {
-  return {value, format_percent(value)};
+  return {value, format_percent};
 }
 Figure time_figure(double value) {
-  return {value, format_seconds(value)};
+  return {value, format_seconds};
 }
 Figure size_figure(double value) {
-  return {value, format_bytes(value)};
+  return {value, format_bytes};
 }
 
 const Figure& figure_named(const Figures& figures, const std::string& name) {
@@ -52,6 +53,11 @@ Figures figures_of(const Board& board) {
     figures[prefix + "bubble"] = share_figure(timeline.idle_over_total());
     figures[prefix + "held"] = plain_figure(held / default_chunks(kind));
   }
+  const double step = figures["step"].value;
+  const double rival_step = figures["rival_step"].value;
+  figures["serial"] = plain_figure(figures["work"].value * board.micro_batches);
+  figures["speedup"] = plain_figure(step > 0 ? figures["serial"].value / step : 1);
+  figures["gain"] = share_figure(rival_step > 0 ? 1 - (step / rival_step) : 0);
   return figures;
 }
 
@@ -84,7 +90,7 @@ Figures figures_of(const Solution& solution) {
       {"shared", size_figure(shared)},
       {"transfers", plain_figure(length(analysis.transfers))},
       {"collectives", time_figure(collectives)},
-      {"parameters", {parameters, format_count(parameters)}},
+      {"parameters", {parameters, format_count}},
       {"errors",
        plain_figure(static_cast<double>(std::ranges::count(analysis.problems, Severity::Error, &Problem::severity)))}};
 }
@@ -95,10 +101,20 @@ std::string with_figures(std::string_view text, const Figures& figures) {
     const size_t close = text.find('}', open);
     if (close == std::string_view::npos) break;
     result += text.substr(0, open);
-    result += figure_named(figures, std::string(text.substr(open + 1, close - open - 1))).text;
+    const Figure& figure = figure_named(figures, std::string(text.substr(open + 1, close - open - 1)));
+    result += figure.format(figure.value);
     text.remove_prefix(close + 1);
   }
   return result += text;
+}
+
+Figures with_goals(Figures figures, const Task& task) {
+  for (const Task::Goal& goal : task.goals) {
+    const auto format = figure_named(figures, goal.figure).format;
+    figures[goal.figure + ".least"] = {goal.least, format};
+    figures[goal.figure + ".most"] = {goal.most, format};
+  }
+  return figures;
 }
 
 bool is_done(const Task& task, const Figures& figures) {

@@ -35,10 +35,30 @@ Task parse_task(const Field& field) {
   return task;
 }
 
+/// The position of the field's text among `names`, whatever its case.
+int parse_name(const Field& field, const Strings& names) {
+  const int index = index_of(mapped(names, lower), lower(field.text()));
+  if (index < 0)
+    field.reject(
+        fmt::format("'{}' is none of {}{}", field.text(), listed(names, 10), did_you_mean(field.text(), names)));
+  return index;
+}
+
 LessonStep parse_step(const Field& field) {
-  field.allow_only({"text", "model", "options", "panel", "select", "task"});
-  LessonStep step{field.at("text").text(), field.text_or("model", ""), parse_settings(field.find("options")),
-                  field.text_or("panel", ""), field.text_or("select", "")};
+  field.allow_only({"text", "model", "options", "panel", "select", "point", "task"});
+  LessonStep step{.text = field.at("text").text(),
+                  .model = field.text_or("model", ""),
+                  .options = parse_settings(field.find("options")),
+                  .select = field.text_or("select", "")};
+  if (const auto panel = field.find("panel")) {
+    const Strings panels{"Timeline", "Memory", "Transfers", "Collectives", "Rank program",
+                         "Problems", "Plans",  "Inspector", "Settings"};
+    step.panel = panels[parse_name(*panel, panels)];
+  }
+  if (const auto point = field.find("point")) {
+    step.point = static_cast<Sight>(parse_name(*point, {"nothing", "stages", "micro-batches", "schedule", "transfer",
+                                                        "play", "bars", "timeline", "graph", "inspector"}));
+  }
   if (const auto task = field.find("task")) step.task = parse_task(*task);
   return step;
 }
@@ -47,6 +67,22 @@ Settings settings_of(const LessonStep& step, bool solved) {
   Settings settings = step.options;
   if (solved && step.task) append(settings, step.task->solution);
   return settings;
+}
+
+std::string stem_of(const Path& lesson) {
+  return replace_all(lesson.stem().string(), ".lesson", "");
+}
+
+/// A lesson's JSON as it was written, or that of a new one.
+nlohmann::ordered_json lesson_to_extend(const Path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(path, ignored))
+    return {{"format", "stagecut-lesson"}, {"version", 1}, {"title", stem_of(path)}};
+  read_lesson(path);
+  auto root = nlohmann::ordered_json::parse(read_text(path), nullptr, false);
+  if (root.is_discarded())
+    fail("{}: its comments or trailing commas would be lost; add the step by hand", path.string());
+  return root;
 }
 
 }  // namespace
@@ -96,21 +132,24 @@ Solution solution_of(const Lesson& lesson, const LessonStep& step, bool solved, 
 }
 
 void add_lesson_step(const Path& path, const Solution& solution, const std::string& text) {
-  const std::string stem = replace_all(path.stem().string(), ".lesson", "");
-  nlohmann::ordered_json root{{"format", "stagecut-lesson"}, {"version", 1}, {"title", stem}};
+  with_figures(text, figures_of(solution));  // refuses a figure that there is not
+  nlohmann::ordered_json root = lesson_to_extend(path);
   std::error_code ignored;
-  if (std::filesystem::exists(path, ignored)) {
-    read_lesson(path);
-    root = nlohmann::ordered_json::parse(read_text(path), nullptr, false);
-    if (root.is_discarded())
-      fail("{}: its comments or trailing commas would be lost; add the step by hand", path.string());
-  }
   Path plan;
   for (size_t number = root["steps"].size() + 1; plan.empty() || std::filesystem::exists(plan, ignored); ++number) {
-    plan = path.parent_path() / fmt::format("{}-{}.plan.json", stem, number);
+    plan = path.parent_path() / fmt::format("{}-{}.plan.json", stem_of(path), number);
   }
   save_plan(solution, plan);
   root["steps"].push_back({{"text", text}, {"model", plan.filename().string()}});
+  write_file(path, to_text(root));
+}
+
+void add_lesson_step(const Path& path, const Board& board, const std::string& text) {
+  with_figures(text, figures_of(board));
+  nlohmann::ordered_json root = lesson_to_extend(path);
+  nlohmann::ordered_json options;
+  for (const auto& [name, value] : board_options(board)) options[name] = value;
+  root["steps"].push_back({{"text", text}, {"options", options}});
   write_file(path, to_text(root));
 }
 

@@ -25,12 +25,27 @@ struct Task {
   Settings solution;  ///< on top of the step's own
 };
 
+/// What a step can draw a ring round. The whiteboard and the model's window each have their own of most.
+enum class Sight : uint8_t {
+  Nothing,
+  Stages,
+  MicroBatches,
+  Schedule,
+  Transfer,
+  Play,
+  Bars,
+  Timeline,
+  Graph,
+  Inspector
+};
+
 struct LessonStep {
   std::string text;   ///< in which "{bubble}" stands for that figure
   std::string model;  ///< one of the lesson's own, or a file beside it; none for the whiteboard
   Settings options;
   std::string panel;   ///< to bring to the front
-  std::string select;  ///< a node or a scope to point at
+  std::string select;  ///< a node or a scope
+  Sight point = Sight::Nothing;
   std::optional<Task> task;
 };
 
@@ -53,9 +68,12 @@ Solution solution_of(const Lesson& lesson, const LessonStep& step, bool solved =
 /// Appends a step to the lesson at `path`, which need not exist yet, and saves the step's plan beside it.
 void add_lesson_step(const Path& path, const Solution& solution, const std::string& text);
 
+/// The same for what is on the whiteboard.
+void add_lesson_step(const Path& path, const Board& board, const std::string& text);
+
 struct Figure {
   double value = 0;
-  std::string text;
+  std::string (*format)(double) = nullptr;
 };
 using Figures = std::map<std::string, Figure>;
 
@@ -64,6 +82,8 @@ Figures figures_of(const Solution& solution);
 
 /// Throws an Error with a suggestion if the text or a goal names a figure that there is not.
 std::string with_figures(std::string_view text, const Figures& figures);
+/// The figures, and for each of the task's goals "bubble.least" and "bubble.most".
+Figures with_goals(Figures figures, const Task& task);
 bool is_done(const Task& task, const Figures& figures);
 
 }  // namespace stagecut

@@ -152,6 +152,8 @@ void draw_gutter(Drawing& drawing, const GraphShot& shot) {
   for (const int piece : bands_in_view(shot)) {
     const Rect band = band_on_screen(shot, piece);
     drawing.box({0, band.y, 4, band.height}, band_color(shot, piece));
+    if (!shot.interactive)
+      drawing.box({0, band.y, kGutterWidth, band.height}, {}).text = band_tip(shot.solution, piece);
     draw_band_header(drawing, shot, piece);
   }
   for (const int piece : bands_in_view(shot)) {

@@ -45,6 +45,10 @@ void draw_landings(Drawing& drawing, const GraphShot& shot, const DragStops& sto
   }
   std::ranges::stable_sort(
       best_first, {}, [&](int stop) { return std::pair(!landings.at(stop).fits, landings.at(stop).step_change_s); });
+  const int best = best_first.front();
+  // Where the boundary is now gets its label first.
+  const auto is_current = [&](int stop) { return shot.dragged && shot.dragged->y == stops.y(stop); };
+  std::ranges::stable_partition(best_first, is_current);
   const double top = std::max(y_of(landings.begin()->first) - 26, 2.0);
   const double bottom = std::min(y_of(landings.rbegin()->first) + 10, shot.size.height);
   drawing.box({x - kLongestBar - 8, top, width, bottom - top}, translucent(palette.paper, 0.94), {palette.rule}, 6);
@@ -58,15 +62,14 @@ void draw_landings(Drawing& drawing, const GraphShot& shot, const DragStops& sto
   for (const int stop : best_first) {
     const Landing& landing = landings.at(stop);
     const double y = y_of(stop);
-    if (shot.dragged && shot.dragged->y == stops.y(stop))
-      drawing.box({x - kLongestBar - 8, y - 1, 6, 2}, palette.accent);
+    if (is_current(stop)) drawing.box({x - kLongestBar - 8, y - 1, 6, 2}, palette.accent);
     if (y < top + 22 || y > bottom) continue;
     const Color timely = landing.step_change_s < 0 ? palette.good : palette.muted;
     const Color color = landing.fits ? timely : palette.danger;
     const double bar = landing.step_change_s / largest * kLongestBar;
     drawing.box({x + std::min(bar, 0.0) - 4, y - 1.5, std::abs(bar) + 1, 3}, color);
     if (std::ranges::any_of(labelled, [&](double other) { return std::abs(other - y) < 12; })) continue;
-    const Font font{kFont.size, labelled.empty()};
+    const Font font{kFont.size, stop == best};
     labelled.push_back(y);
     drawing.text({x + 88, y}, stop == stops.origin() ? "as it was" : format_seconds_change(landing.step_change_s),
                  {color, font, Align::Right});

@@ -103,7 +103,7 @@ class TimelinePainter {
 
   /// All blocks get the form that suits the narrowest, so that the chart reads alike everywhere.
   void choose_labels() {
-    std::vector<std::pair<const Block*, int>> firsts;
+    std::vector<std::pair<const Block*, int>> firsts;  // the first micro-batch's blocks, with their stages
     for (int stage = 0; stage < length(timeline_.stages); ++stage) {
       blocks_ += length(timeline_.stages[stage].blocks);
       for (const Block& block : timeline_.stages[stage].blocks) {
@@ -111,7 +111,9 @@ class TimelinePainter {
         if (block.action.micro_batch == 0) firsts.emplace_back(&block, stage);
       }
     }
+    pieces_.resize(timeline_.stages.size());
     for (const auto& [block, stage] : firsts) {
+      intern(pieces_[stage], block->action.piece);
       const int form = fitting_form(block->action, stage, axis_.x_of(block->end) - axis_.x_of(block->start) - 1, 0);
       longest_form_ = std::max(longest_form_, std::min(form, 2));
     }
@@ -151,6 +153,11 @@ class TimelinePainter {
     const bool faded = focus_ && block.action.micro_batch != block_of(timeline_, focus_).action.micro_batch;
     const Color fill = palette_.tint(palette_.stage(stage), strength_of(block.action.pass) * (faded ? 0.3 : 1));
     drawing_.box(rect, fill).text = tips_on_blocks() ? block_tip(timeline_, axis_, ref) : "";
+    if (const int chunk = index_of(pieces_[stage], block.action.piece); chunk > 0) {
+      const double share = static_cast<double>(chunk) / (length(pieces_[stage]) - 1);
+      drawing_.box({rect.x, rect.y, rect.width, std::min(rect.height / 5, 5.0)},
+                   mix(fill, palette_.ink, share * (faded ? 0.2 : 0.8)));
+    }
     if (rect.height < 10 || rect.width < 6) return;
     const int form = fitting_form(block.action, stage, rect.width, longest_form_);
     if (form == BlockLabel::kForms) return;
@@ -212,16 +219,22 @@ class TimelinePainter {
       at.x = drawing_.legend(at, palette_.tint(palette_.stage(0), strength_of(pass)), std::string(pass_words(pass)),
                              palette_.muted);
     }
-    for (int phase = 0; phase < 3 && has_phases_; ++phase) {
+    if (!pieces_.empty() && pieces_.front().size() > 1) {
+      const double x = std::exchange(
+          at.x, drawing_.legend(at, palette_.tint(palette_.stage(0), 0.35), "later chunk", palette_.muted));
+      drawing_.box({x, at.y - 4.5, 9, 3}, palette_.ink);
+    }
+    // The bubble matters more than the key to the phases.
+    for (int phase = 0; phase < 3 && has_phases_ && plot_.right() - at.x > 540 - (phase * 110); ++phase) {
       drawing_.box({at.x, at.y - 1, 14, 2}, palette_.tint(phase_color(phase), phase == 1 ? 1 : 0.6));
       at.x += 30 + drawing_.text({at.x + 18, at.y}, std::array{"warm-up", "steady state", "cool-down"}[phase],
                                  {palette_.muted, {11}});
     }
     const bool hangs = !timeline_.wait_cycle.empty();
-    const std::string bubble =
-        hangs ? "the schedule hangs here"
-              : fmt::format("bubble: {} of the total time, {} of the busy time",
-                            format_percent(timeline_.idle_over_total()), format_percent(timeline_.idle_over_busy()));
+    std::string bubble = fmt::format("bubble: {} of the total time", format_percent(timeline_.idle_over_total()));
+    if (plot_.right() - at.x > 275)
+      bubble += fmt::format(", {} of the busy time", format_percent(timeline_.idle_over_busy()));
+    if (hangs) bubble = "the schedule hangs here";
     drawing_.text({plot_.right(), at.y}, elided(bubble, {11}, plot_.right() - at.x),
                   {hangs ? palette_.danger : palette_.ink, {11}, Align::Right});
   }
@@ -233,6 +246,7 @@ class TimelinePainter {
   bool tips_;
   Rect plot_;
   double row_height_;
+  std::vector<std::vector<int>> pieces_;  ///< of each stage, in the order in which they first run
   int blocks_ = 0;
   int highest_ = 0;  ///< micro-batch
   int longest_form_ = 0;
@@ -265,8 +279,11 @@ void TimeAxis::draw(Drawing& drawing, const Palette& palette) const {
 void TimeAxis::draw_cursor(Drawing& drawing, const Palette& palette, double time) const {
   const Rect area = plot();
   const double x = std::clamp(x_of(time), area.x, area.right());
-  drawing.box({x, area.y, area.right() - x, area.height}, translucent(palette.paper, 0.65));
-  if (time >= from && time <= to) drawing.box({x - 1, area.y - 4, 2, area.height + 4}, palette.ink);
+  drawing.box({x, area.y, area.right() - x, area.height}, translucent(palette.paper, 0.78));
+  if (time < from || time > to) return;
+  drawing.box({x - 1, area.y - 4, 2, area.height + 4}, palette.ink);
+  drawing.pill({std::min(x, size.width - 30), area.y - 12}, seconds ? text(time) : fmt::format("{:.1f}", time),
+               {palette.paper, {10.5}}, palette.ink, {});
 }
 
 double timeline_height(int stages) {

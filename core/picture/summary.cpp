@@ -59,9 +59,17 @@ std::string setup_text(const Solution& solution) {
   if (setup.chunks > 1) text += fmt::format(" of {} chunks", setup.chunks);
   if (setup.replicas > 1) text += fmt::format(" × {} replicas", setup.replicas);
   if (setup.shards > 1) text += fmt::format(" × {} shards", setup.shards);
+  if (const int ranks = solution.plan.request.search.expert_parallel; ranks > 1)
+    text += fmt::format(", experts over {},", ranks);
   return fmt::format("{} on {} ({}), {}, {}", text, counted(setup.devices(), "device"), setup.hardware.name,
                      counted(setup.micro_batches, "micro-batch"),
                      setup.schedule_kind ? name_of(*setup.schedule_kind) : "own schedule");
+}
+
+std::string ranks_text(const Setup& setup, int stage) {
+  const int first = setup.rank_of(stage, 0, 0);
+  const int last = setup.rank_of(stage + 1, 0, 0) - 1;
+  return first == last ? std::to_string(first) : fmt::format("{}-{}", first, last);
 }
 
 Strings limits_text(const Solution& solution) {

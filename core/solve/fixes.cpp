@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <numeric>
+
 #include "core/analysis/trainers/trainer_rules.h"
 #include "core/base/error.h"
 #include "core/base/lists.h"
@@ -38,6 +40,10 @@ bool has_problem(const Solution& solution, const std::string& code) {
   return std::ranges::find(solution.analysis->problems, code, &Problem::code) != solution.analysis->problems.end();
 }
 
+bool recomputes_everything(const Fix& fix) {
+  return fix.solution.plan.request.recompute == Recompute::Full;
+}
+
 Idea new_cut() {
   return {"Cut automatically", {{"cut", "best"}}, true};
 }
@@ -63,6 +69,36 @@ Ladder recompute_ladder(const Solution& solution) {
       ladder.push_back({title, {{"recompute", std::string(name_of(kind))}}});
   }
   return ladder;
+}
+
+/// For a trainer that cannot choose layers to fit, but takes one count for all pieces.
+Ladder recompute_count_ladder(const Solution& solution) {
+  const Request& request = solution.plan.request;
+  const TrainerTraits& traits = traits_of(request.trainer);
+  Ladder ladder;
+  if (!solution.plan.setup.training || !traits.recompute_count || contains(traits.recompute, Recompute::Auto) ||
+      request.recompute != Recompute::None || !request.recompute_layers.empty())
+    return ladder;
+  int most = 0;
+  for (const PieceFigures& piece : solution.analysis->pieces) most = std::max(most, length(piece.layers));
+  std::vector counts{most / 4, most / 2, most * 3 / 4};
+  sort_unique(counts);
+  for (const int count : counts) {
+    if (count > 0)
+      ladder.push_back({fmt::format("Recompute {} of each piece", counted(count, "layer")),
+                        {{"recompute-layers", std::to_string(count)}}});
+  }
+  return ladder;
+}
+
+/// Experts that every replica holds whole can be spread over all of them.
+Ladder expert_ladder(const Solution& solution) {
+  const Plan& plan = solution.plan;
+  const int64_t experts = solution.graph->transformer ? solution.graph->transformer->experts.count : 0;
+  const int64_t ranks = std::gcd(experts, int64_t{plan.setup.replicas});
+  if (experts == 0 || ranks <= plan.request.search.expert_parallel || !traits_of(plan.request.trainer).expert_parallel)
+    return {};
+  return {{fmt::format("Spread the experts over {} ranks", ranks), {{"expert-parallel", std::to_string(ranks)}}}};
 }
 
 Ladder zero_ladder(const Solution& solution) {
@@ -117,7 +153,7 @@ Ladder stage_ladder(const Solution& solution) {
 std::vector<Ladder> setting_ladders(const Solution& solution) {
   const Plan& plan = solution.plan;
   const Request& request = plan.request;
-  std::vector<Ladder> ladders = {zero_ladder(solution)};
+  std::vector<Ladder> ladders = {zero_ladder(solution), expert_ladder(solution)};
   if (!could_fit(solution, 1)) return ladders;
   ladders.push_back(recompute_ladder(solution));
   if (plan.cut.origin != CutOrigin::Automatic || !plan.cut.locked.empty() ||
@@ -184,6 +220,13 @@ class Fixer {
     const std::string code = "out-of-memory";
     bool found = false;
     for (const Ladder& ladder : setting_ladders(solution_)) found = climb(code, ladder) || found;
+    // Recomputing only some layers may be enough once the optimizer is sharded, which costs next to no time.
+    if (could_fit(solution_, 1) && std::ranges::all_of(fixes_, recomputes_everything)) {
+      Ladder some = recompute_count_ladder(solution_);
+      if (const Ladder zero = zero_ladder(solution_); !zero.empty() && solution_.plan.request.zero == 0)
+        some = mapped(some, [&](const Idea& idea) { return zero.front() + idea; });
+      found = climb(code, some) || found;
+    }
     const Ladder recompute = recompute_ladder(solution_);
     const auto with_recomputation = [&](const Ladder& ladder) {
       Ladder both;
@@ -193,6 +236,7 @@ class Fixer {
       }
       return both;
     };
+    if (!found) found = climb(code, with_recomputation(expert_ladder(solution_)));
     if (!found) found = climb(code, with_recomputation(zero_ladder(solution_)));
     if (!found && could_fit(solution_, 1)) found = climb(code, with_recomputation({new_cut()}));
     if (found) return;

@@ -21,7 +21,8 @@ TEST_F(Window, ASavedPlanAndAnExportedReportBothRestoreADrag) {
   grab_boundary(0, 1);
   release();
   EXPECT_TRUE(window.isWindowModified());
-  document.save(scratch / "mine.plan.json");
+  window.files().save_to(scratch / "mine.plan.json");
+  settle();
   EXPECT_FALSE(window.isWindowModified());
   for (const char* name : {"report.svg", "report.png", "report.pdf"}) {
     window.files().export_report(scratch / name, canvas().keeper().scene());
@@ -51,7 +52,7 @@ TEST_F(Window, ABadFileOrSettingIsNamedAndTheDocumentIsKept) {
 
 TEST_F(Window, APlanWhoseModelIsGoneOffersToLocateIt) {
   open_llama({});
-  document.save(scratch / "mine.plan.json");
+  save_plan(solution(), scratch / "mine.plan.json");
   std::filesystem::remove(scratch / "config.json");
   window.files().open({scratch / "mine.plan.json"});
   settle();

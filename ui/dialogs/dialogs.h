@@ -2,6 +2,7 @@
 
 #include <functional>
 
+#include "core/rewrite/dims.h"
 #include "ui/document/document.h"
 
 class QDialog;
@@ -22,6 +23,10 @@ QDialog* open_split_dialog(Document& document, QWidget* parent);
 
 /// Asks for the model's symbolic dimensions.
 QDialog* open_dims_dialog(Document& document, QWidget* parent);
+
+/// The same for a model that would not open with the dimensions that were guessed.
+QDialog* open_dims_dialog(const Dims& guessed, const QString& failure, QWidget* parent,
+                          const std::function<void(const Dims&)>& open);
 
 /// Lists the menus' shortcuts, and what the mouse and the other keys do.
 QDialog* open_keys_dialog(const QMenuBar& menus, QWidget* parent);

@@ -7,7 +7,7 @@
 #include "core/write/export.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/files.h"
+#include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/text.h"
 #include "ui/widgets/theme.h"
 

@@ -26,6 +26,22 @@ Path write_config(const Path& folder, const ModelSizes& sizes) {
   return home / "config.json";
 }
 
+/// Adds a box for each dimension. Returns what reads them.
+std::function<Dims()> add_dims(FormDialog& dialog, const Dims& dims) {
+  std::map<std::string, QSpinBox*> boxes;
+  for (const auto& [name, extent] : dims) {
+    QSpinBox* box = boxes[name] = make_spin_box(qt(name), extent == 0 ? 0 : 1, 1 << 30);
+    box->setKeyboardTracking(true);
+    box->setValue(static_cast<int>(std::min<int64_t>(extent, box->maximum())));
+    dialog.form().addRow(make_plain_label(qt(name)), box);
+  }
+  return [boxes] {
+    Dims typed;
+    for (const auto& [name, box] : boxes) typed[name] = box->value();
+    return typed;
+  };
+}
+
 }  // namespace
 
 QDialog* open_new_model_dialog(const Path& folder, QWidget* parent, const std::function<void(const Opening&)>& open) {
@@ -96,18 +112,17 @@ QDialog* open_dims_dialog(Document& document, QWidget* parent) {
                                 dims.empty() ? QObject::tr("All of this model's dimensions are fixed by its file.")
                                              : QObject::tr("The sizes of one micro-batch on one replica."),
                                 parent);
-  std::map<std::string, QSpinBox*> boxes;
-  for (const auto& [name, extent] : dims) {
-    QSpinBox* box = boxes[name] = make_spin_box(qt(name), 1, 1 << 30);
-    box->setKeyboardTracking(true);
-    box->setValue(static_cast<int>(std::min<int64_t>(extent, box->maximum())));
-    dialog->form().addRow(make_plain_label(qt(name)), box);
-  }
-  return dialog->ask(document, [&document, boxes] {
-    document.revise(QObject::tr("Set dimensions"), [&](Request& request) {
-      for (const auto& [name, box] : boxes) request.graph.dims[name] = box->value();
-    });
+  return dialog->ask(document, [&document, typed = add_dims(*dialog, dims)] {
+    document.revise(QObject::tr("Set dimensions"), [&](Request& request) { request.graph.dims = typed(); });
   });
+}
+
+QDialog* open_dims_dialog(const Dims& guessed, const QString& failure, QWidget* parent,
+                          const std::function<void(const Dims&)>& open) {
+  auto* dialog =
+      new FormDialog(QObject::tr("Dimensions"),
+                     QObject::tr("The model does not work out with these sizes:\n\n%1").arg(failure), parent);
+  return dialog->ask([open, typed = add_dims(*dialog, guessed)] { open(typed()); });
 }
 
 }  // namespace stagecut::ui

@@ -14,7 +14,8 @@ QDialog* open_keys_dialog(const QMenuBar& menus, QWidget* parent) {
                             {"Ctrl+wheel, pinch", "Zoom at the pointer"},
                             {"Double click, Enter", "Open or fold a box"},
                             {"Ctrl+click", "Add to the selection"},
-                            {"Arrows", "Select the next box, or with no selection pan"},
+                            {"Arrows", "Select the next box"},
+                            {"PgUp, PgDown", "Pan the graph"},
                             {"Up, Down, Enter", "Move the selected boundary, and drop it"},
                             {"Esc", "Select nothing"},
                             {"Wheel, drag, arrows", "Zoom and pan the timeline"}};

@@ -4,6 +4,10 @@
 
 namespace stagecut::ui {
 
+Selection selection_of(const Graph& graph, TensorId tensor) {
+  return {graph[tensor].producer ? std::vector{graph[tensor].producer} : graph[tensor].consumers, tensor};
+}
+
 /// Solutions are immutable and share their large parts, so a command simply holds both.
 class Document::Change : public QUndoCommand {
  public:
@@ -51,8 +55,8 @@ void Document::select_and_reveal(Selection selection) {
   Q_EMIT reveal_requested();
 }
 
-void Document::open(const Opening& opening) {
-  const bool is_plan = opening.plan.empty() && opening.path.string().ends_with(".plan.json");
+void Document::open(const Opening& opening, bool read_only) {
+  const bool is_plan = !read_only && opening.plan.empty() && opening.path.string().ends_with(".plan.json");
   open([opening](const Progress& progress) { return open_solution(opening, progress); },
        is_plan ? opening.path : Path());
 }
@@ -71,14 +75,17 @@ void Document::open(Work work, const Path& plan_path) {
         selection_ = {};
         set_state(std::move(state));
         undo_stack_.clear();
+        undo_stack_.setClean();  // clearing an empty stack does not
+        Q_EMIT about_to_show();
         Q_EMIT opened();
       });
 }
 
-void Document::save(const Path& path) {
-  save_plan(solution(), path);
+void Document::mark_saved(const Path& path, const Solution& written) {
   plan_path_ = path;
-  undo_stack_.setClean();
+  const bool same = written.analysis == solution().analysis && written.plan.cut.locked == solution().plan.cut.locked;
+  same ? undo_stack_.setClean() : undo_stack_.resetClean();
+  Q_EMIT saved();
 }
 
 void Document::revise(const QString& title, const std::function<void(Request&)>& edit, Redo redo) {

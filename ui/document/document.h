@@ -21,6 +21,9 @@ struct Selection {
   bool operator==(const Selection&) const = default;
 };
 
+/// A tensor, with its producer or else its readers.
+Selection selection_of(const Graph& graph, TensorId tensor);
+
 /// The open model and its plan. Every edit is one undo step; views only observe.
 class Document : public QObject {
   Q_OBJECT
@@ -47,12 +50,12 @@ class Document : public QObject {
   void select(Selection selection);
   void select_and_reveal(Selection selection);
 
-  /// In the background. If it fails, what is open stays.
-  void open(const Opening& opening);
+  /// In the background. If it fails, what is open stays. A plan that is `read_only` is saved under a new name.
+  void open(const Opening& opening, bool read_only = false);
   void open(Work work, const Path& plan_path = {});
 
-  /// Throws an Error.
-  void save(const Path& path);
+  /// Notes that `written` is now in the file. Edits since then are still unsaved.
+  void mark_saved(const Path& path, const Solution& written);
   const Path& plan_path() const { return plan_path_; }  ///< empty until there is a plan file
   bool is_modified() const { return !undo_stack_.isClean(); }
 
@@ -70,10 +73,12 @@ class Document : public QObject {
   Job& job() { return job_; }
 
  Q_SIGNALS:
+  void about_to_show();  ///< a model has been opened, and opened() follows
   void opened();
   void graph_changed();    ///< ids from before mean nothing now; changed() follows
   void changed();          ///< solution() did; figures_changed() follows
   void figures_changed();  ///< shown() or reference() did
+  void saved();
   void baseline_changed();
   void selection_changed();
   void reveal_requested();

@@ -13,7 +13,6 @@ namespace {
 
 constexpr double kLargestScale = 3;
 constexpr double kReadableScale = 0.8;
-constexpr double kSmallestOverview = 0.55;
 
 /// The box of `group` around a node, or else the innermost that shows the node.
 BoxId box_around(const Scene& scene, NodeId node, GroupId group) {
@@ -35,6 +34,7 @@ Canvas::Canvas(Document& document) : document_(document), keeper_(document), too
   tool_.setParent(this);
   setFocusPolicy(Qt::StrongFocus);
   setMouseTracking(true);
+  grabGesture(Qt::PinchGesture);
   setAttribute(Qt::WA_OpaquePaintEvent);
   setMinimumSize(360, 120);
   connect(&keeper_, &SceneKeeper::scene_changed, this, &Canvas::follow_scene);
@@ -65,12 +65,14 @@ void Canvas::set_moment(std::optional<double> moment_s) {
   update();
 }
 
-Drawing Canvas::picture() const {
-  if (!keeper_.scene()) return {};
+Picture Canvas::picture() const {
+  if (!keeper_.scene()) return as_picture({});
   Emphasis emphasis = keeper_.emphasis();
   emphasis.selected = {};
-  return draw_whole_graph(*keeper_.scene(), keeper_.solution(), emphasis, kLightPalette,
-                          std::max(800.0, keeper_.scene()->bounds.width + kGutterWidth + 40));
+  return [scene = keeper_.scene(), solution = keeper_.solution(), emphasis = std::move(emphasis)] {
+    return draw_whole_graph(*scene, solution, emphasis, kLightPalette,
+                            std::max(720.0, scene->bounds.width + kGutterWidth + 40));
+  };
 }
 
 void Canvas::paintEvent(QPaintEvent* /*event*/) {
@@ -80,11 +82,20 @@ void Canvas::paintEvent(QPaintEvent* /*event*/) {
   const GraphShot now = shot();
   Drawing drawing = draw_graph(now);
   tool_.draw(drawing, now);
+  painter.scale(magnification_of(*this), magnification_of(*this));
   paint(painter, drawing);
 }
 
+Rect Canvas::view() const {
+  return {0, 0, width() / magnification_of(*this), height() / magnification_of(*this)};
+}
+
 Rect Canvas::room() const {
-  return {kGutterWidth, 0, view().width - kGutterWidth - 16, view().height};
+  return {kGutterWidth + 12, 0, std::max(view().width - kGutterWidth - 24, 1.0), view().height};
+}
+
+Point Canvas::to_view(QPointF position) const {
+  return from_qt(position / magnification_of(*this));
 }
 
 double Canvas::fitting_scale() const {
@@ -119,27 +130,31 @@ void Canvas::fit() {
   if (!keeper_.scene()) return;
   const double scale = std::min(fitting_scale(), 1.25);
   const Rect& bounds = keeper_.scene()->bounds;
-  const double x = std::max(view().centre().x, room().x + (bounds.width * scale / 2));
-  camera_ = {scale, {x - (bounds.centre().x * scale), 0}};
+  camera_ = {scale, {room().centre().x - (bounds.centre().x * scale), 0}};
   set_camera(camera_);
+}
+
+void Canvas::start_with_overview() {
+  smallest_overview_ = 0.36;
 }
 
 /// All of the graph if it can then be read, and otherwise its top.
 void Canvas::frame_start() {
   const Rect& bounds = keeper_.scene()->bounds;
-  const double scale = fitting_scale() >= kSmallestOverview ? std::min(fitting_scale(), 1.1) : kReadableScale;
-  camera_ = {scale, {std::min(std::max(view().centre().x, room().x - (bounds.x * scale)), room().centre().x), 0}};
+  const double scale = fitting_scale() >= smallest_overview_ ? std::min(fitting_scale(), 1.1) : kReadableScale;
+  const bool fits_across = bounds.width * scale <= room().width;
+  camera_ = {scale, {room().centre().x - (fits_across ? bounds.centre().x * scale : 0), 0}};
   set_camera(camera_);
   framed_ = true;
 }
 
-void Canvas::resizeEvent(QResizeEvent* event) {
-  if (!keeper_.scene()) return;
-  if (framed_) {
-    frame_start();
-  } else if (event->oldSize().isValid()) {
-    set_camera({camera_.scale, camera_.offset + Point{(width() - event->oldSize().width()) / 2.0, 0}});
-  }
+void Canvas::resizeEvent(QResizeEvent* /*event*/) {
+  follow_size();
+}
+
+void Canvas::follow_size() {
+  const double growth = view().width - std::exchange(last_width_, view().width);
+  if (keeper_.scene()) framed_ ? frame_start() : set_camera({camera_.scale, camera_.offset + Point{growth / 2, 0}});
 }
 
 void Canvas::anchor_box(BoxId id) {
@@ -160,7 +175,7 @@ void Canvas::follow_scene(const Scene* before) {
   } else if (anchor_ && anchor_->node) {
     const Rect& rect = scene[box_around(scene, anchor_->node, anchor_->group)].rect;
     camera_.offset = anchor_->screen - (top_of(rect) * camera_.scale);
-    if (!camera_.to_screen(rect).meets(view())) bring_into_view(rect, false);
+    if (!camera_.to_screen(rect).meets(room())) bring_into_view(rect, false);
     camera_.offset.y = std::min(camera_.offset.y, 0.0);
     set_camera(camera_);
   } else if (anchor_) {

@@ -4,8 +4,7 @@
 
 #include "ui/graph/boundary_tool.h"
 #include "ui/graph/scene_keeper.h"
-
-class QMenu;
+#include "ui/widgets/pictures.h"
 
 namespace stagecut::ui {
 
@@ -23,13 +22,16 @@ class Canvas : public QWidget {
   GraphShot shot() const;
 
   /// The whole graph as it is folded, for paper.
-  Drawing picture() const;
+  Picture picture() const;
 
   /// Keeps some of the scene in view.
   void set_camera(Camera camera);
   void zoom(double factor, Point fixed);
   void zoom(double factor) { zoom(factor, view().centre()); }
   void fit();
+
+  /// From now on, a new scene is shown whole for as long as its titles can be read.
+  void start_with_overview();
   void set_moment(std::optional<double> moment_s);
 
   /// Opens whatever hides the selection, and brings it into view.
@@ -74,8 +76,11 @@ class Canvas : public QWidget {
     bool moved = false;
   };
 
-  Rect view() const { return {0, 0, static_cast<double>(width()), static_cast<double>(height())}; }
-  Rect room() const;  ///< the view, less the bands' headers
+  // In the drawing's units, which are pixels unless it is magnified.
+  Rect view() const;
+  Rect room() const;  ///< the view, less the gutter
+  Point to_view(QPointF position) const;
+  void follow_size();
   double fitting_scale() const;
   void frame_start();
   void follow_scene(const Scene* before);
@@ -86,6 +91,8 @@ class Canvas : public QWidget {
 
   int boundary_at(Point point) const;
   bool is_on_lock(Point point, int boundary) const;
+  BoxId box_at(Point point) const;
+  TensorId edge_at(Point point) const;
   void hover(Point point);
   void click(Point point, Qt::KeyboardModifiers modifiers);
   void toggle(BoxId id);
@@ -97,6 +104,8 @@ class Canvas : public QWidget {
   SceneKeeper keeper_;
   BoundaryTool tool_;
   Camera camera_;
+  double smallest_overview_ = 0.55;  ///< a scene that fits only below this scale opens at its top
+  double last_width_ = 0;
   bool framed_ = true;  ///< the user has not moved the camera, so it follows the widget's size
   bool wants_selection_ = false;
   std::optional<Anchor> anchor_;

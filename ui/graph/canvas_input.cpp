@@ -1,3 +1,4 @@
+#include <QGesture>
 #include <QMouseEvent>
 #include <QToolTip>
 
@@ -41,6 +42,19 @@ bool Canvas::is_on_lock(Point point, int boundary) const {
   return handle.contains(point) && point.x > handle.right() - handle.height - 2;
 }
 
+BoxId Canvas::box_at(Point point) const {
+  return keeper_.scene() && point.x >= kGutterWidth ? keeper_.scene()->box_at(camera_.to_scene(point)) : BoxId{};
+}
+
+/// Edges are seen on bands and in open modules, but not on other boxes.
+TensorId Canvas::edge_at(Point point) const {
+  if (const BoxId box = box_at(point); point.x < kGutterWidth || (box && (*keeper_.scene())[box].kind != BoxKind::Open))
+    return {};
+  const Drawing drawing = draw_graph(shot());
+  const Mark* edge = drawing.path_near(point, kGrabDistance);
+  return edge != nullptr ? TensorId{edge->tag} : TensorId{};
+}
+
 void Canvas::hover(Point point) {
   const int boundary = boundary_at(point);
   if (std::exchange(hovered_boundary_, boundary) != boundary) update();
@@ -48,7 +62,7 @@ void Canvas::hover(Point point) {
     setCursor(is_on_lock(point, boundary) ? Qt::PointingHandCursor : Qt::SplitVCursor);
     return;
   }
-  const BoxId box = keeper_.scene() ? keeper_.scene()->box_at(camera_.to_scene(point)) : BoxId{};
+  const BoxId box = box_at(point);
   setCursor(box && is_on_sign((*keeper_.scene())[box], camera_.to_scene(point)) ? Qt::PointingHandCursor
                                                                                 : Qt::ArrowCursor);
 }
@@ -56,12 +70,12 @@ void Canvas::hover(Point point) {
 void Canvas::mousePressEvent(QMouseEvent* event) {
   if (event->button() != Qt::LeftButton && event->button() != Qt::MiddleButton) return;
   drop();
-  const Point at = from_qt(event->position());
+  const Point at = to_view(event->position());
   press_ = {at, camera_, event->button() == Qt::LeftButton ? boundary_at(at) : -1};
 }
 
 void Canvas::mouseMoveEvent(QMouseEvent* event) {
-  const Point at = from_qt(event->position());
+  const Point at = to_view(event->position());
   if (!press_) {
     if (!tool_.is_active()) hover(at);
     return;
@@ -70,7 +84,10 @@ void Canvas::mouseMoveEvent(QMouseEvent* event) {
   if (!press_->moved) {
     if (std::hypot(travel.x, travel.y) < 3) return;
     press_->moved = true;
-    if (press_->boundary >= 0 && keeper_.is_current()) tool_.begin(*keeper_.scene(), press_->boundary);
+    if (press_->boundary >= 0 && keeper_.is_current()) {
+      if (document_.selection().boundary >= 0) document_.select({.boundary = press_->boundary});
+      tool_.begin(*keeper_.scene(), press_->boundary);
+    }
   }
   if (press_->boundary < 0) {
     setCursor(Qt::ClosedHandCursor);
@@ -90,7 +107,7 @@ void Canvas::mouseReleaseEvent(QMouseEvent* event) {
   if (!press) return;
   if (!press->moved && event->button() == Qt::LeftButton) click(press->at, event->modifiers());
   drop();
-  hover(from_qt(event->position()));
+  hover(to_view(event->position()));
 }
 
 void Canvas::drop() {
@@ -109,8 +126,9 @@ void Canvas::click(Point point, Qt::KeyboardModifiers modifiers) {
     is_on_lock(point, boundary) ? toggle_lock(document_, boundary) : document_.select({.boundary = boundary});
     return;
   }
+  if (const TensorId tensor = edge_at(point)) return document_.select(selection_of(document_.graph(), tensor));
   const Point at = camera_.to_scene(point);
-  const BoxId id = scene.box_at(at);
+  const BoxId id = box_at(point);
   if (!id) {
     document_.select(point.x < kGutterWidth ? Selection{.piece = scene.band_at(at.y)} : Selection{});
     return;
@@ -128,14 +146,14 @@ void Canvas::click(Point point, Qt::KeyboardModifiers modifiers) {
 
 void Canvas::mouseDoubleClickEvent(QMouseEvent* event) {
   if (!keeper_.is_current() || event->button() != Qt::LeftButton) return;
-  const Point at = camera_.to_scene(from_qt(event->position()));
-  const BoxId id = keeper_.scene()->box_at(at);
+  const Point at = camera_.to_scene(to_view(event->position()));
+  const BoxId id = box_at(to_view(event->position()));
   if (id && !is_on_sign((*keeper_.scene())[id], at)) toggle(id);
 }
 
 void Canvas::wheelEvent(QWheelEvent* event) {
   if (event->modifiers().testFlag(Qt::ControlModifier)) {
-    zoom(std::pow(1.2, event->angleDelta().y() / 120.0), from_qt(event->position()));
+    zoom(std::pow(1.2, event->angleDelta().y() / 120.0), to_view(event->position()));
     return;
   }
   Point travel =
@@ -161,16 +179,16 @@ void Canvas::nudge_boundary(int steps) {
   bring_into_view({0, tool_.displacement()->y}, false);
 }
 
-/// Selects the nearest box in a direction.
+/// Selects the nearest box in a direction: from the selected one, or else from the edge of the view.
 void Canvas::walk(Point direction) {
-  const BoxId from = selected_box();
-  if (!from) {
-    set_camera({camera_.scale, camera_.offset - (direction * kScrollStep)});
-    return;
-  }
+  if (!keeper_.has_same_graph()) return;
   const Scene& scene = *keeper_.scene();
-  const Rect& rect = scene[from].rect;
-  const Point start = scene[from].is_leaf() ? rect.centre() : Point{rect.centre().x, rect.y};
+  Point start =
+      camera_.to_scene(room().centre() - Point{direction.x * room().width / 2, direction.y * room().height / 2});
+  if (const BoxId from = selected_box()) {
+    const Rect& rect = scene[from].rect;
+    start = scene[from].is_leaf() ? rect.centre() : Point{rect.centre().x, rect.y};
+  }
   BoxId best;
   double least = 0;
   for (const BoxId id : scene.boxes.ids()) {
@@ -210,8 +228,8 @@ void Canvas::keyPressEvent(QKeyEvent* event) {
 void Canvas::contextMenuEvent(QContextMenuEvent* event) {
   if (!keeper_.is_current() || tool_.is_active()) return;
   const Scene& scene = *keeper_.scene();
-  const BoxId id = scene.box_at(camera_.to_scene(from_qt(event->pos())));
-  const int boundary = boundary_at(from_qt(event->pos()));
+  const BoxId id = box_at(to_view(event->pos()));
+  const int boundary = boundary_at(to_view(event->pos()));
   if (event->reason() == QContextMenuEvent::Mouse && !(id && flagged(keeper_.emphasis().selected, id))) {
     document_.select(id ? Selection{{scene.nodes_of(id).begin(), scene.nodes_of(id).end()}}
                         : Selection{.boundary = boundary});
@@ -222,28 +240,38 @@ void Canvas::contextMenuEvent(QContextMenuEvent* event) {
 std::string Canvas::tip_at(Point point) const {
   if (!keeper_.scene() || tool_.is_active()) return {};
   if (const int boundary = boundary_at(point); boundary >= 0) {
-    if (!is_on_lock(point, boundary)) return "Drag to move this boundary. Click to see what crosses it.";
+    if (!is_on_lock(point, boundary))
+      return std::string(
+          trim(crossing_tip(keeper_.solution(), boundary) + "\n\nDrag to move this boundary, or click to inspect it."));
     return document_.solution().plan.cut.locked.contains(boundary) ? "Re-run cut keeps this boundary. Click to free it."
                                                                    : "Click to make Re-run cut keep this boundary.";
   }
-  if (const BoxId id = keeper_.scene()->box_at(camera_.to_scene(point)))
-    return box_tip(keeper_.solution(), *keeper_.scene(), id);
-  const Drawing drawing = draw_graph(shot());
-  const Mark* mark = drawing.mark_at(point);
-  return mark != nullptr ? mark->text : "";
+  if (const TensorId tensor = edge_at(point)) return tensor_tip(keeper_.solution(), tensor);
+  if (const BoxId id = box_at(point)) return box_tip(keeper_.solution(), *keeper_.scene(), id);
+  return point.x < kGutterWidth ? band_tip(keeper_.solution(), keeper_.scene()->band_at(camera_.to_scene(point).y))
+                                : "";
 }
 
 bool Canvas::event(QEvent* event) {
   if (event->type() == QEvent::ToolTip) {
     const auto* help = static_cast<QHelpEvent*>(event);
-    QToolTip::showText(help->globalPos(), as_tooltip(tip_at(from_qt(help->pos()))), this);
+    QToolTip::showText(help->globalPos(), as_tooltip(tip_at(to_view(help->pos()))), this);
     return true;
   }
   if (event->type() == QEvent::NativeGesture) {
     const auto* gesture = static_cast<QNativeGestureEvent*>(event);
-    if (gesture->gestureType() == Qt::ZoomNativeGesture) zoom(1 + gesture->value(), from_qt(gesture->position()));
+    if (gesture->gestureType() == Qt::ZoomNativeGesture) zoom(1 + gesture->value(), to_view(gesture->position()));
     return true;
   }
+  if (event->type() == QEvent::Gesture) {
+    if (const auto* pinch =
+            static_cast<QPinchGesture*>(static_cast<QGestureEvent*>(event)->gesture(Qt::PinchGesture))) {
+      press_.reset();  // the first finger was taken for the mouse
+      zoom(pinch->scaleFactor(), to_view(mapFromGlobal(pinch->centerPoint())));
+    }
+    return true;
+  }
+  if (event->type() == QEvent::FontChange) follow_size();
   if (event->type() == QEvent::Leave && std::exchange(hovered_boundary_, -1) >= 0) update();
   // What is on the screen is what a menu's Save or Export should get.
   if (event->type() == QEvent::FocusOut && !press_) drop();

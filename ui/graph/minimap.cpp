@@ -46,7 +46,7 @@ void Minimap::paintEvent(QPaintEvent* /*event*/) {
 void Minimap::mouseMoveEvent(QMouseEvent* event) {
   if (!canvas_.keeper().scene()) return;
   Camera camera = canvas_.camera();
-  camera.offset.y = (canvas_.height() / 2.0) -
+  camera.offset.y = (canvas_.shot().size.height / 2) -
                     (event->position().y() / height() * canvas_.keeper().scene()->bounds.height * camera.scale);
   canvas_.set_camera(camera);
 }

@@ -34,7 +34,10 @@ void SceneKeeper::rebuild() {
         return std::make_shared<const Scene>(make_scene(solution, outline, folding, *arranger, progress));
       },
       [this](std::shared_ptr<const Scene> scene) {
-        const bool alike = scene_ && made_for_.model == document_.solution().model && scene_->bands == scene->bands;
+        const Solution& now = document_.solution();
+        const bool same_model =
+            made_for_.model == now.model || (!now.model_path.empty() && made_for_.model_path == now.model_path);
+        const bool alike = scene_ && same_model && scene_->bands == scene->bands;
         const auto before = std::exchange(scene_, std::move(scene));
         made_for_ = document_.solution();
         emphasise_plan();

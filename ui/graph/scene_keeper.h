@@ -26,6 +26,8 @@ class SceneKeeper : public QObject {
   bool has_same_graph() const { return scene_ && made_for_.graph == document_.solution().graph; }
   bool is_current() const { return has_same_graph() && !job_.busy(); }
 
+  std::shared_ptr<const Scene> current_scene() const { return is_current() ? scene_ : nullptr; }
+
   /// Opens a closed group or takes a run apart.
   void open(BoxId id);
 

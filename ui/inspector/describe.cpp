@@ -93,7 +93,7 @@ void describe_plan(Sheet& sheet, const Document& document, double even_step_s) {
   sheet.title(graph.name, sheet.soft(model_text(graph)));
   sheet.paragraph(setup_text(solution) + ".");
   sheet.heading("What limits the plan");
-  sheet.line(escaped(what_limits(solution)));
+  for (const std::string& sentence : limits_text(solution)) sheet.line(escaped(sentence));
   if (even_step_s > 0) {
     const double gain = 1 - (analysis.step_s / even_step_s);
     sheet.line(escaped(std::abs(gain) < 5e-4
@@ -116,7 +116,8 @@ void describe_plan(Sheet& sheet, const Document& document, double even_step_s) {
     if (analysis.lower_bound_s > 0)
       rows.push_back(
           {by_layer ? "Its lower bound, cut by layers" : "Its lower bound", format_seconds(analysis.lower_bound_s)});
-    rows.push_back({"Peak memory", format_bytes(analysis.peak_bytes)});
+    rows.push_back(
+        {"Peak memory", format_bytes(analysis.peak_bytes) + " of " + format_bytes(solution.plan.setup.usable_bytes)});
     sheet.figures(rows);
   }
   sheet.line(sheet.soft(fmt::format("{}. Times are {}.", cut_origin_text(solution), figures_origin_text(solution))));
@@ -200,9 +201,9 @@ void describe_piece(Sheet& sheet, const Solution& solution, int piece) {
   const Setup& setup = solution.plan.setup;
   const PieceFigures& figures = solution.analysis->pieces[piece];
   const Memory& memory = solution.analysis->stages[figures.stage].memory;
-  sheet.title(band_title(setup, piece),
-              sheet.soft(fmt::format("{}; ranks {} to {}", piece_contents(solution, piece),
-                                     setup.rank_of(figures.stage, 0, 0), setup.rank_of(figures.stage + 1, 0, 0) - 1)));
+  sheet.title(band_title(setup, piece), sheet.soft(fmt::format("{}; {} {}", piece_contents(solution, piece),
+                                                               setup.devices() == setup.stages ? "rank" : "ranks",
+                                                               ranks_text(setup, figures.stage))));
   sheet.heading("Time for one micro-batch");
   sheet.figures({{"Forward", format_seconds(figures.forward_s)},
                  {"Backward", format_seconds(figures.backward_s)},
@@ -229,7 +230,10 @@ void describe_boundary(Sheet& sheet, const Solution& solution, int boundary) {
       fmt::format("Up and Down move it, Enter drops it and Esc puts it back. {}",
                   solution.plan.cut.locked.contains(boundary) ? "It is locked; L frees it." : "L locks it.")));
   sheet.heading(crossing_text(*solution.analysis, boundary));
-  sheet.transfers([&](const Transfer& transfer) { return transfer.crosses(boundary); });
+  sheet.transfers([&](const Transfer& transfer) { return transfer.crosses(boundary) && !transfer.parameter; });
+  const auto is_weight = [&](const Transfer& transfer) { return transfer.crosses(boundary) && transfer.parameter; };
+  if (std::ranges::any_of(solution.analysis->transfers, is_weight)) sheet.heading("Shared weights");
+  sheet.transfers(is_weight);
 }
 
 }  // namespace
@@ -282,10 +286,8 @@ Selection link_target(const Solution& solution, const QString& target) {
   const int index = target.section(':', 1).toInt();
   if (target.startsWith("node:") && index < solution.graph->nodes.size()) return {{NodeId{index}}};
   if (target.startsWith("piece:") && index < solution.plan.setup.pieces()) return {.piece = index};
-  if (target.startsWith("tensor:") && index < solution.graph->tensors.size()) {
-    const Tensor& tensor = (*solution.graph)[TensorId{index}];
-    return {tensor.producer ? std::vector{tensor.producer} : tensor.consumers, {index}};
-  }
+  if (target.startsWith("tensor:") && index < solution.graph->tensors.size())
+    return selection_of(*solution.graph, {index});
   return {};
 }
 

@@ -12,7 +12,7 @@
 #include "ui/inspector/strategy_picker.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/drawing_view.h"
-#include "ui/widgets/files.h"
+#include "ui/widgets/pictures.h"
 #include "ui/widgets/rich_text.h"
 #include "ui/widgets/text.h"
 #include "ui/widgets/theme.h"
@@ -35,7 +35,9 @@ Inspector::Inspector(Document& document)
   auto* content = new QWidget;
   content->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   fill_column(content, {summary_, picture_, picker_, move_row_, wiring_, nullptr}, 10, 8);
-  fill_column(this, {make_scrolling(content)});
+  QScrollArea* area = make_scrolling(content);
+  fill_column(this, {area});
+  connect(&document, &Document::selection_changed, area, [area] { area->ensureVisible(0, 0); });
   connect(destination_, &QComboBox::activated, this, [&document](int piece) { move_selection(document, piece); });
 }
 
@@ -98,7 +100,8 @@ Drawing Inspector::draw(double width, const Palette& palette) const {
 void Inspector::contextMenuEvent(QContextMenuEvent* event) {
   if (picture_->drawing().marks.empty()) return;
   QMenu menu;
-  add_picture_actions(menu, this, single_node() ? "slices" : "step", [this] { return draw(760, kLightPalette); });
+  add_picture_actions(menu, this, single_node() ? "slices" : "step",
+                      [this] { return as_picture(draw(760, kLightPalette)); });
   menu.exec(event->globalPos());
 }
 

@@ -7,7 +7,7 @@
 #include "core/base/lists.h"
 #include "ui/document/edits.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/files.h"
+#include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/text.h"
 
 namespace stagecut::ui {
@@ -56,7 +56,7 @@ Strings SettingsPanel::values_of(const Option& option) const {
 
 void SettingsPanel::build() {
   auto* content = new QWidget;
-  auto* form = new QFormLayout(content);
+  QFormLayout* form = form_ = new QFormLayout(content);
   form->setVerticalSpacing(4);
   std::string group;
   for (const Option& option : plan_options()) {
@@ -73,8 +73,26 @@ void SettingsPanel::build() {
     form->labelForField(control)->setToolTip(control->toolTip());
   }
   QScrollArea* area = make_scrolling(content);
-  fill_column(this, {area});
+  auto* query = named(new QLineEdit, tr("Find a setting"));
+  query->setPlaceholderText(query->objectName());
+  query->setClearButtonEnabled(true);
+  connect(query, &QLineEdit::textChanged, this, &SettingsPanel::filter);
+  QWidget* bar = make_row({query}, 4);
+  fill_column(this, {bar, area});
+  setTabOrder(query, form->itemAt(1, QFormLayout::FieldRole)->widget());
+  bar->show();
   area->show();
+}
+
+void SettingsPanel::filter(const QString& words) {
+  const QStringList wanted = words.split(' ', Qt::SkipEmptyParts);
+  for (int row = 0; row < form_->rowCount(); ++row) form_->setRowVisible(row, wanted.isEmpty());
+  for (const Option& option : plan_options()) {
+    const QString about =
+        qt(fmt::format("--{} {} {} {}", option.name, option.group, option.help, join(option.choices, " ")));
+    if (std::ranges::all_of(wanted, [&](const QString& word) { return about.contains(word, Qt::CaseInsensitive); }))
+      form_->setRowVisible(findChild<QWidget*>(qt("--" + option.name)), true);
+  }
 }
 
 QWidget* SettingsPanel::make_flag(const Option& option) {

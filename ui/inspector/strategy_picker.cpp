@@ -22,7 +22,7 @@ StrategyPicker::StrategyPicker(Document& document)
   words_->setWordWrap(true);
   table_->on_choose = [this](int row) { words_->setText(qt(alternatives_[row].words)); };
   fill_column(this,
-              {table_, words_, make_row({make_button(tr("Pin"), [this] { pin(); }), unpin_, every_layer_, nullptr})}, 0,
+              {table_, make_row({make_button(tr("Pin"), [this] { pin(); }), unpin_, every_layer_, nullptr}), words_}, 0,
               6);
   connect(table_, &QTreeView::activated, this, &StrategyPicker::pin);
   connect(&job_, &Job::failed, this, [this] { list({}); });
@@ -49,13 +49,15 @@ void StrategyPicker::list(std::vector<Alternative> found) {
   int chosen = -1;
   for (const Alternative& each : alternatives_) {
     if (each.chosen) chosen = length(rows) - 1;
-    rows.push_back({fmt::format("{}{}  {}", each.chosen ? "● " : "", tuples_text(each.tuples), each.words),
+    rows.push_back({fmt::format("{}{}  {}", each.chosen ? "● " : "", tuples_text(each.tuples),
+                                replace_all(replace_all(each.words, "split ", "÷"), " ways", "")),
                     cost_text(document_.solution(), each.cost)});
   }
   table_->set_rows(std::move(rows));
   table_->setFixedHeight(table_->header()->sizeHint().height() +
                          (std::min(length(alternatives_), 7) * table_->sizeHintForRow(0)) + 2);
   table_->mark_row(chosen);
+  table_->scrollToTop();
   words_->setText(chosen >= 0 ? qt(alternatives_[chosen].words) : QString());
 }
 

@@ -16,11 +16,32 @@
 namespace stagecut::ui {
 namespace {
 
-QString times_text(const std::vector<double>& times) {
-  Strings words = mapped(times, [](double time) { return fmt::format("{:g}", time); });
-  if (std::ranges::count(words, words.front()) == length(words)) words.resize(1);
-  return qt(join(words, ","));
-}
+class BoardChange : public QUndoCommand {
+ public:
+  using Show = std::function<void(const Board&)>;
+
+  /// Changes of one `gesture` merge, unless it is -1.
+  BoardChange(Show show, Board before, Board after, int gesture)
+      : QUndoCommand(Whiteboard::tr("Change the whiteboard")),
+        show_(std::move(show)),
+        before_(std::move(before)),
+        after_(std::move(after)),
+        gesture_(gesture) {}
+
+  void undo() override { show_(before_); }
+  void redo() override { show_(after_); }
+  int id() const override { return gesture_; }
+  bool mergeWith(const QUndoCommand* later) override {
+    after_ = static_cast<const BoardChange*>(later)->after_;
+    return true;
+  }
+
+ private:
+  Show show_;
+  Board before_;
+  Board after_;
+  int gesture_;
+};
 
 }  // namespace
 
@@ -35,7 +56,7 @@ Whiteboard::Whiteboard()
   QVBoxLayout* column = fill_column(
       this, {make_controls(), error_, lanes_[0], lanes_[1], make_row({nullptr, playback_, nullptr}), nullptr}, 10, 14);
   for (QWidget* lane : lanes_) column->setStretchFactor(lane, 100);
-  set_board({});
+  start({});
 }
 
 QWidget* Whiteboard::make_controls() {
@@ -47,7 +68,10 @@ QWidget* Whiteboard::make_controls() {
   const auto number = [&](const QString& title, const char* name, int most, const std::function<int()>& get) {
     QSpinBox* box = make_spin_box(title, 1, most);
     connect(box, &QSpinBox::valueChanged, this, [this, name](int value) { set_option(name, QString::number(value)); });
-    connect(this, &Whiteboard::changed, box, [box, get] { box->setValue(get()); });
+    connect(this, &Whiteboard::changed, box, [box, get] {
+      const QSignalBlocker quiet(box);
+      box->setValue(get());
+    });
     add(title, box);
   };
   const auto choice = [&](const QString& title, const char* name, Strings items,
@@ -62,7 +86,8 @@ QWidget* Whiteboard::make_controls() {
   const auto times = [&](const QString& title, const char* name, const std::function<std::vector<double>()>& get) {
     auto* field = new QLineEdit;
     connect(field, &QLineEdit::editingFinished, this, [this, name, field] { set_option(name, field->text()); });
-    connect(this, &Whiteboard::changed, field, [field, get] { field->setText(times_text(get())); });
+    connect(this, &Whiteboard::changed, field, [field, get] { field->setText(qt(times_text(get()))); });
+    share_undo_keys(field);
     add(title, field);
   };
   number(tr("Stages"), "stages", 64, [this] { return board_.stages(); });
@@ -86,7 +111,10 @@ QWidget* Whiteboard::make_lane(int index) {
   bars->set_natural_width(290);
   bars->setCursor(Qt::SizeHorCursor);
   bars->installEventFilter(this);
-  bars->on_click = [this](int stage) { grabbed_ = {stage, board_}; };
+  bars->on_click = [this](int stage) {
+    grabbed_ = {stage, board_};
+    ++drags_;
+  };
   TimeView::Source source =
       timeline_source([&timeline]() -> const Timeline& { return timeline; }, [this] { return length(); });
   source.seconds = false;
@@ -107,7 +135,7 @@ bool Whiteboard::eventFilter(QObject* watched, QEvent* event) {
   const double factor = std::max(0.25, std::round((x - kBoardBarLeft) / board_bar_scale(board) / before * 4) / 4);
   board.forward[stage] *= factor;
   board.backward[stage] *= factor;
-  set_board(std::move(board));
+  edit(std::move(board));
   return false;
 }
 
@@ -116,16 +144,30 @@ void Whiteboard::set_option(const std::string& name, const QString& value) {
     Board board = board_;
     set_board_option(board, name, value.toStdString());
     error_->hide();
-    if (board != board_) set_board(std::move(board));
+    run_board(board, board.schedule);  // a board that cannot run must not reach the undo stack
+    run_board(board, board.rival.value_or(board.schedule));
+    edit(std::move(board));
   } catch (const Error& error) {
     error_->setText(colored(escaped(error.what()), palette_of(*this).danger));
     error_->show();
   }
 }
 
-void Whiteboard::set_board(Board board) {
+void Whiteboard::edit(Board board) {
+  if (board != board_)
+    undo_stack_.push(new BoardChange([this](const Board& shown) { show_board(shown); }, board_, std::move(board),
+                                     grabbed_ ? drags_ : -1));
+}
+
+void Whiteboard::start(const Board& board) {
+  show_board(board);
+  range_.set(0, 1);
+  undo_stack_.clear();
+}
+
+void Whiteboard::show_board(const Board& board) {
   timelines_ = {run_board(board, board.schedule), board.rival ? run_board(board, *board.rival) : Timeline()};
-  board_ = std::move(board);
+  board_ = board;
   if (!board_.rival) timelines_[1] = timelines_[0];
   error_->hide();
   lanes_[1]->setVisible(board_.rival.has_value());

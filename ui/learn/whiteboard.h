@@ -1,5 +1,7 @@
 #pragma once
 
+#include <QUndoStack>
+
 #include <array>
 
 #include "core/learn/board.h"
@@ -19,13 +21,17 @@ class Whiteboard : public QWidget {
   Whiteboard();
 
   const Board& board() const { return board_; }
-  void set_board(Board board);
+  /// Shows a board afresh, with nothing to undo.
+  void start(const Board& board);
+  QUndoStack& undo_stack() { return undo_stack_; }
   PlaybackBar& playback() { return *playback_; }
 
  Q_SIGNALS:
   void changed();
 
  private:
+  void show_board(const Board& board);
+  void edit(Board board);
   QWidget* make_controls();
   QWidget* make_lane(int index);
   void set_option(const std::string& name, const QString& value);
@@ -34,6 +40,8 @@ class Whiteboard : public QWidget {
 
   Board board_;
   std::array<Timeline, 2> timelines_;  ///< of the schedule and of its rival
+  QUndoStack undo_stack_;
+  int drags_ = 0;
   TimeRange range_;
   PlaybackBar* playback_;
   QLabel* error_;

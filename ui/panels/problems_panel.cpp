@@ -3,6 +3,8 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/picture/scene/emphasis.h"
+#include "core/picture/summary.h"
+#include "ui/dialogs/dialogs.h"
 #include "ui/document/edits.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/rich_text.h"
@@ -32,49 +34,61 @@ void ProblemsPanel::refresh() {
   show_problems();
 }
 
+QString ProblemsPanel::remedies_of(const Problem& problem) const {
+  const Palette& colors = palette_of(*this);
+  QString html;
+  if (problem.code == "unbound-dim") html += "<br>" + link("dims", tr("<b>Fix:</b> Set the dimensions…"));
+  if (document().shown().analysis != fixes_for_) return html;
+  if (problem.code == "out-of-memory" && !document().solution().plan.cut.locked.empty())
+    html += "<br>" + tr("Re-run cut keeps the locked boundaries. ") + link("free", tr("Free them all and cut again"));
+  if (job_.busy() && problem.severity == Severity::Error)
+    html += "<br>" + colored(tr("Looking for fixes…"), colors.muted);
+  for (int i = 0; i < length(fixes_); ++i) {
+    if (fixes_[i].code != problem.code) continue;
+    html += QString("<br>%1 &nbsp;%2")
+                .arg(link(QString("fix:%1").arg(i), tr("<b>Fix:</b> %1").arg(escaped(fixes_[i].title))),
+                     colored(escaped(outcome_text(fixes_[i].solution)),
+                             fixes_[i].solution.analysis->fits ? colors.muted : colors.danger));
+  }
+  return html;
+}
+
 void ProblemsPanel::show_problems() {
-  constexpr int kMostShown = 200;
+  constexpr size_t kMostOfOneCode = 200;
   const Palette& colors = palette_of(*this);
   const std::vector<Problem>& problems = document().shown().analysis->problems;
-  QString html = "<table cellpadding=3>";
-  for (int i = 0; i < std::min(length(problems), kMostShown); ++i) {
-    const Problem& problem = problems[i];
-    const Color color = std::array{colors.danger, colors.warning, colors.muted}[static_cast<int>(problem.severity)];
-    html += QString("<tr><td><b>%1</b></td><td>%2 %3")
-                .arg(colored(qt(name_of(problem.severity)), color), escaped(problem.message),
-                     colored(escaped(problem.code), colors.muted));
-    if (!problem.nodes.empty() || !problem.pieces.empty())
-      html += " &nbsp;" + link(QString("show:%1").arg(i), tr("Show"));
-    const bool first_of_code = std::ranges::find(problems, problem.code, &Problem::code) - problems.begin() == i;
-    if (first_of_code && document().shown().analysis == fixes_for_) {
-      if (problem.code == "out-of-memory" && !document().solution().plan.cut.locked.empty()) {
-        html +=
-            "<br>" + tr("Re-run cut keeps the locked boundaries. ") + link("free", tr("Free them all and cut again"));
-      }
-      if (job_.busy() && problem.severity == Severity::Error)
-        html += "<br>" + colored(tr("Looking for fixes…"), colors.muted);
-      for (int f = 0; f < length(fixes_); ++f) {
-        if (fixes_[f].code != problem.code) continue;
-        const Analysis& after = *fixes_[f].solution.analysis;
-        html += QString("<br>%1 %2")
-                    .arg(link(QString("fix:%1").arg(f), tr("<b>Fix:</b> %1").arg(escaped(fixes_[f].title))),
-                         colored(qt(fmt::format("step {}, peak {}", format_seconds(after.step_s),
-                                                format_bytes(after.peak_bytes))),
-                                 colors.muted));
-        if (!after.fits) html += colored(tr(", does not fit"), colors.danger);
-      }
+  QString html;
+  for (const ProblemGroup& group : group_problems(problems)) {
+    const int first = group.members.front();
+    const bool folded = group.is_long() && !unfolded_.contains(problems[first].code);
+    for (const int i :
+         folded ? group.leaders() : std::span(group.members).first(std::min(group.members.size(), kMostOfOneCode))) {
+      const Problem& problem = problems[i];
+      html += QString("<tr><td><b>%1</b></td><td>%2 %3")
+                  .arg(colored(qt(name_of(problem.severity)), severity_color(problem.severity, colors)),
+                       escaped(problem.message), colored(escaped(problem.code), colors.muted));
+      if (!problem.nodes.empty() || !problem.pieces.empty())
+        html += " &nbsp;" + link(QString("show:%1").arg(i), tr("Show"));
+      html += (i == first ? remedies_of(problem) : "") + "</td></tr>";
     }
-    html += "</td></tr>";
+    if (folded)
+      html += "<tr><td></td><td>" +
+              link(QString("unfold:%1").arg(first), escaped(group.rest_text(problems, document().shown().plan.setup))) +
+              "</td></tr>";
   }
-  html += "</table>";
-  if (length(problems) > kMostShown) html += tr("And %1 more.").arg(length(problems) - kMostShown);
-  text_->set_html(problems.empty() ? colored(tr("This plan has no problems."), colors.muted) : html);
+  text_->set_html(problems.empty() ? colored(tr("This plan has no problems."), colors.muted)
+                                   : "<table cellpadding=3>" + html + "</table>");
 }
 
 void ProblemsPanel::follow(const QString& target) {
   const int index = target.section(':', 1).toInt();
   const std::vector<Problem>& problems = document().shown().analysis->problems;
-  if (target == "free") {
+  if (target == "dims") {
+    open_dims_dialog(document(), window());
+  } else if (target.startsWith("unfold:") && index < length(problems)) {
+    unfolded_.insert(problems[index].code);
+    show_problems();
+  } else if (target == "free") {
     free_all_boundaries(document());
     document().revise(tr("Re-run cut"), [](Request&) {}, {.cut = true});
   } else if (target.startsWith("fix:") && index < length(fixes_)) {

@@ -15,11 +15,13 @@ class ProblemsPanel : public Panel {
  private:
   void refresh() override;
   void show_problems();
+  QString remedies_of(const Problem& problem) const;
   void follow(const QString& target);
 
   RichText* text_;
   std::shared_ptr<const Analysis> fixes_for_;
   std::vector<Fix> fixes_;
+  std::set<std::string> unfolded_;  ///< the codes of which all problems are listed
   Job job_{this};
 };
 

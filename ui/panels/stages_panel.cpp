@@ -7,7 +7,7 @@
 #include "ui/panels/time_panels.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/drawing_view.h"
-#include "ui/widgets/files.h"
+#include "ui/widgets/pictures.h"
 
 namespace stagecut::ui {
 
@@ -43,7 +43,7 @@ void StagesPanel::refresh() {
 void StagesPanel::contextMenuEvent(QContextMenuEvent* event) {
   QMenu menu;
   add_picture_actions(menu, this, "stages", [this] {
-    return draw_stage_bars(document().solution(), 720, kLightPalette, {.before = document().reference()});
+    return as_picture(draw_stage_bars(document().solution(), 720, kLightPalette, {.before = document().reference()}));
   });
   menu.exec(event->globalPos());
 }

@@ -6,8 +6,8 @@
 
 #include <cmath>
 
-#include "ui/widgets/files.h"
 #include "ui/widgets/paint.h"
+#include "ui/widgets/pictures.h"
 #include "ui/widgets/text.h"
 
 namespace stagecut::ui {
@@ -111,7 +111,7 @@ void TimeView::contextMenuEvent(QContextMenuEvent* event) {
   QMenu menu;
   menu.addAction(tr("Show the whole step"), this, [this] { range_.set(0, 1); });
   add_picture_actions(menu, this, objectName().toLower().toStdString(),
-                      [this] { return source_.draw(axis(), kLightPalette, std::nullopt); });
+                      [this] { return as_picture(source_.draw(axis(), kLightPalette, std::nullopt)); });
   menu.exec(event->globalPos());
 }
 

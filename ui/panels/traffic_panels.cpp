@@ -19,37 +19,58 @@ struct NodeRows {
   std::string caption;
 };
 
-NodeRows collective_rows(const Solution& solution) {
+/// A collective, or the same one in many layers.
+struct Collective {
+  double time_s = 0;
+  NodeId node;  ///< the first
+  TensorId tensor;
+  std::string steps;
+  bool before = false;
+  int count = 0;
+  std::set<int> stages;
+};
+
+std::vector<Collective> collectives_of(const Solution& solution) {
   const Graph& graph = *solution.graph;
-  struct Entry {
-    double time_s;
-    NodeId node;
-    TensorId tensor;
-    const Moves* moves;
-    bool before;
+  std::vector<Collective> all;
+  std::map<std::tuple<double, int, std::string_view, std::string, bool>, size_t> places;
+  const auto add = [&](double time_s, NodeId node, TensorId tensor, const Moves& moves, bool before) {
+    const std::string steps = moves.empty() ? "gradient sum" : moves_text(moves);
+    const bool repeats = graph[node].layer >= 0;
+    const bool nested = repeats && graph[node].scope != graph.layers[graph[node].layer];
+    const auto [place, is_new] = places.try_emplace({time_s, repeats ? graph[node].form : -1 - node.index,
+                                                     nested ? graph[graph[node].scope].name() : "", steps, before},
+                                                    all.size());
+    if (is_new) all.push_back({time_s, node, tensor, steps, before});
+    ++all[place->second].count;
+    all[place->second].stages.insert(solution.plan.setup.stage_of(solution.analysis->placement.home(node)));
   };
-  std::vector<Entry> entries;
   for (const Redistribution& change : solution.costs->redistributions) {
     if (!change.readers.empty())
-      entries.push_back(
-          {change.forward_s + change.backward_s, change.readers.front(), change.tensor, &change.moves, true});
+      add(change.forward_s + change.backward_s, change.readers.front(), change.tensor, change.moves, true);
   }
   for (const NodeId node : graph.nodes.ids()) {
     const NodeCost& cost = solution.costs->nodes[node];
     for (int i = 0; i < length(cost.sharding->resolution); ++i) {
       if (!cost.sharding->resolution[i].empty())
-        entries.push_back(
-            {cost.own.communication_s, node, graph[node].outputs[i], &cost.sharding->resolution[i], false});
+        add(cost.own.communication_s, node, graph[node].outputs[i], cost.sharding->resolution[i], false);
     }
   }
-  std::ranges::stable_sort(entries, std::greater<>(), &Entry::time_s);
-  NodeRows result{{{"Time", "Steps", "Where", "Whole tensor", "Stage"}}};
-  for (const Entry& entry : entries | std::views::take(5000)) {
-    result.nodes.push_back(entry.node);
-    result.rows.push_back(
-        {format_seconds(entry.time_s), entry.moves->empty() ? "gradient sum" : moves_text(*entry.moves),
-         (entry.before ? "before " : "after ") + display_name(graph, entry.node), shape_text(graph[entry.tensor].type),
-         std::to_string(solution.plan.setup.stage_of(solution.analysis->placement.home(entry.node)))});
+  std::ranges::stable_sort(all, std::greater<>(), &Collective::time_s);
+  return all;
+}
+
+NodeRows collective_rows(const Solution& solution) {
+  const Graph& graph = *solution.graph;
+  const std::vector<Collective> collectives = collectives_of(solution);
+  NodeRows result{{{"Each", "Times", "In all", "Collective", "Where", "Whole tensor", "Size", "Stages"}}};
+  for (const Collective& each : collectives | std::views::take(5000)) {
+    result.nodes.push_back(each.node);
+    result.rows.push_back({format_seconds(each.time_s), std::to_string(each.count),
+                           format_seconds(each.time_s * each.count), each.steps,
+                           (each.before ? "before " : "after ") + display_name(graph, each.node),
+                           shape_text(graph[each.tensor].type), format_bytes(graph[each.tensor].type.bytes()),
+                           as_ranges(std::vector(each.stages.begin(), each.stages.end()))});
   }
   return result;
 }
@@ -113,7 +134,7 @@ void TransfersPanel::refresh() {
 }
 
 CollectivesPanel::CollectivesPanel(Document& document)
-    : Panel(document, {&Document::changed}), table_(new TableView(tr("Collectives"), "rlllr", 2)) {
+    : Panel(document, {&Document::changed}), table_(new TableView(tr("Collectives"), "rrrlllrl", 4)) {
   fill_column(this, {table_});
   table_->on_choose = [this](int row) {
     if (!job_.busy()) this->document().select_and_reveal({{listed_[row]}});

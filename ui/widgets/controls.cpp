@@ -24,6 +24,8 @@ class UndoKeyFilter : public QObject {
   bool eventFilter(QObject* watched, QEvent* event) override {
     if (event->type() != QEvent::ShortcutOverride) return false;
     const auto* key = static_cast<QKeyEvent*>(event);
+    if (qobject_cast<QSpinBox*>(watched) != nullptr && key->text().size() == 1 && key->text()[0].isLetter())
+      return true;
     const auto* field = qobject_cast<QLineEdit*>(watched);
     return (key->matches(QKeySequence::Undo) || key->matches(QKeySequence::Redo)) &&
            (field == nullptr || !field->isModified());
@@ -83,8 +85,16 @@ QVBoxLayout* fill_column(QWidget* parent, std::initializer_list<QWidget*> widget
   return layout;
 }
 
+void focus_within(QWidget& area) {
+  for (QWidget* child : area.findChildren<QWidget*>()) {
+    if (child->isVisible() && child->isEnabled() && (child->focusPolicy() & Qt::TabFocus) != 0)
+      return child->setFocus(Qt::TabFocusReason);
+  }
+}
+
 QScrollArea* make_scrolling(QWidget* content) {
   auto* area = new QScrollArea;
+  area->setFocusPolicy(Qt::NoFocus);
   area->setFrameShape(QFrame::NoFrame);
   area->setWidgetResizable(true);
   area->setBackgroundRole(QPalette::Base);

@@ -33,10 +33,14 @@ QLabel* make_plain_label(const QString& text = {});
 QWidget* make_row(std::initializer_list<QWidget*> widgets, int margin = 0);
 QVBoxLayout* fill_column(QWidget* parent, std::initializer_list<QWidget*> widgets, int margin = 0, int spacing = 0);
 
+/// Gives the keys to the first control in `area` that takes them.
+void focus_within(QWidget& area);
+
 /// Scrolls vertically, on the paper's colour.
 QScrollArea* make_scrolling(QWidget* content);
 
-/// Makes Undo and Redo in a text field or a spin box apply to the plan, unless there is typing to undo.
+/// Makes Undo and Redo in a text field or a spin box apply to the plan, unless there is typing to undo. A spin box also
+/// passes on letters.
 void share_undo_keys(QWidget* control);
 
 /// Makes the mouse wheel scroll the page that a control is on, not change its value.

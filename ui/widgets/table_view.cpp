@@ -70,13 +70,24 @@ void TableView::set_rows(std::vector<Strings> rows) {
   const QScopedValueRollback quiet(quiet_, true);
   const int scrolled = verticalScrollBar()->value();
   rows_->set(std::move(rows));
+  fit_columns();
+  verticalScrollBar()->setValue(scrolled);
+}
+
+void TableView::changeEvent(QEvent* event) {
+  QTreeView::changeEvent(event);
+  if (event->type() != QEvent::FontChange) return;
+  header()->setFont(font());  // under a style sheet it would keep an earlier one
+  fit_columns();
+}
+
+void TableView::fit_columns() {
   for (int column = 0; column < header()->count(); ++column) {
     int widest = 0;
     for (int row = 0; row < std::min(length(rows_->rows()), 100); ++row)
       widest = std::max(widest, fontMetrics().horizontalAdvance(qt(rows_->rows()[row][column])));
-    if (column != elastic_) setColumnWidth(column, std::min(widest + 16, 300));
+    if (column != elastic_) setColumnWidth(column, std::min(widest + 16, 20 * fontMetrics().height()));
   }
-  verticalScrollBar()->setValue(scrolled);
 }
 
 void TableView::mark_row(int row) {

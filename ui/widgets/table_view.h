@@ -29,10 +29,12 @@ class TableView : public QTreeView {
   void keyPressEvent(QKeyEvent* event) override;
   void currentChanged(const QModelIndex& current, const QModelIndex& previous) override;
   void focusInEvent(QFocusEvent* event) override;
+  void changeEvent(QEvent* event) override;
 
  private:
   class Rows;
   void copy() const;
+  void fit_columns();
 
   Rows* rows_;
   int elastic_;

@@ -1,14 +1,19 @@
 #include "ui/window/file_commands.h"
 
+#include <QCoreApplication>
+#include <QDateTime>
+#include <QDir>
 #include <QFileInfo>
 #include <QMessageBox>
 #include <QStandardPaths>
 
+#include "core/rewrite/bind.h"
 #include "core/write/report.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/document/edits.h"
 #include "ui/widgets/banner.h"
-#include "ui/widgets/files.h"
+#include "ui/widgets/file_dialogs.h"
+#include "ui/widgets/pictures.h"
 #include "ui/widgets/text.h"
 #include "ui/window/start_page.h"
 
@@ -19,13 +24,33 @@ QString data_folder(const QString& name) {
   return QStandardPaths::writableLocation(QStandardPaths::AppDataLocation) + "/" + name;
 }
 
+bool is_sample(const Path& path) {
+  return QFileInfo(qt(path.string())).canonicalFilePath().startsWith(qt(samples_folder().string()) + "/");
+}
+
+/// The model's symbolic dimensions, if its shapes do not work out with them. None if the fault lies elsewhere.
+Dims suspect_dims(const Opening& opening) {
+  Dims dims;
+  try {
+    const Sources sources = find_sources(opening);
+    std::vector<Problem> ignored;
+    dims = bind_dims(*sources.model, sources.request.graph.dims, ignored);
+    bind_model(*sources.model, sources.request.graph);
+    return {};
+  } catch (const Error&) {
+    return dims;
+  }
+}
+
 }  // namespace
 
-FileCommands::FileCommands(Document& document, Banner& banner, QWidget* window)
+FileCommands::FileCommands(Document& document, Banner& banner, QWidget* window,
+                           std::function<void(const Path&)> run_lesson)
     : QObject(window),
       document_(document),
       banner_(banner),
       window_(window),
+      run_lesson_(std::move(run_lesson)),
       recovery_(document, data_folder("recovery")) {
   recovery_.setParent(this);
   quiet_.setSingleShot(true);
@@ -40,17 +65,20 @@ FileCommands::FileCommands(Document& document, Banner& banner, QWidget* window)
     watch_model();
     if (!watcher_.files().isEmpty()) reload_model(document_);
   });
+  connect(&document, &Document::changed, this, &FileCommands::follow_reload, Qt::QueuedConnection);
   connect(&document, &Document::opened, this, &FileCommands::follow_opening);
   connect(&document, &Document::open_failed, this, &FileCommands::follow_failure);
-  for (Job* job : {&export_job_, &baseline_job_})
+  for (Job* job : {&save_job_, &export_job_, &baseline_job_})
     connect(job, &Job::failed, this, [this](const QString& message) { show_error(window_, message); });
 }
 
 void FileCommands::open(const Opening& opening) {
+  if (lower(opening.path.string()).ends_with(".lesson.json")) return run_lesson_(opening.path);
   if (!settle_unsaved_changes()) return;
-  opening_ = opening.path;
+  dims_job_.cancel();
+  opening_ = opening;
   recovering_.clear();
-  document_.open(opening);
+  document_.open(opening, is_sample(opening.path));
 }
 
 void FileCommands::choose_and_open() {
@@ -73,10 +101,11 @@ void FileCommands::choose_baseline() {
 }
 
 void FileCommands::follow_opening() {
+  model_ = document_.solution().model;
   baseline_job_.cancel();
   quiet_.stop();
   watch_model();
-  if (!opening_.empty()) remember_file(std::exchange(opening_, {}));
+  if (const Path path = std::exchange(opening_, {}).path; !path.empty()) remember_file(path);
   if (!recovering_.isEmpty()) {
     document_.undo_stack().resetClean();
     recovery_.flush();
@@ -95,9 +124,22 @@ void FileCommands::follow_opening() {
                    {{tr("Set dimensions…"), [this] { open_dims_dialog(document_, window_); }}});
 }
 
+void FileCommands::follow_reload() {
+  const QUndoStack& edits = document_.undo_stack();
+  if (!document_.is_open() || std::exchange(model_, document_.solution().model).lock() == document_.solution().model ||
+      edits.index() == 0 || edits.canRedo())
+    return;
+  const std::vector<Problem>& problems = document_.solution().analysis->problems;
+  const auto stale = std::ranges::find(problems, "stale-plan", &Problem::code);
+  banner_.inform(tr("The model was read again. %1")
+                     .arg(stale == problems.end() ? tr("The plan still fits it.") : qt(stale->message)));
+}
+
 void FileCommands::follow_failure(const QString& message) {
-  recovering_.clear();
-  const Path plan = std::exchange(opening_, {});
+  const QString recovered = std::exchange(recovering_, {});
+  const Opening opening = std::exchange(opening_, {});
+  const Path plan = recovered.isEmpty() ? opening.path : Path(recovered.toStdString());
+  if (plan.empty() && opening.plan.empty()) return;  // a lesson's step, which says so itself
   try {
     std::rethrow_exception(document_.job().error());
   } catch (const ModelMissing&) {
@@ -106,10 +148,26 @@ void FileCommands::follow_failure(const QString& message) {
       const Path model = ask_open_path(window_, tr("Choose the plan's model"), plan.parent_path());
       if (!model.empty()) open({model, plan});
     };
-    plan.empty() ? show_error(window_, message) : banner_.inform(message, {{tr("Locate the model…"), locate}});
+    banner_.inform(tr("%1 names a model that is not there. Where is it now?").arg(qt(plan.filename().string())),
+                   {{tr("Locate the model…"), locate}});
   } catch (const std::exception&) {
-    show_error(window_, message);
+    ask_for_dims_or_give_up(opening, message);
   }
+}
+
+void FileCommands::ask_for_dims_or_give_up(const Opening& opening, const QString& message) {
+  dims_job_.start([opening](const Progress&) { return suspect_dims(opening); },
+                  [this, opening, message](const Dims& suspects) {
+                    if (suspects.empty()) return show_error(window_, message);
+                    open_dims_dialog(suspects, message, window_, [this, opening](const Dims& dims) {
+                      opening_ = opening;
+                      opening_.options = [others = opening.options, dims](Request& request) {
+                        if (others) others(request);
+                        request.graph.dims = dims;
+                      };
+                      document_.open(opening_);
+                    });
+                  });
 }
 
 void FileCommands::watch_model() {
@@ -131,33 +189,54 @@ void FileCommands::offer_recovery() {
     recovering_ = orphan;
     document_.open([path = orphan.toStdString()](const Progress& progress) { return open_solution({path}, progress); });
   };
-  banner_.inform(tr("Stagecut was closed while a plan had unsaved changes."),
+  banner_.inform(tr("Stagecut ended while a plan had unsaved changes, the last of them at %1.")
+                     .arg(QFileInfo(orphan).lastModified().toString("HH:mm 'on' yyyy-MM-dd")),
                  {{tr("Recover"), recover}, {tr("Discard"), [orphan] { QFile::remove(orphan); }}});
 }
 
 Path FileCommands::suggestion(std::string_view suffix) const {
   const Path& beside = document_.plan_path().empty() ? document_.solution().model_path : document_.plan_path();
-  return beside.parent_path() / (replace_all(document_.graph().name, "/", "-") + std::string(suffix));
+  return (is_sample(beside) ? Path(QDir::homePath().toStdString()) : beside.parent_path()) /
+         (replace_all(document_.graph().name, "/", "-") + std::string(suffix));
 }
 
-bool FileCommands::save() {
-  if (document_.plan_path().empty()) return save_as();
-  return reporting_errors(window_, [&] { document_.save(document_.plan_path()); });
+void FileCommands::save() {
+  finish_saving();
+  document_.plan_path().empty() ? save_as() : save_to(document_.plan_path());
 }
 
-bool FileCommands::save_as() {
+void FileCommands::save_as() {
   const Path path = ask_save_path(window_, tr("Save plan"), suggestion(".plan.json"), tr("Plans (*.plan.json)"));
-  if (path.empty() || !reporting_errors(window_, [&] { document_.save(path); })) return false;
-  remember_file(path);
-  return true;
+  if (!path.empty()) save_to(path);
+}
+
+void FileCommands::save_to(const Path& path) {
+  finish_saving();
+  save_job_.start(
+      [solution = document_.solution(), path](const Progress&) {
+        save_plan(solution, path);
+        return solution;
+      },
+      [this, path](const Solution& written) {
+        document_.mark_saved(path, written);
+        remember_file(path);
+      });
+}
+
+void FileCommands::finish_saving() {
+  while (save_job_.busy())
+    QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents | QEventLoop::ExcludeUserInputEvents);
 }
 
 bool FileCommands::settle_unsaved_changes() {
+  finish_saving();
   if (!document_.is_modified()) return true;
   const auto answer =
       QMessageBox::question(window_, "Stagecut", tr("Save the changes to this plan?"),
                             QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
-  return answer == QMessageBox::Discard || (answer == QMessageBox::Save && save());
+  if (answer == QMessageBox::Save) save();
+  finish_saving();
+  return answer == QMessageBox::Discard || !document_.is_modified();
 }
 
 Path FileCommands::ask_report_path() {

@@ -12,7 +12,8 @@ class Banner;
 /// Opening, saving and exporting, with the questions that keep work from being lost.
 class FileCommands : public QObject {
  public:
-  FileCommands(Document& document, Banner& banner, QWidget* window);
+  /// `run_lesson` takes the lesson files that are opened.
+  FileCommands(Document& document, Banner& banner, QWidget* window, std::function<void(const Path&)> run_lesson);
 
   /// Asks about unsaved changes first.
   void open(const Opening& opening);
@@ -20,9 +21,12 @@ class FileCommands : public QObject {
   void new_model();
   void choose_baseline();
 
-  /// These return whether the plan is safe now.
-  bool save();
-  bool save_as();
+  // In the background.
+  void save();
+  void save_as();
+  void save_to(const Path& path);
+
+  /// Returns whether the plan is saved or given up, and so may be replaced.
   bool settle_unsaved_changes();
 
   /// In the background. `scene` is the graph as the user has folded it, or null.
@@ -34,21 +38,28 @@ class FileCommands : public QObject {
 
  private:
   Path suggestion(std::string_view suffix) const;
+  void finish_saving();
   void follow_opening();
+  void follow_reload();
   void follow_failure(const QString& message);
+  void ask_for_dims_or_give_up(const Opening& opening, const QString& message);
   void watch_model();
 
   Document& document_;
   Banner& banner_;
   QWidget* window_;
+  std::function<void(const Path&)> run_lesson_;
   Recovery recovery_;
   QString recovering_;
   bool offering_recovery_ = false;
-  Path opening_;
+  Opening opening_;                   ///< while it is under way
+  std::weak_ptr<const Model> model_;  ///< as it was last read
   QFileSystemWatcher watcher_;
   QTimer quiet_;  ///< an exporter takes a while to write a model
+  Job save_job_{this};
   Job export_job_{this};
   Job baseline_job_{this};
+  Job dims_job_{this};
 };
 
 }  // namespace stagecut::ui

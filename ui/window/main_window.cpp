@@ -1,8 +1,9 @@
 #include "ui/window/main_window.h"
 
+#include <QApplication>
 #include <QCloseEvent>
 #include <QDockWidget>
-#include <QMenu>
+#include <QMenuBar>
 #include <QMimeData>
 #include <QScreen>
 #include <QSettings>
@@ -42,10 +43,12 @@ QTabWidget* make_tabs(const QString& name, std::initializer_list<std::pair<QStri
 
 MainWindow::MainWindow(Document& document)
     : document_(document),
+      menus_(new QMenuBar),
+      verdict_(new VerdictBar(document_)),
       banner_(new Banner),
       graph_(new GraphPane(document_)),
       plan_bar_(new PlanBar(document_)),
-      files_(new FileCommands(document_, *banner_, this)),
+      files_(new FileCommands(document_, *banner_, this, [this](const Path& path) { open_lesson_file(path); })),
       pages_(new QStackedWidget),
       whiteboard_(new Whiteboard),
       lesson_(new LessonBar(document_, *whiteboard_)),
@@ -53,9 +56,14 @@ MainWindow::MainWindow(Document& document)
   setAcceptDrops(true);
   setWindowTitle("Stagecut");
   addToolBar(plan_bar_);
-  setStatusBar(new VerdictBar(document_));
+  setStatusBar(verdict_);
+  auto* top = new QWidget;
+  fill_column(top, {menus_, lesson_});
+  setMenuWidget(top);
   auto* centre = new QWidget;
-  fill_column(centre, {banner_, lesson_, pages_})->setStretch(2, 1);
+  fill_column(centre, {banner_, pages_})->setStretch(1, 1);
+  undo_group_.addStack(&document_.undo_stack());
+  undo_group_.addStack(&whiteboard_->undo_stack());
   setCentralWidget(centre);
   resize(QSize(1600, 1000).boundedTo(screen()->availableSize() - QSize(16, 64)));
   add_docks();
@@ -66,15 +74,23 @@ MainWindow::MainWindow(Document& document)
   add_learn_menu();
   add_help_menu();
   pages_->addWidget(graph_);
-  pages_->addWidget(new StartPage(start_actions_, [this](const Path& path) { files_->open({path}); }));
-
+  pages_->addWidget(new StartPage(start_actions_, lesson_actions_, [this](const Path& path) { files_->open({path}); }));
   pages_->addWidget(whiteboard_);
   observe_document();
   connect(&canvas(), &Canvas::menu_requested, this, [this](const QPoint& at) { graph_menu_->popup(at); });
   connect(&time_range_, &TimeRange::moment_changed, &canvas(),
           [this] { canvas().set_moment(time_range_.moment_of(axis_length(document_))); });
+  connect(&canvas().keeper(), &SceneKeeper::scene_changed, this, [this] {
+    if (canvas().keeper().scene()->makeshift && !std::exchange(told_of_graphviz_, true))
+      banner_->inform(qt(kMakeshiftNote));
+  });
   connect(lesson_, &LessonBar::whiteboard_wanted, this, [this] { show_page(Page::Whiteboard); });
-  connect(lesson_, &LessonBar::panel_wanted, this, &MainWindow::show_panel);
+  connect(lesson_, &LessonBar::model_wanted, this, [this](const QString& panel) {
+    // A step about the inspector gives it the whole height.
+    bottom_tabs_->parentWidget()->setVisible(panel != tr("Inspector"));
+    show_panel(panel);
+    canvas().start_with_overview();
+  });
 
   const QSettings settings;
   restoreGeometry(settings.value("geometry").toByteArray());
@@ -83,8 +99,8 @@ MainWindow::MainWindow(Document& document)
 }
 
 void MainWindow::observe_document() {
+  connect(&document_, &Document::about_to_show, this, [this] { show_page(Page::Graph); });
   connect(&document_, &Document::opened, this, [this] {
-    show_page(Page::Graph);
     time_range_.set(0, 1);
     make_room_for_stages();
     playback_->stop();
@@ -93,6 +109,7 @@ void MainWindow::observe_document() {
     canvas().setFocus();
   });
   connect(&document_, &Document::changed, this, &MainWindow::follow_document);
+  connect(&document_, &Document::saved, this, &MainWindow::follow_document);
   connect(&document_.undo_stack(), &QUndoStack::cleanChanged, this, &MainWindow::follow_document);
   connect(&document_, &Document::figures_changed, this, &MainWindow::show_problem_count);
   connect(&document_, &Document::selection_changed, this, &MainWindow::enable_actions);
@@ -152,22 +169,46 @@ void MainWindow::make_room_for_stages() {
   if (stages_dock_->height() < wanted) resizeDocks({outline, stages_dock_}, {both - wanted, wanted}, Qt::Vertical);
 }
 
+MainWindow::Page MainWindow::page() const {
+  return static_cast<Page>(pages_->currentIndex());
+}
+
 void MainWindow::show_page(Page page) {
-  const bool had_docks = pages_->currentWidget() == graph_;
+  if (page != Page::Graph) playback_->stop();
+  if (page == Page::Whiteboard) banner_->hide();
+  if (page != Page::Whiteboard) whiteboard_->playback().stop();
   // A hidden page would still ask for its width.
   pages_->setCurrentIndex(static_cast<int>(page));
   whiteboard_->setSizePolicy(page == Page::Whiteboard ? QSizePolicy::Preferred : QSizePolicy::Ignored,
                              QSizePolicy::Ignored);
   pages_->widget(static_cast<int>(Page::Start))->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+  QUndoStack* edits = page == Page::Whiteboard ? &whiteboard_->undo_stack() : &document_.undo_stack();
+  undo_group_.setActiveStack(page == Page::Start ? nullptr : edits);
+  verdict_->show_figures(page == Page::Graph);
   enable_actions();
-  if (had_docks == (page == Page::Graph)) return;
-  if (!had_docks) {
-    restoreState(std::exchange(working_layout_, {}));
+  arrange_docks();
+  if (page != Page::Graph) pages_->currentWidget()->setFocus();
+}
+
+void MainWindow::set_presenting(bool presenting) {
+  constexpr double kMagnification = 1.4;
+  presenting_ = presenting;
+  for (QWidget* part : std::initializer_list<QWidget*>{centralWidget(), lesson_, bottom_tabs_, verdict_})
+    set_magnification(*part, presenting ? kMagnification : 1);
+  // Until the layouts have settled, their old least sizes would distort the docks.
+  QApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+  arrange_docks();
+}
+
+void MainWindow::arrange_docks() {
+  if (page() == Page::Graph && !presenting_) {
+    if (!working_layout_.isEmpty()) restoreState(std::exchange(working_layout_, {}));
     return;
   }
-  working_layout_ = saveState();
-  for (QDockWidget* dock : findChildren<QDockWidget*>()) dock->hide();
-  plan_bar_->hide();
+  if (working_layout_.isEmpty()) working_layout_ = saveState();
+  plan_bar_->setVisible(page() == Page::Graph);
+  for (QDockWidget* dock : findChildren<QDockWidget*>())
+    dock->setVisible(page() == Page::Graph && dock->widget() == bottom_tabs_);
 }
 
 void MainWindow::show_panel(const QString& title) {
@@ -213,11 +254,11 @@ bool MainWindow::event(QEvent* event) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-  if (lesson_->is_running() && document_.solution().model_path.empty()) return;
+  if (lesson_->is_running()) return;
   if (!files_->settle_unsaved_changes()) return event->ignore();
   QSettings settings;
   settings.setValue("geometry", saveGeometry());
-  if (!before_presenting_.isEmpty()) return;
+
   settings.setValue("docks", working_layout_.isEmpty() ? saveState() : working_layout_);
 }
 
@@ -226,7 +267,10 @@ void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
-  files_->open({event->mimeData()->urls().value(0).toLocalFile().toStdString()});
+  event->acceptProposedAction();
+  // A question about unsaved changes must not hold up the program that the file was dragged from.
+  QTimer::singleShot(
+      0, this, [this, path = event->mimeData()->urls().value(0).toLocalFile().toStdString()] { files_->open({path}); });
 }
 
 }  // namespace stagecut::ui

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <QMainWindow>
+#include <QUndoGroup>
 
 #include "core/learn/lesson.h"
 #include "ui/document/document.h"
@@ -19,6 +20,7 @@ class OutlinePanel;
 class PlanBar;
 class LessonBar;
 class PlaybackBar;
+class VerdictBar;
 class Whiteboard;
 
 /// Puts the views of one document together. main_window.cpp arranges them, and the menu files have every action.
@@ -44,7 +46,8 @@ class MainWindow : public QMainWindow {
 
  private:
   /// When an action can be used.
-  enum class Needs : uint8_t { Nothing, Model, Nodes, Name, Boundary, Baseline };
+  /// All from Model on also need the model to be on show.
+  enum class Needs : uint8_t { Nothing, Lesson, Document, Page, Model, Nodes, Name, Boundary, Baseline };
 
   enum class Page : uint8_t { Graph, Start, Whiteboard };
 
@@ -53,13 +56,17 @@ class MainWindow : public QMainWindow {
   void follow_document();
   void make_room_for_stages();
   void observe_document();
+  Page page() const;
   void show_page(Page page);
+  void open_lesson_file(const Path& path);
   void set_presenting(bool presenting);
+  void arrange_docks();
   void show_problem_count();
 
   QAction* add_action(QMenu* menu, const QString& text, const QKeySequence& keys, Needs needs,
                       const std::function<void()>& run);
   void add_file_menu();
+  void add_picture_menus(QMenu* menu);
   void add_edit_menu();
   void add_view_menu();
   void add_panel_actions(QMenu* menu);
@@ -70,6 +77,9 @@ class MainWindow : public QMainWindow {
 
   Document& document_;
   TimeRange time_range_;
+  QUndoGroup undo_group_;  ///< of the document and the whiteboard
+  QMenuBar* menus_;
+  VerdictBar* verdict_;
   Banner* banner_;
   GraphPane* graph_;
   PlanBar* plan_bar_;
@@ -84,10 +94,12 @@ class MainWindow : public QMainWindow {
   QTabWidget* bottom_tabs_ = nullptr;
   QMenu* graph_menu_;
   QList<QAction*> start_actions_;
+  QList<QAction*> lesson_actions_;
+  bool told_of_graphviz_ = false;
   std::vector<std::pair<QAction*, Needs>> actions_;
   QByteArray first_layout_;
-  QByteArray before_presenting_;
-  QByteArray working_layout_;  ///< while the docks are hidden
+  bool presenting_ = false;
+  QByteArray working_layout_;  ///< the user's own, while the page or the presentation has put docks away
 };
 
 }  // namespace stagecut::ui

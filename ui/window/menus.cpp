@@ -4,15 +4,20 @@
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QSettings>
+#include <QStatusBar>
 #include <QTabWidget>
 
 #include "core/base/embedded.h"
 #include "core/picture/scene/captions.h"
+#include "core/write/report.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/document/edits.h"
 #include "ui/graph/graph_pane.h"
+#include "ui/learn/lesson_bar.h"
 #include "ui/panels/outline_panel.h"
-#include "ui/widgets/files.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/file_dialogs.h"
+#include "ui/widgets/pictures.h"
 #include "ui/widgets/text.h"
 #include "ui/widgets/theme.h"
 #include "ui/window/file_commands.h"
@@ -45,59 +50,86 @@ QAction* MainWindow::add_action(QMenu* menu, const QString& text, const QKeySequ
 
 void MainWindow::enable_actions() {
   const Selection& selection = document_.selection();
-  const bool open = document_.is_open();
+  const bool shown = document_.is_open() && page() == Page::Graph;
   const std::array met{true,
-                       open,
-                       !selection.nodes.empty(),
-                       open && !selection_name(document_).empty(),
-                       selection.boundary >= 0,
-                       document_.baseline().has_value()};
+                       lesson_->is_running(),
+                       document_.is_open(),
+                       shown || page() == Page::Whiteboard,
+                       shown,
+                       shown && !selection.nodes.empty(),
+                       shown && !selection_name(document_).empty(),
+                       shown && selection.boundary >= 0,
+                       shown && document_.baseline().has_value()};
   for (const auto& [action, needs] : actions_) action->setEnabled(met[static_cast<int>(needs)]);
 }
 
 void MainWindow::add_file_menu() {
-  QMenu* menu = menuBar()->addMenu(tr("&File"));
+  QMenu* menu = menus_->addMenu(tr("&File"));
   start_actions_ +=
       add_action(menu, tr("&Open…"), QKeySequence::Open, Needs::Nothing, [this] { files_->choose_and_open(); });
   start_actions_ +=
       add_action(menu, tr("&New model…"), QKeySequence::New, Needs::Nothing, [this] { files_->new_model(); });
   start_actions_ +=
       add_action(menu, tr("New sc&hedule"), {"Ctrl+Shift+N"}, Needs::Nothing, [this] { show_page(Page::Whiteboard); });
-  const auto list = [this](QMenu& files, const QStringList& paths, bool whole) {
-    for (const QString& path : paths)
-      files.addAction(as_label(whole ? path : QFileInfo(path).fileName()), this,
-                      [this, path] { files_->open({path.toStdString()}); });
+  const auto list = [this](QMenu& files, const QString& path, const QString& title) {
+    files.addAction(as_label(title), this, [this, path] { files_->open({path.toStdString()}); });
   };
-  add_live_menu(menu, tr("Open &recent"), [list](QMenu& files) { list(files, recent_files(), true); });
-  add_live_menu(menu, tr("Open sa&mple"), [list](QMenu& files) { list(files, sample_files(), false); });
+  add_live_menu(menu, tr("Open &recent"), [list](QMenu& files) {
+    for (const QString& path : recent_files()) list(files, path, path);
+  });
+  add_live_menu(menu, tr("Open sa&mple"), [list](QMenu& files) {
+    for (const Sample& sample : samples())
+      list(files, sample.path, QFileInfo(sample.path).fileName() + ": " + sample.about);
+  });
   add_action(menu, tr("Re&load model"), {Qt::Key_F5}, Needs::Model, [this] { reload_model(document_); });
   menu->addSeparator();
-  add_action(menu, tr("&Save plan"), QKeySequence::Save, Needs::Model, [this] {
-    files_->save();
-    follow_document();
-  });
-  add_action(menu, tr("Save plan &as…"), {"Ctrl+Shift+S"}, Needs::Model, [this] {
-    files_->save_as();
-    follow_document();
-  });
+  add_action(menu, tr("&Save plan"), QKeySequence::Save, Needs::Document, [this] { files_->save(); });
+  add_action(menu, tr("Save plan &as…"), {"Ctrl+Shift+S"}, Needs::Document, [this] { files_->save_as(); });
   menu->addSeparator();
   add_action(menu, tr("&Export report…"), {"Ctrl+E"}, Needs::Model, [this] {
     const Path path = files_->ask_report_path();
-    if (!path.empty())
-      files_->export_report(path, canvas().keeper().is_current() ? canvas().keeper().scene() : nullptr);
+    if (!path.empty()) files_->export_report(path, canvas().keeper().current_scene());
   });
   add_action(menu, tr("Export &trainer settings…"), {"Ctrl+Shift+E"}, Needs::Model,
              [this] { open_export_dialog(document_, this); });
+  add_picture_menus(menu);
   menu->addSeparator();
   add_action(menu, tr("Start &page"), {}, Needs::Nothing, [this] { show_page(Page::Start); });
-  add_action(menu, tr("&Back to the model"), {}, Needs::Model, [this] { show_page(Page::Graph); });
+  add_action(menu, tr("&Back to the model"), {}, Needs::Document, [this] { show_page(Page::Graph); });
   add_action(menu, tr("&Quit"), {"Ctrl+Q"}, Needs::Nothing, [this] { close(); });
 }
 
+void MainWindow::add_picture_menus(QMenu* menu) {
+  QMenu* exports = menu->addMenu(tr("Export p&icture"));
+  QMenu* copies = menu->addMenu(tr("&Copy picture"));
+  for (const auto& [title, view] : {std::pair{tr("Report"), ReportView::Whole},
+                                    {tr("Graph"), ReportView::Graph},
+                                    {tr("Stages"), ReportView::Stages},
+                                    {tr("Timeline"), ReportView::Timeline},
+                                    {tr("Memory"), ReportView::Memory},
+                                    {tr("Slices"), ReportView::Slices}}) {
+    const auto take = [this, view = view]() -> Picture {
+      return [solution = document_.solution(),
+              options = ReportOptions{
+                  .baseline = document_.baseline(), .only = view, .scene = canvas().keeper().current_scene()}] {
+        return draw_report(solution, options);
+      };
+    };
+    const std::string name = title.toLower().toStdString();
+    add_action(copies, title, {}, Needs::Model, [this, name, take] {
+      copy_picture(this, name, take());
+    })->setObjectName("Copy " + qt(name));
+    if (view != ReportView::Whole)
+      add_action(exports, title + "…", {}, Needs::Model, [this, name, take] {
+        export_picture(this, name, take());
+      })->setObjectName("Export " + qt(name));
+  }
+}
+
 void MainWindow::add_edit_menu() {
-  QMenu* menu = menuBar()->addMenu(tr("&Edit"));
-  QAction* undo = document_.undo_stack().createUndoAction(this, tr("&Undo"));
-  QAction* redo = document_.undo_stack().createRedoAction(this, tr("&Redo"));
+  QMenu* menu = menus_->addMenu(tr("&Edit"));
+  QAction* undo = undo_group_.createUndoAction(this, tr("&Undo"));
+  QAction* redo = undo_group_.createRedoAction(this, tr("&Redo"));
   undo->setShortcut(QKeySequence::Undo);
   redo->setShortcuts({{"Ctrl+Shift+Z"}, {"Ctrl+Y"}});
   menu->addActions({undo, redo});
@@ -131,7 +163,7 @@ void MainWindow::add_edit_menu() {
 }
 
 void MainWindow::add_view_menu() {
-  QMenu* menu = menuBar()->addMenu(tr("&View"));
+  QMenu* menu = menus_->addMenu(tr("&View"));
   graph_menu_->addActions(
       {add_action(menu, tr("&Open selection"), {Qt::Key_E}, Needs::Nodes, [this] { canvas().open_selection(); }),
        add_action(menu, tr("Fo&ld selection"), {Qt::Key_C}, Needs::Nodes, [this] { canvas().fold_selection(); })});
@@ -186,7 +218,10 @@ void MainWindow::add_panel_actions(QMenu* menu) {
   for (const QTabWidget* tabs : {bottom_tabs_, side_tabs_}) {
     for (int i = 0; i < tabs->count(); ++i)
       add_action(menu, tabs->tabText(i), {QString("Ctrl+%1").arg(++number)}, Needs::Model,
-                 [this, title = tabs->tabText(i)] { show_panel(title); });
+                 [this, title = tabs->tabText(i)] {
+                   show_panel(title);
+                   focus_within(*findChild<QWidget*>(title + " panel"));
+                 });
   }
   menu->addSeparator();
   for (const QDockWidget* dock : findChildren<QDockWidget*>()) {
@@ -197,7 +232,7 @@ void MainWindow::add_panel_actions(QMenu* menu) {
 }
 
 void MainWindow::add_plan_menu() {
-  QMenu* menu = menuBar()->addMenu(tr("&Plan"));
+  QMenu* menu = menus_->addMenu(tr("&Plan"));
   QAction* cut = add_action(menu, tr("&Re-run cut"), {"Ctrl+R"}, Needs::Model, [this] {
     canvas().drop();
     document_.revise(tr("Re-run cut"), [](Request&) {}, {.cut = true});
@@ -207,6 +242,13 @@ void MainWindow::add_plan_menu() {
   });
   plan_bar_->add_button(cut, tr("Balance the stages again, keeping the locked boundaries"));
   plan_bar_->add_button(search, tr("Find the best strategies for all operators that are not pinned"));
+  add_action(menu, tr("Choose a strategy to &pin"), {Qt::Key_S}, Needs::Nodes, [this] {
+    show_panel(tr("Inspector"));
+    auto* strategies = findChild<QWidget*>(tr("Strategies"));
+    if (strategies->isVisible()) strategies->setFocus();
+    if (!strategies->isVisible())
+      statusBar()->showMessage(tr("  Strategies belong to one operator, on a stage with several shards."), 6000);
+  });
   add_action(menu, tr("Cancel &work"), {"Ctrl+."}, Needs::Nothing, [this] { document_.job().cancel(); });
   menu->addSeparator();
   add_action(menu, tr("&Enter a split…"), {"Ctrl+L"}, Needs::Model, [this] { open_split_dialog(document_, this); });
@@ -221,15 +263,15 @@ void MainWindow::add_plan_menu() {
   menu->addSeparator();
   add_action(menu, tr("Keep as &baseline"), {"Ctrl+B"}, Needs::Model,
              [this] { document_.set_baseline(document_.solution()); });
-  add_action(menu, tr("Compare with a saved &plan…"), {}, Needs::Model, [this] { files_->choose_baseline(); });
+  add_action(menu, tr("Compare with a sa&ved plan……"), {}, Needs::Model, [this] { files_->choose_baseline(); });
   add_action(menu, tr("C&lear baseline"), {"Ctrl+Shift+B"}, Needs::Baseline,
              [this] { document_.set_baseline(std::nullopt); });
 }
 
 void MainWindow::add_help_menu() {
-  QMenu* menu = menuBar()->addMenu(tr("&Help"));
+  QMenu* menu = menus_->addMenu(tr("&Help"));
   add_action(menu, tr("&Keys"), {}, Needs::Nothing, [this] {
-    open_keys_dialog(*menuBar(), this);
+    open_keys_dialog(*menus_, this);
   })->setShortcuts({{"?"}, {Qt::Key_F1}});
   add_action(menu, tr("&About"), {}, Needs::Nothing, [this] {
     QMessageBox::about(this, "Stagecut",

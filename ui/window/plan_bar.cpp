@@ -14,6 +14,8 @@ PlanBar::PlanBar(Document& document) : QToolBar(tr("Plan bar")), document_(docum
   setObjectName("Plan bar");
   setMovable(false);
   trainer_ = add_choice(tr("Trainer"), "trainer");
+  hardware_ = add_choice(tr("Hardware"), "hardware");
+  hardware_->setPlaceholderText(tr("your own"));
   stages_ =
       add_number(tr("Stages"), limits::kPieces, [&document](int count) { resize_cluster(document, count, {}, {}); });
   shards_ =
@@ -81,6 +83,8 @@ void PlanBar::refresh() {
     if (box->value() != value) box->setValue(value);
   }
   schedule_->setCurrentIndex(plan.setup.schedule_kind ? static_cast<int>(*plan.setup.schedule_kind) : -1);
+  hardware_->setCurrentIndex(plan.request.hardware.text.empty() ? hardware_->findText(qt(plan.request.hardware.name))
+                                                                : -1);
   trainer_->setCurrentIndex(static_cast<int>(plan.request.trainer));
 }
 

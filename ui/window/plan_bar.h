@@ -28,6 +28,7 @@ class PlanBar : public QToolBar {
   QSpinBox* replicas_;
   QSpinBox* micro_batches_;
   QComboBox* schedule_;
+  QComboBox* hardware_ = nullptr;
   QComboBox* trainer_;
 };
 

@@ -5,8 +5,11 @@
 #include <QDir>
 #include <QSettings>
 
+#include "core/picture/text_width.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/rich_text.h"
 #include "ui/widgets/text.h"
+#include "ui/widgets/theme.h"
 
 namespace stagecut::ui {
 
@@ -18,15 +21,17 @@ Path samples_folder() {
   return STAGECUT_SAMPLES_DIR;
 }
 
-QStringList sample_files() {
-  QStringList files;
-  for (const QFileInfo& entry :
-       QDir(qt(samples_folder().string())).entryInfoList(QDir::AllEntries | QDir::NoDotAndDotDot, QDir::Name)) {
-    const bool model = entry.isDir() ? QFile::exists(entry.filePath() + "/config.json")
-                                     : entry.suffix() == "json" || entry.suffix() == "onnx";
-    if (model) files += entry.filePath();
+std::vector<Sample> samples() {
+  const QDir folder(qt(samples_folder().string()));
+  QFile list(folder.filePath("about.txt"));
+  std::vector<Sample> found;
+  for (const QString& line :
+       QString::fromUtf8(list.open(QIODevice::ReadOnly) ? list.readAll() : QByteArray()).split('\n')) {
+    const QString name = line.section(':', 0, 0);
+    if (!name.isEmpty() && folder.exists(name))
+      found.push_back({folder.filePath(name), line.section(':', 1).trimmed()});
   }
-  return files;
+  return found;
 }
 
 QStringList recent_files() {
@@ -40,40 +45,57 @@ void remember_file(const Path& path) {
   QSettings().setValue("recent", files.mid(0, 10));
 }
 
-StartPage::StartPage(const QList<QAction*>& actions, const std::function<void(const Path&)>& open) {
-  setBackgroundRole(QPalette::Base);
-  setAutoFillBackground(true);
-  lists_ = make_rich_label("Files",
-                           [this, open](const QString& target) { open(listed_.value(target.toInt()).toStdString()); });
-  QLabel* welcome = make_rich_label("Welcome");
-  welcome->setText(
+StartPage::StartPage(const QList<QAction*>& actions, QList<QAction*> lessons, std::function<void(const Path&)> open)
+    : lessons_(std::move(lessons)),
+      open_(std::move(open)),
+      lists_(new RichText("Samples, lessons and recent files", [this](const QString& target) { follow(target); })) {
+  auto* welcome = new RichText("Welcome");
+  welcome->set_html(
       tr("<h1>Stagecut</h1><p>See which operator runs on which pipeline stage, move a boundary, and watch what that "
-         "does to time and memory.</p>"
-         "<p>Open or drop a config.json, an ONNX or MindIR file, a graph file, a profile, a plan or a report.</p>"));
+         "does to time and memory. Open or drop a config.json, an ONNX or MindIR file, a graph file, a profile, a plan "
+         "or a report.</p>"));
   QWidget* buttons = make_row({});
   for (QAction* action : actions)
     buttons->layout()->addWidget(make_button(action->text(), [action] { action->trigger(); }));
+
   auto* column = new QWidget;
-  column->setFixedWidth(580);
-  fill_column(column, {nullptr, welcome, make_row({buttons, nullptr}), lists_, nullptr}, 0, 18);
-  fill_column(this, {make_row({nullptr, column, nullptr})});
+  column->setFixedWidth(800);
+  fill_column(column, {nullptr, welcome, make_row({buttons, nullptr}), lists_, nullptr}, 12, 18);
+  fill_column(this, {make_scrolling(make_row({nullptr, column, nullptr}))});
 }
 
-void StartPage::showEvent(QShowEvent* /*event*/) {
+void StartPage::follow(const QString& target) {
+  const int index = target.section(':', 1).toInt();
+  target.startsWith("lesson:") ? lessons_[index]->trigger() : open_(listed_[index].toStdString());
+}
+
+bool StartPage::event(QEvent* event) {
+  if (event->type() == QEvent::Show || event->type() == QEvent::PaletteChange) list_files();
+  return QWidget::event(event);
+}
+
+void StartPage::list_files() {
   listed_.clear();
-  const auto cell = [this](const QString& title, const QStringList& files) {
-    QString html = "<td width='50%'><h3>" + title + "</h3>";
-    for (const QString& file : files) {
-      const QFileInfo info(file);
-      const QString name = info.fileName() == "config.json" ? info.dir().dirName() : info.fileName();
-      html += "<div style='margin-top:4px'>" + link(QString::number(listed_.size()), escaped(name.toStdString())) +
-              "</div>";
-      listed_ += file;
-    }
-    return files.isEmpty() ? QString() : html + "</td>";
+  const auto line = [this](const QString& html, const QString& remark) {
+    return "<div style='margin-top:4px'>" + html + " &nbsp;" +
+           colored(escaped(remark.toStdString()), palette_of(*this).muted) + "</div>";
   };
-  const QString samples = cell(tr("Samples"), sample_files());
-  lists_->setText("<table width='100%'><tr>" + samples + cell(tr("Recent"), recent_files()) + "</tr></table>");
+  const auto file_line = [&](const QString& path, const QString& remark) {
+    const QFileInfo file(path);
+    listed_ += path;
+    const QString name = file.fileName() == "config.json" ? file.dir().dirName() : file.fileName();
+    return line(link(QString("file:%1").arg(listed_.size() - 1), escaped(name.toStdString())), remark);
+  };
+  QString html = tr("<table width='100%'><tr><td width='60%'><h3>Samples</h3>");
+  for (const Sample& sample : samples()) html += file_line(sample.path, sample.about);
+  html += tr("</td><td><h3>Lessons</h3>");
+  for (int i = 0; i < lessons_.size(); ++i)
+    html += line(link(QString("lesson:%1").arg(i), escaped(lessons_[i]->iconText().toStdString())), {});
+  html += "</td></tr></table>";
+  if (!recent_files().isEmpty()) html += tr("<h3>Recent</h3>");
+  for (const QString& path : recent_files())
+    html += file_line(path, qt(elided_left(QFileInfo(path).path().toStdString(), {}, 440)));
+  lists_->set_html(html);
 }
 
 }  // namespace stagecut::ui

@@ -7,31 +7,41 @@
 
 #include "core/base/files.h"
 
-class QLabel;
-
 namespace stagecut::ui {
 
 /// Where the samples are: beside the build folder, installed, or else where they were when it was built.
 Path samples_folder();
 
-/// The files in it that can be opened, by name.
-QStringList sample_files();
+struct Sample {
+  QString path;
+  QString about;
+};
+
+/// Those that the folder's about.txt lists.
+std::vector<Sample> samples();
 
 /// The newest first. They are kept in the user's settings.
 QStringList recent_files();
 void remember_file(const Path& path);
 
+class RichText;
+
 /// What the window shows while no model is open.
 class StartPage : public QWidget {
  public:
-  /// `actions` become buttons.
-  StartPage(const QList<QAction*>& actions, const std::function<void(const Path&)>& open);
+  /// `actions` become buttons, and `lessons` links.
+  StartPage(const QList<QAction*>& actions, QList<QAction*> lessons, std::function<void(const Path&)> open);
 
  protected:
-  void showEvent(QShowEvent* event) override;
+  bool event(QEvent* event) override;
 
  private:
-  QLabel* lists_;
+  void list_files();
+  void follow(const QString& target);
+
+  QList<QAction*> lessons_;
+  std::function<void(const Path&)> open_;
+  RichText* lists_;
   QStringList listed_;
 };
 

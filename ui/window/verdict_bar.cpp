@@ -13,7 +13,7 @@ VerdictBar::VerdictBar(Document& document) : document_(document), progress_(name
   setSizeGripEnabled(false);
   verdict_ = new DrawingView(tr("Verdict"), DrawingView::Height::Given,
                              [this](Size size, const Palette& palette) { return draw(size, palette); });
-  verdict_->setFixedHeight(24);
+  verdict_->setMinimumHeight(24);
   progress_->setFixedSize(240, 18);
   QPushButton* cancel = make_button(tr("Cancel"), [&document] { document.job().cancel(); });
   cancel->setFixedHeight(22);
@@ -27,7 +27,7 @@ VerdictBar::VerdictBar(Document& document) : document_(document), progress_(name
   connect(&document, &Document::figures_changed, verdict_, &DrawingView::refresh);
   connect(&document, &Document::figures_changed, this, &QStatusBar::clearMessage);
   connect(&document, &Document::edit_changed_nothing, this,
-          [this](const QString& title) { showMessage(tr("  %1 gave the plan that you have.").arg(title), 2500); });
+          [this](const QString& title) { showMessage(tr("  %1 gave the plan that you have.").arg(title), 6000); });
   connect(&patience_, &QTimer::timeout, working_, &QWidget::show);
   connect(&document.job(), &Job::busy_changed, this, [this](bool busy) {
     progress_->setRange(0, 0);
@@ -41,10 +41,15 @@ VerdictBar::VerdictBar(Document& document) : document_(document), progress_(name
   });
 }
 
+void VerdictBar::show_figures(bool shown) {
+  figures_shown_ = shown;
+  verdict_->refresh();
+}
+
 Drawing VerdictBar::draw(Size size, const Palette& palette) {
   Drawing drawing;
   drawing.box({0, 0, size.width, size.height}, palette.panel);
-  if (!document_.is_open()) return drawing;
+  if (!document_.is_open() || !figures_shown_) return drawing;
   const Solution& solution = document_.shown();
   const Analysis& now = *solution.analysis;
   const Solution* reference = document_.reference();

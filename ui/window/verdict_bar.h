@@ -16,6 +16,9 @@ class VerdictBar : public QStatusBar {
  public:
   explicit VerdictBar(Document& document);
 
+  /// The figures are the model's, so they go when it is out of sight.
+  void show_figures(bool shown);
+
  private:
   Drawing draw(Size size, const Palette& palette);
 
@@ -23,6 +26,7 @@ class VerdictBar : public QStatusBar {
   DrawingView* verdict_;
   QProgressBar* progress_;
   QWidget* working_;
+  bool figures_shown_ = false;
   QTimer patience_;  ///< quick work shows no progress
 };
 

@@ -39,7 +39,8 @@ std::string box_title(const Solution& solution, const Scene& scene, BoxId id) {
                : shape_text(tensor.type);
   }
   const Group& group = (*scene.outline)[box.group];
-  if (box.kind != BoxKind::Run || group.layer < 0) return group.title;
+  if (box.kind != BoxKind::Run) return group.title;
+  if (group.layer < 0) return stretch_title(graph, scene.nodes_of(id).front(), scene.nodes_of(id).back());
   std::vector<int> layers;
   for (int i = 0; i < box.repeats; ++i) layers.push_back((*scene.outline)[GroupId{box.group.index + i}].layer);
   std::erase(layers, -1);
@@ -56,7 +57,7 @@ std::string box_detail(const Solution& solution, const Scene& scene, BoxId id) {
     const std::string& op = graph[group.node].op;
     if (graph[group.node].opaque && graph[group.node].notes.measured) {
       const std::string time = format_seconds(solution.costs->nodes[group.node].own.forward_s) + " forward";
-      return group.title == graph[group.node].name ? time : fmt::format("{}, {}", graph[group.node].name, time);
+      return graph[group.node].name.ends_with(group.title) ? time : fmt::format("{}, {}", graph[group.node].name, time);
     }
     return group.title == op || group.title.starts_with(op + " ")
                ? result_shape(graph, group.node)
@@ -129,6 +130,15 @@ std::string piece_contents(const Solution& solution, int piece) {
   return figures.layers.empty() ? counted(figures.nodes, "operator") : layers_text(*solution.graph, figures.layers);
 }
 
+std::string band_tip(const Solution& solution, int piece) {
+  const PieceFigures& figures = solution.analysis->pieces[piece];
+  return fmt::format("{}: {}\n{} for each micro-batch\n{} on each device at the peak, of {}",
+                     band_title(solution.plan.setup, piece), piece_contents(solution, piece),
+                     format_seconds(figures.load_s),
+                     format_bytes(solution.analysis->stages[figures.stage].memory.peak()),
+                     format_bytes(solution.plan.setup.usable_bytes));
+}
+
 double crossing_bytes(const Analysis& analysis, int boundary) {
   double bytes = 0;
   for (const Transfer& transfer : analysis.transfers)
@@ -141,10 +151,12 @@ std::string crossing_text(const Analysis& analysis, int boundary) {
   for (const Transfer& transfer : analysis.transfers) {
     if (!transfer.parameter && transfer.crosses(boundary)) tensors.push_back(transfer.tensor);
   }
+  const int transfers = length(tensors);
+  if (transfers == 0) return "nothing across";
   sort_unique(tensors);
-  return tensors.empty() ? "nothing across"
-                         : fmt::format("{} across, {}", format_bytes(crossing_bytes(analysis, boundary)),
-                                       counted(length(tensors), "tensor"));
+  // One tensor may go to several stages, and then counts each time.
+  return fmt::format("{} across, {}", format_bytes(crossing_bytes(analysis, boundary)),
+                     counted(transfers, transfers == length(tensors) ? "tensor" : "transfer"));
 }
 
 std::string crossing_tip(const Solution& solution, int boundary) {

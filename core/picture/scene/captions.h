@@ -30,6 +30,9 @@ std::string band_title(const Setup& setup, int piece);
 /// "layers.0-6", or for a piece without layers "12 operators".
 std::string piece_contents(const Solution& solution, int piece);
 
+/// All that a band's header says, spelt out.
+std::string band_tip(const Solution& solution, int piece);
+
 /// What is sent across a boundary for each micro-batch.
 double crossing_bytes(const Analysis& analysis, int boundary);
 

@@ -38,6 +38,8 @@ std::string operator_title(const Graph& graph, const Node& node) {
   // A profiler numbers its nodes, and says in an attribute what they are.
   if (node.attrs.is_text("module")) return node.attrs.text("module").substr(0, node.attrs.text("module").find('('));
   const std::string name = relative_to(node.name, graph[node.scope]);
+  // A profile has no operators, so there the end of a name is all that tells nodes apart.
+  if (node.opaque && node.notes.measured) return name.substr(name.find_last_of('/', name.size() - 2) + 1);
   return contains(name, '/') || name.starts_with("node_") || name.size() > 32 ? node.op : name;
 }
 
@@ -163,8 +165,7 @@ class OutlineMaker {
       return;
     }
     group.title = part.scope ? relative_to(graph_[part.scope].path, graph_[task.context])
-                             : fmt::format("{} … {}", operator_title(graph_, front),
-                                           operator_title(graph_, graph_[part.nodes.back()]));
+                             : stretch_title(graph_, part.nodes.front(), part.nodes.back());
     pending_.push_back(
         {outline_.groups.add(std::move(group)), part.scope ? part.scope : task.context, std::move(part.nodes)});
   }
@@ -187,6 +188,10 @@ class OutlineMaker {
 };
 
 }  // namespace
+
+std::string stretch_title(const Graph& graph, NodeId first, NodeId last) {
+  return fmt::format("{} … {}", operator_title(graph, graph[first]), operator_title(graph, graph[last]));
+}
 
 Outline make_outline(const Graph& graph) {
   return OutlineMaker(graph).make();

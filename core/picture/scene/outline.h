@@ -49,6 +49,9 @@ struct Outline {
 
 Outline make_outline(const Graph& graph);
 
+/// For operators that no module names: "Cast … Where".
+std::string stretch_title(const Graph& graph, NodeId first, NodeId last);
+
 /// Which groups show their parts.
 struct Folding {
   Table<GroupId, bool> open;

@@ -29,7 +29,8 @@ std::vector<int> crossings(const Graph& graph, std::span<const Part> parts, Tabl
 /// The shortest distance at which nearly every part meets its like, or 0.
 int period_of(const Graph& graph, std::span<const Part> parts) {
   const auto likeness = mapped(parts, [&](const Part& part) { return likeness_of(graph, part); });
-  for (int period = 8; period <= std::min(256, length(parts) / 3); ++period) {
+  // In a long graph, blocks of a few operators would be too many.
+  for (int period = length(parts) > 2000 ? 8 : 3; period <= std::min(256, length(parts) / 3); ++period) {
     const int pairs = length(parts) - period;
     int misses = 0;
     for (int i = 0; i < pairs && misses * 8 <= pairs; ++i) misses += likeness[i] != likeness[i + period] ? 1 : 0;

@@ -51,9 +51,7 @@ void add_stages(Page& page, const Solution& solution, const ReportOptions& optio
   for (int stage = 0; stage < setup.stages; ++stage) {
     const StageFigures& figures = solution.analysis->stages[stage];
     const Memory& memory = figures.memory;
-    const int first = setup.rank_of(stage, 0, 0);
-    const int last = setup.rank_of(stage + 1, 0, 0) - 1;
-    rows.push_back({std::to_string(stage), first == last ? std::to_string(first) : fmt::format("{}-{}", first, last),
+    rows.push_back({std::to_string(stage), ranks_text(setup, stage),
                     join(mapped(figures.pieces, [&](int piece) { return piece_contents(solution, piece); }), "; "),
                     format_seconds(figures.load_s), format_bytes(memory.weights), format_bytes(memory.gradients),
                     format_bytes(memory.optimizer), format_bytes(memory.activations),

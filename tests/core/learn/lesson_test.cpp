@@ -29,8 +29,11 @@ TEST(Lessons, EveryTaskStartsOpenAndCanBeSolved) {
 TEST(Lessons, EveryNumberInTheTextComesFromTheAnalysis) {
   for (const Lesson& lesson : built_in_lessons()) {
     for (const LessonStep& step : lesson.steps) {
-      EXPECT_TRUE(std::ranges::none_of(step.text, is_digit)) << step.text;
-      EXPECT_THAT(with_figures(step.text, figures_at(lesson, step, false)), testing::Not(HasSubstr("{")));
+      const std::string text = step.text + " " + (step.task ? step.task->text : "");
+      EXPECT_TRUE(std::ranges::none_of(replace_all(text, "p − 1", "the formula"), is_digit)) << text;
+      EXPECT_THAT(with_figures(text, with_goals(figures_at(lesson, step, false), step.task.value_or(Task{}))),
+                  testing::Not(HasSubstr("{")));
+      EXPECT_NE(step.point, Sight::Nothing) << text;
       if (step.select.empty()) continue;
       EXPECT_FALSE(match_nodes(*solution_of(lesson, step).graph, step.select).empty());
     }
@@ -41,6 +44,8 @@ TEST(Lessons, MistakesAreNamed) {
   EXPECT_THAT(test::error_of([] { parse_lesson(R"({"title": "t", "steps": [{"text": "a", "pannel": "b"}]})"); }),
               HasSubstr("pannel"));
   EXPECT_THAT(test::error_of([] { parse_lesson(R"({"title": "t", "steps": []})"); }), HasSubstr("needs a step"));
+  EXPECT_THAT(test::error_of([] { parse_lesson(R"({"title": "t", "steps": [{"text": "a", "panel": "Memroy"}]})"); }),
+              HasSubstr("did you mean 'Memory'"));
   EXPECT_THAT(test::error_of([] { with_figures("{buble}", figures_of(Board{})); }), HasSubstr("did you mean 'bubble'"));
   EXPECT_THAT(test::error_of([] { board_of({.options = {{"forward", "1,2"}}}); }), HasSubstr("each of 4 stages"));
 }
@@ -54,6 +59,18 @@ TEST(Lessons, AnyPlanCanBeSavedAsAStep) {
   const Lesson lesson = read_lesson(scratch / "my.lesson.json");
   ASSERT_EQ(lesson.steps.size(), 2);
   EXPECT_EQ(solution_of(lesson, lesson.steps[1]).plan.cut.pieces, solution.plan.cut.pieces);
+}
+
+TEST(Lessons, TheWhiteboardCanBeSavedAsAStep) {
+  const test::Scratch scratch;
+  const Board board{
+      .micro_batches = 3, .rival = ScheduleKind::GPipe, .forward = {1, 2.5}, .backward = {2, 2}, .transfer = 0.25};
+  add_lesson_step(scratch / "my.lesson.json", board, "look");
+  EXPECT_EQ(board_of(read_lesson(scratch / "my.lesson.json").steps.at(0)), board);
+}
+
+TEST(Lessons, ATaskStatesItsGoalInTheFiguresUnit) {
+  EXPECT_EQ(with_figures("{bubble.most}", with_goals(figures_of(Board{}), {.goals = {{"bubble", 0, 0.2}}})), "20%");
 }
 
 TEST(Board, GPipeAndOneFOneBTakeTheSameTimeAndDifferentMemory) {

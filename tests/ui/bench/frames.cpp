@@ -1,3 +1,4 @@
+// How long a frame takes while the user drags, pans and zooms.
 #include <QtTest/qtestmouse.h>
 #include <benchmark/benchmark.h>
 
@@ -9,10 +10,10 @@
 #include <QThread>
 
 #include "core/base/lists.h"
-#include "core/picture/scene/child_process.h"
 #include "core/plan/options.h"
 #include "tests/support/helpers.h"
 #include "tests/support/scenes.h"
+#include "tests/ui/bench/desk.h"
 #include "ui/graph/canvas.h"
 #include "ui/widgets/paint.h"
 #include "ui/widgets/text.h"
@@ -21,39 +22,6 @@
 
 namespace stagecut::ui {
 namespace {
-
-constexpr int kManyOperators = 100'000;
-constexpr QSize kScreen(1920, 1080);
-
-/// STAGECUT_BENCH_MODEL may name another, such as an ONNX export.
-Path large_model() {
-  return qEnvironmentVariable("STAGECUT_BENCH_MODEL", qt(test::sample("llama3_70b").string())).toStdString();
-}
-
-/// The whole window, painted in software.
-struct Desk {
-  explicit Desk(const Path& model, bool open_all) {
-    window.resize(kScreen);
-    window.show();
-    document.open({.path = model, .options = [](Request& request) {
-                     set_option(request, "stages", "8");
-                     set_option(request, "micro-batches", "64");
-                   }});
-    wait();
-    if (open_all) window.canvas().keeper().fold_all(true);
-    wait();
-  }
-
-  void wait() {
-    while (document.job().busy() || (document.is_open() && !window.canvas().keeper().is_current()))
-      QApplication::processEvents(QEventLoop::WaitForMoreEvents);
-    if (!document.is_open()) fail("the model did not open");
-    QApplication::processEvents();
-  }
-
-  Document document;
-  MainWindow window{document};
-};
 
 /// Runs `frame(number)` as the benchmark, and reports the 95th percentile beside the mean.
 void time_frames(benchmark::State& state, const std::function<void(int)>& frame) {
@@ -69,20 +37,6 @@ void time_frames(benchmark::State& state, const std::function<void(int)>& frame)
   }
   std::ranges::sort(times_ms);
   state.counters["p95_ms"] = times_ms[times_ms.size() * 95 / 100];
-}
-
-void first_picture(benchmark::State& state, bool open_all) {
-  while (state.KeepRunning()) const Desk desk(large_model(), open_all);
-}
-
-void graphviz_on_the_whole_graph(benchmark::State& state) {
-  const auto graph = open_solution({large_model()}).graph;
-  std::string dot = "digraph{nslimit=1;nslimit1=1;mclimit=0.1;searchsize=1;splines=line;node[shape=box];\n";
-  for (const NodeId node : graph->nodes.ids()) {
-    graph->for_producers(node, [&](NodeId producer) { dot += fmt::format("{}->{};\n", producer.index, node.index); });
-  }
-  dot += "}\n";
-  while (state.KeepRunning()) benchmark::DoNotOptimize(run_filter({"dot", "-Tplain"}, dot, std::chrono::seconds(120)));
 }
 
 void drag_step(benchmark::State& state, bool many) {
@@ -140,9 +94,6 @@ void timeline_frame(benchmark::State& state) {
   });
 }
 
-BENCHMARK_CAPTURE(first_picture, folded, false)->Iterations(3)->Unit(benchmark::kMillisecond);
-BENCHMARK_CAPTURE(first_picture, all_open, true)->Iterations(3)->Unit(benchmark::kMillisecond);
-BENCHMARK(graphviz_on_the_whole_graph)->Iterations(1)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(drag_step, llama_70b, false)->Iterations(200)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(drag_step, many_operators, true)->Iterations(60)->Unit(benchmark::kMillisecond);
 BENCHMARK(pan_and_zoom)->Arg(1000)->Arg(400)->Arg(130)->Arg(10)->Arg(0)->Iterations(100)->Unit(benchmark::kMillisecond);
@@ -151,14 +102,3 @@ BENCHMARK(timeline_frame)->Arg(1)->Arg(3)->Arg(10)->Iterations(50)->Unit(benchma
 
 }  // namespace
 }  // namespace stagecut::ui
-
-int main(int argc, char** argv) {
-  const stagecut::test::Scratch home;
-  qputenv("QT_QPA_PLATFORM", "offscreen");
-  for (const char* name : {"XDG_CONFIG_HOME", "XDG_DATA_HOME"}) qputenv(name, (home / name).c_str());
-  qputenv("QT_LOGGING_RULES", "default.warning=false");  // the offscreen platform lists all that it lacks
-  benchmark::Initialize(&argc, argv);
-  const QApplication application(argc, argv);
-  stagecut::ui::apply_theme(false);
-  benchmark::RunSpecifiedBenchmarks();
-}
