@@ -4,8 +4,8 @@ find_package(Threads REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # Each folder may include only those before it. `./run lint` reads the order from this list.
-set(CORE_FOLDERS base graph ops sharding schedule plan rewrite read read/mindir cost pipeline analysis
-                 analysis/trainers search cut solve picture picture/scene learn write write/formats
+set(CORE_FOLDERS base graph ops sharding schedule plan rewrite read read/config read/mindir read/onnx cost pipeline
+                 analysis analysis/trainers search cut solve picture picture/scene learn write write/formats
                  write/report write/trainers)
 
 file(GLOB data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/resources ${PROJECT_SOURCE_DIR}/resources/hardware/*.json
@@ -22,3 +22,6 @@ stagecut_add_folders(stagecut_core ${CORE_FOLDERS})
 target_include_directories(stagecut_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(stagecut_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(stagecut_core PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+if(STAGECUT_FUZZER)
+  target_compile_options(stagecut_core PRIVATE -fsanitize=fuzzer-no-link)
+endif()

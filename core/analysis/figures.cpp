@@ -2,6 +2,8 @@
 
 #include <map>
 
+#include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/base/lists.h"
 
 namespace stagecut {
@@ -169,6 +171,9 @@ void add_times(const Plan& plan, Analysis& analysis) {
     analysis.workload.pieces.push_back({piece.forward_s, piece.backward_s, piece.weight_grad_s, piece.recompute_s});
   }
   analysis.lower_bound_s = std::min(std::max(plan.cut.lower_bound_s, work_s / setup.pieces()), analysis.bottleneck_s);
+  if (const int64_t links = length(analysis.workload.links); links * setup.micro_batches > limits::kWaits)
+    fail("{} pairs of pieces with a transfer x {} micro-batches are over the limit of {}", links, setup.micro_batches,
+         limits::kWaits);
   analysis.timeline = simulate(*setup.schedule, analysis.workload);
   for (int index = 0; index < setup.stages; ++index) {
     const StageFigures& stage = analysis.stages[index];

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 namespace stagecut {
@@ -11,7 +12,8 @@ namespace stagecut {
 /// A plan that is merely bad is no Error: it is analysed, and yields Problems.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  /// A text that quotes an absurdly long name loses its middle.
+  explicit Error(const std::string& text);
 };
 
 template <class... Args>

@@ -24,14 +24,17 @@ size_t end_of_literal(std::string_view text, size_t at) {
   return at;
 }
 
-void replace_non_finite(std::string& text, size_t at) {
+/// Python writes these without quotes.
+std::string_view non_finite_at_start(std::string_view text) {
   for (const std::string_view word : {"NaN", "Infinity", "-Infinity"}) {
-    if (text.compare(at, word.size(), word) == 0) text.replace(at, word.size(), fmt::format("\"{}\"", word));
+    if (text.starts_with(word)) return word;
   }
+  return "";
 }
 
 /// Rewrites what the parser would refuse, keeping every line in place, and bounds the nesting.
-void relax(std::string& text) {
+std::string relaxed(std::string text) {
+  std::vector<size_t> quotes;  // to be put in before these positions
   int depth = 0;
   size_t comma = std::string::npos;
   for (size_t at = 0; at < text.size(); at = end_of_literal(text, at) + 1) {
@@ -44,9 +47,21 @@ void relax(std::string& text) {
       --depth;
       if (comma != std::string::npos) text[comma] = ' ';
     }
-    if (c == 'N' || c == 'I' || c == '-') replace_non_finite(text, at);
     comma = c == ',' ? at : std::string::npos;
+    if (c != 'N' && c != 'I' && c != '-') continue;
+    if (const std::string_view word = non_finite_at_start(std::string_view(text).substr(at)); !word.empty()) {
+      quotes.insert(quotes.end(), {at, at + word.size()});
+      at += word.size() - 1;
+    }
   }
+  if (quotes.empty()) return text;
+  std::string quoted;
+  size_t done = 0;
+  for (const size_t at : quotes) {
+    quoted.append(text, done, at - done) += '"';
+    done = at;
+  }
+  return quoted.append(text, done);
 }
 
 void write_indented(const nlohmann::ordered_json& value, int depth, std::string& out) {
@@ -74,7 +89,7 @@ Field::Field(std::shared_ptr<const nlohmann::json> value, std::string place)
     : value_(std::move(value)), place_(std::move(place)) {}
 
 Field Field::parse(std::string text) {
-  relax(text);
+  text = relaxed(std::move(text));
   try {
     return {std::make_shared<const nlohmann::json>(nlohmann::json::parse(text, nullptr, true, true)), ""};
   } catch (const nlohmann::json::exception& error) {

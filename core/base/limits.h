@@ -6,7 +6,9 @@
 namespace stagecut::limits {
 
 inline constexpr int kNodes = 2'000'000;  ///< after calls are inlined
-inline constexpr int kNesting = 64;       ///< of JSON, scopes, calls and subgraphs
+inline constexpr int kTensors = 3'000'000;
+inline constexpr int64_t kInlinedBytes = int64_t{256} << 20;  ///< of the nodes that inlining calls makes
+inline constexpr int kNesting = 64;                           ///< of JSON, scopes, calls and subgraphs
 inline constexpr int kRank = 32;
 inline constexpr int kResults = 65'536;                    ///< of one node
 inline constexpr int64_t kElements = int64_t{1} << 50;     ///< of one tensor, so that sums of bytes stay in 64 bits
@@ -18,6 +20,8 @@ inline constexpr int kPieces = 4096;
 inline constexpr int kDevices = 1 << 20;
 inline constexpr int kShards = 1 << 16;
 inline constexpr int kMicroBatches = 65'536;
-inline constexpr int64_t kPasses = 2'000'000;  ///< pieces x micro-batches
+inline constexpr int64_t kPlacements = 100'000'000;  ///< pieces x nodes
+inline constexpr int64_t kWaits = 50'000'000;        ///< pairs of pieces with a transfer between them x micro-batches
+inline constexpr int64_t kPasses = 2'000'000;        ///< pieces x micro-batches
 
 }  // namespace stagecut::limits

@@ -154,6 +154,7 @@ void add_results_that_are_read(Model& model) {
   }
   std::unordered_set<std::string_view> sources;
   for (const ModelTensor& tensor : model.tensors) sources.insert(tensor.name);
+  int added = 0;
   const auto note = [&](std::string& name) {
     const size_t colon = name.rfind(':');
     if (colon == std::string::npos || nodes.contains(name) || sources.contains(name)) return;
@@ -161,6 +162,8 @@ void add_results_that_are_read(Model& model) {
     const auto maker = nodes.find(name.substr(0, colon));
     if (!index || *index < 0 || *index >= limits::kResults || maker == nodes.end()) return;
     Strings& outputs = maker->second->outputs;
+    added += std::max(static_cast<int>(*index) + 1 - length(outputs), 0);
+    if (added > limits::kTensors) fail("there are more tensors than the limit of {}", limits::kTensors);
     while (length(outputs) <= *index) outputs.push_back(result_name(maker->first, length(outputs)));
     name = outputs[*index];
   };

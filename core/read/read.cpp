@@ -3,7 +3,7 @@
 #include <array>
 
 #include "core/base/error.h"
-#include "core/read/config.h"
+#include "core/read/config/config.h"
 #include "core/read/formats.h"
 
 namespace stagecut {

@@ -49,6 +49,8 @@ class Inference {
 
  private:
   TensorId add_tensor(Tensor tensor) {
+    if (draft_.tensors.size() >= limits::kTensors)
+      fail("there are more tensors than the limit of {}", limits::kTensors);
     const TensorId id{draft_.tensors.size()};
     if (!by_name_.emplace(tensor.name, id).second) fail("the name '{}' is used twice", tensor.name);
     return draft_.tensors.add(std::move(tensor));

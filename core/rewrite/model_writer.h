@@ -11,7 +11,8 @@ namespace stagecut {
 struct Module {
   std::string path;
 
-  Module operator/(std::string_view child) const { return {path + '.' + std::string(child)}; }
+  /// A child without a name is the module itself.
+  Module operator/(std::string_view child) const { return {child.empty() ? path : path + '.' + std::string(child)}; }
 };
 
 /// Writes a Model in bfloat16, node by node. Tensors go by name, and a node's first result bears the node's own.

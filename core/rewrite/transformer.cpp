@@ -17,6 +17,7 @@ class LanguageModelWriter {
  public:
   LanguageModelWriter(const TransformerSpec& spec, const GraphOptions& options)
       : spec_(spec),
+        embedding_size_(spec.embedding_size > 0 ? spec.embedding_size : spec.hidden),
         root_{spec.names.root},
         tokens_{options.dims.at("batch"), options.dims.at("sequence")},
         blocks_(spec, options, out_) {}
@@ -29,18 +30,22 @@ class LanguageModelWriter {
       x = blocks_.layer(layer, x, has_experts(i));
       layers.push_back(layer.path);
     }
+    if (mtp && embedding_size_ != spec_.hidden) fail("--mtp needs an embedding that is as wide as the layers");
     const std::string ahead = mtp ? predict_ahead(x) : "";
-    x = blocks_.norm(root_ / spec_.names.final_norm, x, spec_.hidden);
+    x = blocks_.norm_if_named(root_, spec_.names.final_norm, x);
+    if (embedding_size_ != spec_.hidden) x = blocks_.linear(root_ / "project_out", x, spec_.hidden, embedding_size_);
 
     const Module head{"lm_head"};
     const Module loss{"loss"};
-    const std::string weight = spec_.tied ? table_ : out_.parameter(head / "weight", {spec_.hidden, spec_.vocabulary});
+    Strings operands = {x, spec_.tied ? table_ : out_.parameter(head / "weight", {embedding_size_, spec_.vocabulary})};
+    if (spec_.head_bias) operands.push_back(out_.parameter(head / "bias", {spec_.vocabulary}));
     const Attrs transposed = spec_.tied ? Attrs{{"transpose_b", Ints{1}}} : Attrs();
     const Attrs last_axis = {{"axis", Ints{-1}}};
     x = out_.module(loss, "SoftmaxCrossEntropyLoss",
-                    {out_.module(head, "MatMul", {x, weight}, transposed), out_.input("labels", tokens_)}, last_axis);
+                    {out_.module(head, "MatMul", operands, transposed), out_.input("labels", tokens_)}, last_axis);
     if (mtp) {  // as in Megatron, the second prediction goes through the one head, wherever its layer runs
-      const std::string logits = out_.step(head, "mtp", "MatMul", {ahead, weight}, transposed);
+      operands[0] = ahead;
+      const std::string logits = out_.step(head, "mtp", "MatMul", operands, transposed);
       x = out_.step(loss, "total", "Add",
                     {x, out_.step(loss, "mtp", "SoftmaxCrossEntropyLoss", {logits, out_.input("next_labels", tokens_)},
                                   last_axis)});
@@ -58,15 +63,17 @@ class LanguageModelWriter {
   std::string embed() {
     const ModuleNames& names = spec_.names;
     const std::string ids = out_.input("input_ids", tokens_);
-    table_ = out_.parameter(root_ / names.embedding / "weight", {spec_.vocabulary, spec_.hidden});
+    table_ = out_.parameter(root_ / names.embedding / "weight", {spec_.vocabulary, embedding_size_});
     std::string x = out_.module(root_ / names.embedding, "Gather", {table_, ids});
+    if (embedding_size_ != spec_.hidden) x = blocks_.linear(root_ / "project_in", x, embedding_size_, spec_.hidden);
     if (!names.positions.empty()) {
-      const std::string table = out_.parameter(root_ / names.positions / "weight", {spec_.positions, spec_.hidden});
+      const std::string table =
+          out_.parameter(root_ / names.positions / "weight", {spec_.positions + spec_.spare_positions, spec_.hidden});
       const std::string positions = out_.module(root_ / names.positions, "Gather",
                                                 {table, out_.constant("position_ids", {tokens_[1]}, DType::Int64)});
       x = out_.step(root_, "add_positions", "Add", {x, positions});
     }
-    if (!names.embedding_norm.empty()) x = blocks_.norm(root_ / names.embedding_norm, x, spec_.hidden);
+    x = blocks_.norm_if_named(root_, names.embedding_norm, x);
     return blocks_.dropout(root_, "embedding_dropout", x, spec_.embedding_dropout);
   }
 
@@ -84,6 +91,7 @@ class LanguageModelWriter {
   }
 
   const TransformerSpec& spec_;
+  int64_t embedding_size_;
   Module root_;
   Shape tokens_;
   ModelWriter out_;

@@ -18,10 +18,12 @@ std::string TransformerBlocks::attention(const Module& module, const std::string
 TransformerBlocks::Heads TransformerBlocks::plain_heads(const Module& module, const std::string& x) {
   const int64_t size = spec_.head_size;
   Strings flat;
-  if (spec_.names.qkv.empty()) {
-    flat = {linear(module / "q_proj", x, spec_.hidden, spec_.heads * size, spec_.qkv_bias),
-            linear(module / "k_proj", x, spec_.hidden, spec_.key_value_heads * size, spec_.qkv_bias),
-            linear(module / "v_proj", x, spec_.hidden, spec_.key_value_heads * size, spec_.qkv_bias)};
+  if (spec_.names.qkv.empty() || spec_.key_value_heads != spec_.heads) {
+    // A fused projection with unequal parts is written as those parts, so that each can be split by heads.
+    const Module owner = module / spec_.names.qkv;
+    flat = {linear(owner / "q_proj", x, spec_.hidden, spec_.heads * size, spec_.qkv_bias),
+            linear(owner / "k_proj", x, spec_.hidden, spec_.key_value_heads * size, spec_.qkv_bias),
+            linear(owner / "v_proj", x, spec_.hidden, spec_.key_value_heads * size, spec_.qkv_bias)};
   } else {
     const std::string fused = linear(module / spec_.names.qkv, x, spec_.hidden, 3 * spec_.heads * size, spec_.qkv_bias);
     out_.step(module, "split", "Split", {fused}, {{"axis", Ints{2}}, {"split", Ints(3, spec_.heads * size)}});
@@ -75,9 +77,10 @@ std::string TransformerBlocks::eager_attention(const Module& module, const Heads
 }
 
 std::string TransformerBlocks::to_heads(const Module& module, const std::string& name, std::string x, int64_t heads,
-                                        int64_t size, bool normed) {
+                                        int64_t size, QueryKeyNorm normed) {
+  if (normed == QueryKeyNorm::AllHeads) x = norm(module / (name + "_norm"), x, heads * size);
   x = out_.step(module, name + "_reshape", "Reshape", {x}, {{"shape", Ints{batch_, sequence_, heads, size}}});
-  if (normed) x = norm(module / (name + "_norm"), x, size);
+  if (normed == QueryKeyNorm::EachHead) x = norm(module / (name + "_norm"), x, size);
   return out_.step(module, name + "_transpose", "Transpose", {x}, {{"perm", Ints{0, 2, 1, 3}}});
 }
 

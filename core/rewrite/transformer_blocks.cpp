@@ -18,12 +18,22 @@ TransformerBlocks::TransformerBlocks(const TransformerSpec& spec, const GraphOpt
 
 std::string TransformerBlocks::layer(const Module& layer, const std::string& x, bool with_experts) {
   const ModuleNames& names = spec_.names;
-  const std::string attended = attention(layer / names.attention, norm(layer / names.attention_norm, x, spec_.hidden));
-  const std::string middle = out_.step(layer, "attention_residual", "Add", {x, attended});
+  const auto norm_if = [&](bool here, const std::string& name, const std::string& input) {
+    return here ? norm_if_named(layer, name, input) : input;
+  };
+  const bool last = spec_.wiring == Wiring::NormLast;
+  const std::string normed = norm_if(!last, names.attention_norm, x);
+  const std::string attended =
+      norm_if_named(layer, names.norm_after_attention, attention(layer / names.attention, normed));
+  const std::string middle =
+      norm_if(last, names.attention_norm, out_.step(layer, "attention_residual", "Add", {x, attended}));
+
   const Module module = layer / names.mlp;
-  const std::string normed = norm(layer / names.mlp_norm, middle, spec_.hidden);
-  const std::string mixed = with_experts ? mixture(module, normed) : mlp(module, normed, spec_.mlp_width);
-  return out_.step(layer, "mlp_residual", "Add", {middle, dropout(module, "dropout", mixed, spec_.residual_dropout)});
+  const bool parallel = spec_.wiring == Wiring::Parallel;
+  std::string y = parallel && names.mlp_norm.empty() ? normed : norm_if(!last, names.mlp_norm, parallel ? x : middle);
+  y = with_experts ? mixture(module, y) : mlp(module, y, spec_.mlp_width);
+  y = norm_if_named(layer, names.norm_after_mlp, dropout(module, "dropout", y, spec_.residual_dropout));
+  return norm_if(last, names.mlp_norm, out_.step(layer, "mlp_residual", "Add", {middle, y}));
 }
 
 std::string TransformerBlocks::linear(const Module& module, const std::string& x, int64_t in, int64_t out, bool bias) {
@@ -33,10 +43,15 @@ std::string TransformerBlocks::linear(const Module& module, const std::string& x
 }
 
 std::string TransformerBlocks::norm(const Module& module, const std::string& x, int64_t width) {
-  Strings inputs = {x, out_.parameter(module / "weight", {width})};
-  if (spec_.layer_norm) inputs.push_back(out_.parameter(module / "bias", {width}));
-  return out_.module(module, spec_.layer_norm ? "LayerNormalization" : "RMSNormalization", std::move(inputs),
+  Strings inputs = {x};
+  if (spec_.norm != NormKind::LayerWithoutParameters) inputs.push_back(out_.parameter(module / "weight", {width}));
+  if (spec_.norm == NormKind::Layer) inputs.push_back(out_.parameter(module / "bias", {width}));
+  return out_.module(module, spec_.norm == NormKind::Rms ? "RMSNormalization" : "LayerNormalization", std::move(inputs),
                      {{"axis", Ints{-1}}});
+}
+
+std::string TransformerBlocks::norm_if_named(const Module& parent, const std::string& name, const std::string& x) {
+  return name.empty() ? x : norm(parent / name, x, spec_.hidden);
 }
 
 std::string TransformerBlocks::dropout(const Module& module, std::string_view name, const std::string& x,
@@ -51,9 +66,10 @@ std::string TransformerBlocks::mlp(const Module& module, const std::string& x, i
     return out_.module(module / name, "MatMul",
                        {from, out_.parameter(module / name / "weight", {experts, in, out}, true)});
   };
+  const bool gated = !spec_.names.gate.empty();
   std::string inner = out_.step(module, "activation", spec_.activation,
-                                {project(spec_.gated ? "gate_proj" : spec_.names.up, x, spec_.hidden, width)});
-  if (spec_.gated) inner = out_.step(module, "gating", "Mul", {inner, project(spec_.names.up, x, spec_.hidden, width)});
+                                {project(gated ? spec_.names.gate : spec_.names.up, x, spec_.hidden, width)});
+  if (gated) inner = out_.step(module, "gating", "Mul", {inner, project(spec_.names.up, x, spec_.hidden, width)});
   return project(spec_.names.down, inner, width, spec_.hidden);
 }
 
@@ -67,7 +83,13 @@ std::string TransformerBlocks::mixture(const Module& module, const std::string& 
   std::string routed =
       out_.step(module, "combine", "Combine", {mlp(module / "experts", tokens, experts.width, experts.count), gates});
   if (experts.shared_width == 0) return routed;
-  return out_.step(module, "add_shared", "Add", {routed, mlp(module / "shared_experts", x, experts.shared_width)});
+  std::string shared = mlp(module / spec_.names.shared_experts, x, experts.shared_width);
+  if (experts.shared_gate) {
+    const std::string weight =
+        out_.step(module, "shared_score", "Sigmoid", {linear(module / "shared_expert_gate", x, spec_.hidden, 1)});
+    shared = out_.step(module, "weigh_shared", "Mul", {shared, weight});
+  }
+  return out_.step(module, "add_shared", "Add", {routed, shared});
 }
 
 }  // namespace stagecut

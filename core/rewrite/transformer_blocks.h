@@ -10,11 +10,12 @@ class TransformerBlocks {
  public:
   TransformerBlocks(const TransformerSpec& spec, const GraphOptions& options, ModelWriter& out);
 
-  /// Attention and an MLP, each after a norm and with a residual connection.
+  /// Attention and an MLP, with their norms and residual connections.
   std::string layer(const Module& layer, const std::string& x, bool with_experts);
 
   std::string linear(const Module& module, const std::string& x, int64_t in, int64_t out, bool bias = false);
   std::string norm(const Module& module, const std::string& x, int64_t width);
+  std::string norm_if_named(const Module& parent, const std::string& name, const std::string& x);
   std::string dropout(const Module& module, std::string_view name, const std::string& x, double ratio);
 
  private:
@@ -30,7 +31,7 @@ class TransformerBlocks {
   Heads latent_heads(const Module& module, const std::string& x);
   std::string eager_attention(const Module& module, const Heads& heads);
   std::string to_heads(const Module& module, const std::string& name, std::string x, int64_t heads, int64_t size,
-                       bool normed = false);
+                       QueryKeyNorm normed = QueryKeyNorm::None);
   std::string rotated(const Module& module, const std::string& name, const std::string& x);
   std::string repeated_heads(const Module& module, const std::string& name, const std::string& x);
 

@@ -67,6 +67,9 @@ void count_pieces(Frame& frame, const Request& request, const PlanHints& hints, 
                                              : fmt::format("{} x {} chunks = {} pieces", counted(setup.stages, "stage"),
                                                            setup.chunks, pieces);
   if (pieces > limits::kPieces) fail("--stages and --chunks: {} are over the limit of {}", size, limits::kPieces);
+  if (int64_t{pieces} * frame.graph->nodes.size() > limits::kPlacements)
+    fail("--stages: {} x {} nodes are over the limit of {}", counted(pieces, "piece"), frame.graph->nodes.size(),
+         limits::kPlacements);
   if (frame.stated.layers && *stated != pieces)
     fail("the layer split has {}, but the plan has {}", counted(*stated, "piece"), size);
   if (frame.by_labels && *stated > pieces)

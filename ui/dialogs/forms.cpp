@@ -5,7 +5,7 @@
 
 #include "core/base/limits.h"
 #include "core/base/lists.h"
-#include "core/read/config.h"
+#include "core/read/config/config.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/dialogs/form_dialog.h"
 #include "ui/document/edits.h"

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
+#include "core/read/inlining.h"
 #include "core/read/mindir/attributes.h"
 #include "core/read/mindir/values.h"
 
@@ -56,10 +57,11 @@ class Inliner {
   ValueId call(const Graph& graph, const Arguments& arguments) {
     if (length(stack_) >= limits::kNesting) fail("its calls nest deeper than the limit of {} levels", limits::kNesting);
     stack_.push_back(&graph);
+    budget_.charge((graph.inputs.size() + graph.outputs.size() + arguments.size()) * sizeof(Value));
     for (int i = 0; i < length(graph.inputs); ++i)
       bound_[graph.inputs[i].name] = i < length(arguments) ? arguments[i] : values_.add({});
     for (const Node& node : graph.nodes) {
-      if (++evaluated_ > limits::kNodes) fail("with its calls inlined it has more than {} nodes", limits::kNodes);
+      budget_.charge(sizeof(Value) + node.scope.size() + (node.inputs.size() * sizeof(std::string)));
       const ValueId value = evaluate(node);
       bound_[node.output] = value;
     }
@@ -80,7 +82,7 @@ class Inliner {
   ValueId evaluate(const Node& node) {
     if (node.op == "Constant") {
       const auto value = std::ranges::find(node.attributes, "value", &Attribute::name);
-      return value == node.attributes.end() ? values_.add({}) : values_.constant(*value);
+      return value == node.attributes.end() ? values_.add({}) : charged([&] { return values_.constant(*value); });
     }
     const Arguments arguments = mapped(node.inputs, [&](const std::string& name) { return named(name); });
     std::string op = node.op;
@@ -114,6 +116,7 @@ class Inliner {
     if (key == "partial" && values_[arguments[0]].kind == Kind::Function) {
       Value function = values_[arguments[0]];
       append(function.items, std::span(arguments).subspan(1));
+      budget_.charge(function.items.size() * sizeof(ValueId));
       return values_.add(std::move(function));
     }
     return {};
@@ -151,7 +154,19 @@ class Inliner {
     if (primitive != nullptr) apply_attributes(primitive->attributes, made);
     apply_attributes(node.attributes, made);
     const StoredResults stored = op == "Shape" ? StoredResults() : stored_results(node);
-    return values_.apply(std::move(made), arguments, stored.tensors, stored.is_tuple);
+    return charged([&] { return values_.apply(std::move(made), arguments, stored.tensors, stored.is_tuple); });
+  }
+
+  /// Runs `write`, and charges for what it adds to the model.
+  template <class Write>
+  ValueId charged(const Write& write) {
+    const Model& model = values_.model();
+    const size_t nodes = model.nodes.size();
+    const size_t tensors = model.tensors.size();
+    const ValueId value = write();
+    for (const ModelNode& node : std::span(model.nodes).subspan(nodes)) budget_.charge(node);
+    for (const ModelTensor& tensor : std::span(model.tensors).subspan(tensors)) budget_.charge(tensor);
+    return value;
   }
 
   const File& file_;
@@ -160,7 +175,7 @@ class Inliner {
   std::vector<const Graph*> stack_;
   ValueWriter values_;
   Inlined result_;
-  int evaluated_ = 0;
+  InliningBudget budget_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "core/read/config.h"
+#include "core/read/config/config.h"
 
 #include "core/ops/registry.h"
 #include "tests/core/inputs/inputs.h"
@@ -32,6 +32,50 @@ TEST(Config, CountsParametersExactly) {
     EXPECT_EQ(parameter_count(graph), count) << config;
     EXPECT_THAT(problem_codes(graph), testing::ElementsAre("unbound-dim"));
   }
+}
+
+TEST(Config, CountsTheOtherFamiliesExactly) {
+  for (const auto& [members, count] : std::vector<std::pair<std::string, double>>{
+           {R"("gpt_bigcode")", 111'446'784},
+           {R"("gpt_neo")", 1'315'575'808},
+           {R"("gptj")", 6'050'882'784},
+           {R"("gpt_neox")", 20'554'567'680},
+           {R"("falcon")", 6'921'720'704},
+           {R"("opt")", 125'239'296},
+           {R"("mpt")", 1'311'213'568},
+           {R"("phi")", 1'418'270'720},
+           {R"("starcoder2")", 3'030'371'328},
+           {R"("gemma")", 8'537'680'896},
+           {R"("gemma2")", 2'614'341'888},
+           {R"("gemma3_text")", 2'628'658'432},
+           {R"("phi3")", 3'821'079'552},
+           {R"("olmo2")", 6'888'624'128},
+           {R"("cohere")", 34'980'831'232},
+           {R"("qwen2_moe")", 14'315'784'192},
+           {R"("opt", "hidden_size": 1024, "num_attention_heads": 16, "num_hidden_layers": 24, "ffn_dim": 4096,
+          "word_embed_proj_dim": 512, "do_layer_norm_before": false)",
+            331'196'416},
+           {R"("falcon", "hidden_size": 8192, "num_attention_heads": 128, "num_hidden_layers": 60, "num_kv_heads": 8,
+          "new_decoder_architecture": true)",
+            41'303'293'952}}) {
+    EXPECT_EQ(parameter_count(graph_from(R"({"model_type": )" + members + "}")), count) << members;
+  }
+}
+
+TEST(Config, AParallelLayerFeedsOneNormToAttentionAndMlp) {
+  const Graph graph = graph_from(R"({"model_type": "gptj", "n_layer": 1})");
+  EXPECT_EQ(node_called(graph, "transformer.h.0.mlp.fc_in").inputs[0],
+            node_called(graph, "transformer.h.0.attn.q_proj").inputs[0]);
+}
+
+TEST(Config, AnUnknownTypeWithoutSiluGetsAPlainMlp) {
+  const auto is_gated = [](std::string_view more) {
+    return static_cast<bool>(
+        graph_from(replace_all(small_llama(1, more), "llama", "novel")).find_node("model.layers.0.mlp.gate_proj"));
+  };
+  EXPECT_FALSE(is_gated(R"(, "hidden_act": "gelu")"));
+  EXPECT_FALSE(is_gated(R"(, "hidden_act": "relu2", "rms_norm_eps": 1e-5)"));
+  EXPECT_TRUE(is_gated(R"(, "hidden_act": "gelu", "rms_norm_eps": 1e-5)"));
 }
 
 TEST(Config, DoesTheSameWorkWithEitherAttention) {

@@ -1,9 +1,11 @@
 #include <protozero/pbf_writer.hpp>
+#include <sys/inotify.h>
 
+#include "core/base/descriptor.h"
 #include "core/base/lists.h"
 #include "core/graph/queries.h"
 #include "core/ops/registry.h"
-#include "core/read/onnx_scopes.h"
+#include "core/read/onnx/scopes.h"
 #include "core/read/read.h"
 #include "core/rewrite/bind.h"
 #include "tests/support/drafts.h"
@@ -178,6 +180,36 @@ TEST(Onnx, ScopesComeFromEitherExporter) {
   const Graph graph =
       onnx_graph({onnx_node("y", "MatMul", {"x", "head.proj.weight"})}, {onnx_weight("head.proj.weight", {8, 8})});
   EXPECT_EQ(graph[graph[NodeId{0}].scope].path, "head.proj");
+}
+
+TEST(Onnx, ExternalDataIsNeverOpened) {
+  const Scratch scratch;
+  const Path weights = scratch.write("weights.bin", std::string(256, '\0'));
+  const Descriptor watcher(inotify_init1(IN_NONBLOCK));
+  ASSERT_GE(inotify_add_watch(watcher.get(), weights.c_str(), IN_OPEN), 0);
+  const auto opened = [&] {
+    std::array<char, 256> events{};
+    return read(watcher.get(), events.data(), events.size()) > 0;
+  };
+  const Message weight =
+      onnx_weight("w", {8, 8}).add(13, Message().add(1, "location").add(2, weights.string())).add(14, 1);
+  EXPECT_EQ(parameter_count(onnx_graph({onnx_node("y", "MatMul", {"x", "w"})}, {weight})), 64);
+  EXPECT_FALSE(opened());
+  const FileBytes by_the_test(weights);
+  EXPECT_TRUE(opened());
+}
+
+TEST(Onnx, FunctionsThatMultiplyAreRefusedByName) {
+  const auto level = [](int number) { return fmt::format("F{}", number); };
+  const auto function = [&](int number) { return Message().add(1, level(number)).add(4, "in").add(5, "out"); };
+  const Message big = Message().add(1, "text").add(4, std::string(1 << 20, 'a'));
+  Message functions = Message().add(25, function(0).add(7, onnx_node("out", "Relu", {"in"}).add(5, big)));
+  for (int i = 1; i <= 40; ++i)
+    functions.add(
+        25,
+        function(i).add(7, onnx_node("half", level(i - 1), {"in"})).add(7, onnx_node("out", level(i - 1), {"half"})));
+  EXPECT_THAT(error_of([&] { onnx_graph({onnx_node("y", level(40), {"x"})}, {}, functions); }),
+              HasSubstr("limit of 256 MiB"));
 }
 
 TEST(Onnx, AFileThatIsCutOffIsRefused) {

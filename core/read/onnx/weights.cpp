@@ -1,4 +1,4 @@
-#include "core/read/onnx_weights.h"
+#include "core/read/onnx/weights.h"
 
 #include <fmt/core.h>
 

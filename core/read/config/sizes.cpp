@@ -1,7 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/error.h"
-#include "core/read/config.h"
+#include "core/read/config/config.h"
 
 namespace stagecut {
 

@@ -1,4 +1,4 @@
-#include "core/read/onnx_proto.h"
+#include "core/read/onnx/proto.h"
 
 #include <bit>
 #include <cmath>

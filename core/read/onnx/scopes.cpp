@@ -1,4 +1,4 @@
-#include "core/read/onnx_scopes.h"
+#include "core/read/onnx/scopes.h"
 
 #include <unordered_map>
 #include <unordered_set>

@@ -6,9 +6,10 @@
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/read/formats.h"
-#include "core/read/onnx_proto.h"
-#include "core/read/onnx_scopes.h"
-#include "core/read/onnx_weights.h"
+#include "core/read/inlining.h"
+#include "core/read/onnx/proto.h"
+#include "core/read/onnx/scopes.h"
+#include "core/read/onnx/weights.h"
 #include "core/rewrite/guards.h"
 
 namespace stagecut {
@@ -114,6 +115,7 @@ class Converter {
       fail("the function '{}' calls itself, or calls nest deeper than the limit of {}", function.name,
            limits::kNesting);
     append(attributes, function.defaults);
+    charge({.inputs = function.inputs, .outputs = function.outputs}, attributes, caller);
     Site site{call.name + '/', call.scope, {}, std::move(attributes), call.notes.label, depth + 1, caller.guards};
     for (int i = 0; i < length(function.inputs); ++i)
       site.names[function.inputs[i]] = i < length(call.inputs) ? call.inputs[i] : "";
@@ -198,9 +200,19 @@ class Converter {
     add_guard(choice.attrs, {choice.inputs[0], Verdict::Unknown});
   }
 
+  void charge(const ModelNode& node, const std::vector<Attribute>& attributes, const Site& site) {
+    budget_.charge(node);
+    budget_.charge(2 * site.prefix.size());  // for the node's name
+    for (const Attribute& attribute : attributes) {
+      budget_.charge(attribute.name.size() + (attribute.captures.size() * (sizeof(std::string) + site.prefix.size())));
+      if (attribute.value) budget_.charge(*attribute.value);
+      if (attribute.tensor) budget_.charge(*attribute.tensor);
+      for (const ModelTensor& weight : attribute.weights) budget_.charge(weight);
+    }
+  }
+
   void add_node(const Node& node, const Site& site) {
-    if (++visited_ > limits::kNodes)
-      fail("with its functions inlined it has more nodes than the limit of {}", limits::kNodes);
+    ++visited_;
     const auto rename = [&](const std::string& name) { return site.rename(name); };
     ModelNode made{.op = node.op,
                    .inputs = mapped(node.inputs, rename),
@@ -208,8 +220,9 @@ class Converter {
                    .scope = scope_of(node, site),
                    .notes = {.label = node.stage ? node.stage : site.stage}};
     while (!made.outputs.empty() && made.outputs.back().empty()) made.outputs.pop_back();
-    if (made.outputs.empty()) return;
     const std::vector<Attribute> attributes = resolve(node.attributes, site);
+    if (site.depth > 0) charge(made, attributes, site);
+    if (made.outputs.empty()) return;
     if (node.op == "Constant") return add_constant(made.outputs[0], attributes);
 
     const std::string own_name = node.name.empty() ? fmt::format("{}_{}", node.op, model_.nodes.size()) : node.name;
@@ -235,7 +248,8 @@ class Converter {
   std::vector<ModelTensor> branch_results_;  ///< the types that an If's branches state for its results
   std::unordered_set<std::string> lost_;     ///< the nodes to which the file gives no scope
   std::unordered_set<std::string> node_names_;
-  int visited_ = 0;
+  InliningBudget budget_;
+  int visited_ = 0;  ///< numbers the nodes whose names repeat
 };
 
 }  // namespace

@@ -1,9 +1,9 @@
-#include "core/read/config.h"
+#include "core/read/config/config.h"
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
-#include "core/read/config_families.h"
+#include "core/read/config/families.h"
 
 namespace stagecut {
 namespace {
@@ -13,9 +13,9 @@ using ConfigKeys = std::initializer_list<std::string_view>;
 
 const ConfigKeys kLayerKeys = {"num_hidden_layers", "n_layer", "num_layers", "n_layers"};
 const ConfigKeys kHiddenKeys = {"n_embed", "hidden_size", "n_embd", "d_model"};
-const ConfigKeys kHeadKeys = {"num_attention_heads", "n_head", "n_heads"};
+const ConfigKeys kHeadKeys = {"num_attention_heads", "n_head", "n_heads", "num_heads", "attention_heads"};
 const ConfigKeys kVocabularyKeys = {"vocab_size", "padded_vocab_size"};
-constexpr int64_t kLargestSize = int64_t{1} << 24;
+const ConfigKeys kActivationKeys = {"hidden_act", "hidden_activation", "activation_function", "activation"};
 
 std::optional<Field> find_any(const Field& config, ConfigKeys keys) {
   for (const std::string_view key : keys) {
@@ -50,24 +50,20 @@ std::string activation_op(const std::string& name) {
   return name.starts_with("relu") ? "Relu" : "Silu";
 }
 
-void read_sizes(const Field& config, TransformerSpec& spec) {
+void read_sizes(const Field& config, const ConfigFamily& family, TransformerSpec& spec) {
   if (const auto layers = find_any(config, kLayerKeys))
     spec.layers = static_cast<int>(layers->integer(1, limits::kLayers));
   read_size(config, kHiddenKeys, spec.hidden);
   read_size(config, kHeadKeys, spec.heads);
   read_size(config, kVocabularyKeys, spec.vocabulary);
   read_size(config, {"max_position_embeddings", "n_positions", "seq_length", "max_seq_len"}, spec.positions);
-  if (spec.names.qkv.empty()) {
-    read_size(config, {"intermediate_size", "ffn_hidden_size", "ffn_dim", "n_inner"}, spec.mlp_width, 0);
+  read_size(config, {"intermediate_size", "ffn_hidden_size", "ffn_dim", "n_inner"}, spec.mlp_width, 0);
+  if (family.groups_heads) {
     read_size(config, {"num_key_value_heads", "num_kv_heads"}, spec.key_value_heads, 0);
     if (spec.latent.key_value_rank == 0) read_size(config, {"head_dim"}, spec.head_size, 0);
-  } else {
-    read_size(config, {"n_inner"}, spec.mlp_width, 0);
   }
   if (spec.mlp_width == 0) spec.mlp_width = 4 * spec.hidden;
   if (spec.key_value_heads == 0) spec.key_value_heads = spec.heads;
-  if (spec.heads % spec.key_value_heads != 0)
-    fail("{} attention heads cannot share {} key-value heads evenly", spec.heads, spec.key_value_heads);
 }
 
 void read_latent_attention(const Field& config, TransformerSpec& spec) {
@@ -104,7 +100,7 @@ void read_experts(const Field& config, const ConfigFamily& family, TransformerSp
 
 TransformerSpec read_spec(const Field& config, const ConfigFamily& family, bool known) {
   TransformerSpec spec = family.defaults;
-  read_sizes(config, spec);
+  read_sizes(config, family, spec);
   if (spec.latent.key_value_rank > 0 || (!known && config.find("kv_lora_rank"))) read_latent_attention(config, spec);
   if (spec.experts.count > 0 || !known) read_experts(config, family, spec);
   if (spec.head_size == 0) {
@@ -112,14 +108,15 @@ TransformerSpec read_spec(const Field& config, const ConfigFamily& family, bool 
       fail("the hidden size {} does not divide into {} attention heads", spec.hidden, spec.heads);
     spec.head_size = spec.hidden / spec.heads;
   }
-  if (const auto name = find_any(config, {"hidden_act", "hidden_activation", "activation_function"}))
-    spec.activation = activation_op(lower(name->text()));
-  if (family.attention_bias_key) spec.qkv_bias = spec.attention_out_bias = config.flag_or("attention_bias", false);
-  if (family.mlp_bias_key) spec.mlp_bias = config.flag_or("mlp_bias", false);
+  if (const auto name = find_any(config, kActivationKeys)) spec.activation = activation_op(lower(name->text()));
   spec.tied = config.flag_or("tie_word_embeddings", spec.tied);
-  read_dropout(config, {"embd_pdrop"}, spec.embedding_dropout);
+  read_dropout(config, {"embd_pdrop", "emb_pdrop", "embed_dropout", "embedding_dropout"}, spec.embedding_dropout);
   read_dropout(config, {"attention_dropout", "attn_pdrop"}, spec.attention_dropout);
-  read_dropout(config, {"resid_pdrop", "hidden_dropout"}, spec.residual_dropout);
+  read_dropout(config, {"resid_pdrop", "hidden_dropout", "resid_dropout", "residual_dropout", "dropout"},
+               spec.residual_dropout);
+  for (const ConfigSwitch read_switch : family.switches) read_switch(config, spec);
+  if (spec.heads % spec.key_value_heads != 0)
+    fail("{} attention heads cannot share {} key-value heads evenly", spec.heads, spec.key_value_heads);
   return spec;
 }
 
@@ -128,6 +125,14 @@ const ConfigFamily* find_family(std::string_view type) {
   const auto found =
       std::ranges::find_if(families, [&](const ConfigFamily& family) { return family.defaults.family == type; });
   return found == families.end() ? nullptr : &*found;
+}
+
+/// In nearly every family that there is, an MLP is gated if it has SiLU, or GELU together with RMSNorm.
+bool seems_gated(const Field& config) {
+  const auto activation = find_any(config, kActivationKeys);
+  const std::string name = activation ? lower(activation->text()) : "silu";
+  return name == "silu" || name == "swish" || name.ends_with("glu") || name.starts_with("gated") ||
+         (activation_op(name) == "Gelu" && config.find("rms_norm_eps"));
 }
 
 /// Without a family there are no defaults to trust, so the file must give the main sizes itself.
@@ -142,7 +147,7 @@ void require_usual_keys(const Field& config, const std::string& subject) {
   if (missing.empty()) return;
   const Strings known = mapped(config_families(), [](const ConfigFamily& family) { return family.defaults.family; });
   fail("{}, and without {} it cannot be built like Llama; the known types are {}. Export any other model to ONNX",
-       subject, listed(missing), listed(known, 20));
+       subject, listed(missing), listed(known, length(known)));
 }
 
 }  // namespace
@@ -172,10 +177,15 @@ Model read_config(const Field& root) {
     require_usual_keys(config, subject);
     ConfigFamily like_llama = *find_family("llama");
     like_llama.defaults.mlp_width = 0;
+    const bool gated = seems_gated(config);
+    if (!gated) {
+      like_llama.defaults.names.gate.clear();
+      if (!config.find("rms_norm_eps")) like_llama.defaults.norm = NormKind::Layer;
+    }
     model.transformer = read_spec(config, like_llama, false);
-    model.problems.push_back(
-        {Severity::Warning, "unknown-model-type",
-         fmt::format("The model is built like Llama, because {}. Check its parameter count.", subject)});
+    model.problems.push_back({Severity::Warning, "unknown-model-type",
+                              fmt::format("The model is built like Llama{}, because {}. Check its parameter count.",
+                                          gated ? "" : " with a plain MLP", subject)});
   }
   if (nested && !config.find("tie_word_embeddings"))
     model.transformer->tied = root.flag_or("tie_word_embeddings", model.transformer->tied);
