@@ -4,10 +4,12 @@
 
 #include <map>
 
+#include "core/base/files.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
-#include "core/ops/registry.h"
+#include "core/pipeline/launch_settings.h"
+#include "core/plan/options.h"
 
 namespace stagecut {
 namespace {
@@ -26,6 +28,7 @@ class Checker {
     check_groups();
     check_memory();
     check_schedule();
+    check_launch_settings();
     for (const auto& [kind, count] : counts_) {
       if (count > kMostOfOneKind)
         problems_.push_back(
@@ -165,6 +168,19 @@ class Checker {
       add(Severity::Warning, "no-layers",
           "Nothing is recomputed, because the model has no repeated layers to recompute.");
     }
+  }
+
+  void check_launch_settings() {
+    const Strings options = mapped(unmet_launch_settings(graph_, plan_), [](const auto& setting) {
+      return find_option(setting.first).kind == OptionKind::Flag
+                 ? "--" + setting.first
+                 : fmt::format("--{} {}", setting.first, setting.second);
+    });
+    if (options.empty()) return;
+    add(Severity::Warning, "launch-differs",
+        fmt::format(
+            "Only the split is taken from {}, and its other settings differ from this plan. To match them, add {}.",
+            Path(plan_.request.cut.label_file.name).filename().string(), join(options, " ")));
   }
 
   const Graph& graph_;

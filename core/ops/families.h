@@ -7,6 +7,7 @@
 /// Each is defined in the file of its name.
 namespace stagecut {
 
+std::vector<OpDef> arithmetic_ops();
 std::vector<OpDef> attention_ops();
 std::vector<OpDef> conv_ops();
 std::vector<OpDef> creation_ops();

@@ -7,6 +7,19 @@
 namespace stagecut {
 namespace {
 
+/// Under a policy that keeps the aspect ratio, the sizes are bounds, and one scale serves every axis.
+Ints sizes_in_proportion(const Call& call, const Ints& axes, const Ints& sizes) {
+  const std::string policy = call.attrs.text("keep_aspect_ratio_policy", "stretch");
+  if (policy == "stretch" || sizes.empty()) return sizes;
+  if (policy != "not_larger" && policy != "not_smaller")
+    fail("keep_aspect_ratio_policy is '{}', not stretch, not_larger or not_smaller", policy);
+  const Values extents = mapped(axes, [&](int64_t axis) { return static_cast<double>(call.shape(0)[axis]); });
+  const Values scales =
+      mapped(indices(length(sizes)), [&](int i) { return static_cast<double>(sizes[i]) / std::max(extents[i], 1.0); });
+  const double scale = policy == "not_larger" ? std::ranges::min(scales) : std::ranges::max(scales);
+  return mapped(extents, [&](double extent) { return saturated(std::round(scale * extent)); });
+}
+
 Types infer_resize(const Call& call) {
   const int rank = call.inputs[0].rank();
   const Ints sizes = call.attrs.integers("sizes", call.attrs.integers("size", {}));
@@ -16,10 +29,11 @@ Types infer_resize(const Call& call) {
   const Ints axes = axes_in(call.attrs.integers("axes", dims_from(std::max(rank - count, 0), rank)), rank);
   if (count == 0 || length(axes) != count)
     fail("it needs a size or a scale for each dimension of {}", format_list(call.shape(0)));
+  const Ints fitted = sizes_in_proportion(call, axes, sizes);
   Shape shape = call.shape(0);
   for (int i = 0; i < count; ++i) {
     int64_t& extent = shape[axes[i]];
-    extent = sizes.empty() ? saturated(static_cast<float>(extent) * static_cast<float>(scales[i])) : sizes[i];
+    extent = sizes.empty() ? saturated(static_cast<float>(extent) * static_cast<float>(scales[i])) : fitted[i];
   }
   return shaped(call, shape);
 }
@@ -35,6 +49,7 @@ Rule resize_rule(const Call& call) {
 std::vector<TensorId> lower_resize(Lowering& lowering) {
   Attrs attrs = lowering.whole().attrs;
   attrs.erase("axes");
+  attrs.erase("keep_aspect_ratio_policy");
   attrs.set("sizes", lowering.local().result_shape());
   return lowering.run(lowering.inputs(), attrs);
 }

@@ -84,7 +84,9 @@ class ProgramMaker {
         forms_(graph),
         writer_(graph, plan.setup, rank),
         rank_(rank),
-        expert_replicas_(plan.request.search.expert_parallel / expert_shards(plan.request, plan.setup)) {
+        expert_replicas_(plan.request.search.expert_parallel / expert_shards(plan.request, plan.setup)),
+        spread_(graph.tensors.size(), false) {
+    if (expert_replicas_ > 1) find_spread_tensors();
     for (const Transfer& transfer : transfers) {
       leaving_.emplace(std::pair(transfer.from_piece, transfer.tensor), &transfer);
       arriving_.emplace(std::pair(transfer.to_piece, transfer.tensor), &transfer);
@@ -109,11 +111,23 @@ class ProgramMaker {
   }
 
   /// A device with a share of the experts gets their tokens from as many replicas.
-  Type spread_over_replicas(Type slice, bool is_weight) const {
-    if (slice.rank() != 3 || slice.shape[0] % expert_replicas_ != 0) return slice;
+  Type as_held(TensorId tensor, Type slice) const {
+    if (!spread_[tensor] || slice.rank() != 3 || slice.shape[0] % expert_replicas_ != 0) return slice;
     slice.shape[0] /= expert_replicas_;
-    if (!is_weight) slice.shape[1] *= expert_replicas_;
+    if (!graph_[tensor].experts) slice.shape[1] *= expert_replicas_;
     return slice;
+  }
+
+  /// Marks the experts' weights, and what lies between a Dispatch and its Combine.
+  void find_spread_tensors() {
+    for (const TensorId id : graph_.tensors.ids()) spread_[id] = graph_[id].experts;
+    for (const Node& node : graph_.nodes) {
+      const bool between =
+          node.op == "Dispatch" || (node.op != "Combine" && std::ranges::any_of(node.inputs, [&](TensorId input) {
+                                      return spread_[input] && !graph_[input].experts;
+                                    }));
+      for (const TensorId output : node.outputs) spread_[output] = between;
+    }
   }
 
   void send(TensorId tensor, TensorId local) {
@@ -126,7 +140,7 @@ class ProgramMaker {
            .inputs = {local},
            .attrs = {{"group", forward_group(setup_, transfer)}, {"group_back", backward_group(setup_, transfer)}},
            .opaque = true},
-          {transfer.slice}, {.peer = peer_on(transfer.to_piece), .tag = transfer.tag});
+          {as_held(tensor, transfer.slice)}, {.peer = peer_on(transfer.to_piece), .tag = transfer.tag});
     }
   }
 
@@ -136,21 +150,20 @@ class ProgramMaker {
     if (arrival != arriving_.end() && peer_on(arrival->second->from_piece) != rank_) {
       const Transfer& transfer = *arrival->second;
       arriving_.erase(arrival);
-      return held_[tensor] =
-                 writer_
-                     .add_step({.name = graph_[tensor].name + "/Receive",
-                                .op = "Receive",
-                                .attrs = {{"group", forward_group(setup_, transfer)},
-                                          {"group_back", backward_group(setup_, transfer)}},
-                                .opaque = true},
-                               {transfer.slice}, {.peer = peer_on(transfer.from_piece), .tag = transfer.tag})
-                     .front();
+      return held_[tensor] = writer_
+                                 .add_step({.name = graph_[tensor].name + "/Receive",
+                                            .op = "Receive",
+                                            .attrs = {{"group", forward_group(setup_, transfer)},
+                                                      {"group_back", backward_group(setup_, transfer)}},
+                                            .opaque = true},
+                                           {as_held(tensor, transfer.slice)},
+                                           {.peer = peer_on(transfer.from_piece), .tag = transfer.tag})
+                                 .front();
     }
     if (const auto known = held_.find(tensor); known != held_.end()) return known->second;
     const Layout& layout = costs_.tensors[tensor].layout;
-    const Type slice = slice_of(graph_[tensor].type, layout);
     const TensorId local = held_[tensor] =
-        writer_.add_source(tensor, layout, graph_[tensor].experts ? spread_over_replicas(slice, true) : slice);
+        writer_.add_source(tensor, layout, as_held(tensor, slice_of(graph_[tensor].type, layout)));
     send(tensor, local);
     return local;
   }
@@ -163,15 +176,19 @@ class ProgramMaker {
       return entry->second = writer_.add_source(tensor, wanted, slice_of(whole.type, wanted));
     const Layout& from = costs_.tensors[tensor].layout;
     const SearchOptions& search = plan_.request.search;
-    return entry->second = writer_.add_moves(
-               held(tensor), whole.type, from,
-               coalesced(redistribute(from, wanted, search.cost == CostKind::Time || search.all_to_all)));
+    return entry->second =
+               add_moves(tensor, held(tensor), from,
+                         coalesced(redistribute(from, wanted, search.cost == CostKind::Time || search.all_to_all)));
   }
 
-  /// An expert's product on a rank that holds only some of the experts, between the two AllToAlls that serve it.
-  bool is_spread(NodeId id) const {
-    return expert_replicas_ > 1 &&
-           std::ranges::any_of(graph_[id].inputs, [&](TensorId input) { return graph_[input].experts; });
+  TensorId add_moves(TensorId tensor, TensorId local, Layout from, const Moves& moves) {
+    for (const Move& move : moves) {
+      local = writer_.add_collective(name_of(move.motion), local,
+                                     as_held(tensor, slice_of(graph_[tensor].type, move.after)), move.axes, {},
+                                     {.before = from, .after = move.after});
+      from = move.after;
+    }
+    return local;
   }
 
   std::vector<TensorId> add_operator(NodeId id, std::vector<TensorId> inputs) {
@@ -179,20 +196,24 @@ class ProgramMaker {
     const Form& form = forms_[id];
     const Axes replicas = {{setup_.shards, expert_replicas_}};
     const bool routes = form.def->family == Family::Routing && expert_replicas_ > 1;
+    const Sharding& layouts = costs_.nodes[id].sharding->layouts;
     if (routes && node.op == "Combine")
-      inputs[0] = writer_.add_collective("AllToAll", inputs[0], Type(writer_.type_of(inputs[0])), replicas);
-    RankLowering lowering(writer_, form, plan_.strategies->of[id], costs_.nodes[id].sharding->layouts,
-                          std::move(inputs));
+      inputs[0] =
+          writer_.add_collective("AllToAll", inputs[0], slice_of(form.call.inputs[0], layouts.inputs[0]), replicas);
+    RankLowering lowering(writer_, form, plan_.strategies->of[id], layouts, std::move(inputs));
+    const bool spread = !routes && std::ranges::any_of(node.inputs, [&](TensorId input) { return spread_[input]; });
+    Types types = lowering.local().outputs;
+    for (int i = 0; spread && i < length(types); ++i) types[i] = as_held(node.outputs[i], types[i]);
     std::vector<TensorId> results;
-    if (node.opaque || is_spread(id) || form.def->lower == nullptr) {
+    if (node.opaque || spread || form.def->lower == nullptr) {
       results = writer_.add_step(
           {.name = node.name, .op = node.op, .inputs = lowering.inputs(), .attrs = node.attrs, .opaque = node.opaque},
-          lowering.local().outputs);
+          types);
     } else {
       results = form.def->lower(lowering);
     }
     if (routes && node.op == "Dispatch")
-      results[0] = writer_.add_collective("AllToAll", results[0], Type(writer_.type_of(results[0])), replicas);
+      results[0] = writer_.add_collective("AllToAll", results[0], as_held(node.outputs[0], types[0]), replicas);
     return results;
   }
 
@@ -206,7 +227,7 @@ class ProgramMaker {
     for (int i = 0; i < length(node.outputs); ++i) {
       const TensorId whole = node.outputs[i];
       const TensorId local = held_[whole] =
-          writer_.add_moves(results[i], graph_[whole].type, sharding.layouts.outputs[i], sharding.resolution[i]);
+          add_moves(whole, results[i], sharding.layouts.outputs[i], sharding.resolution[i]);
       if (graph_[whole].is_output) writer_.add_result(local, whole, sharding.held[i]);
       send(whole, local);
     }
@@ -220,6 +241,7 @@ class ProgramMaker {
   RankWriter writer_;
   int rank_;
   int64_t expert_replicas_;
+  Table<TensorId, bool> spread_;  ///< by experts over the replicas
   int piece_ = 0;
   std::multimap<std::pair<int, TensorId>, const Transfer*> leaving_;
   std::map<std::pair<int, TensorId>, const Transfer*> arriving_;  ///< until they are received

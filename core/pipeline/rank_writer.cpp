@@ -69,15 +69,6 @@ TensorId RankWriter::add_collective(std::string_view op, TensorId operand, const
       .front();
 }
 
-TensorId RankWriter::add_moves(TensorId local, const Type& type, Layout from, const Moves& moves) {
-  for (const Move& move : moves) {
-    local = add_collective(name_of(move.motion), local, slice_of(type, move.after), move.axes, {},
-                           {.before = from, .after = move.after});
-    from = move.after;
-  }
-  return local;
-}
-
 Program RankWriter::finish() && {
   program_.graph = std::move(builder_).finish();
   return std::move(program_);

@@ -37,9 +37,6 @@ class RankWriter {
   TensorId add_collective(std::string_view op, TensorId operand, const Type& result, const Axes& axes, Attrs attrs = {},
                           StepInfo info = {});
 
-  /// The steps of a redistribution of a tensor whose whole type is `type`.
-  TensorId add_moves(TensorId local, const Type& type, Layout from, const Moves& moves);
-
   Program finish() &&;
 
  private:

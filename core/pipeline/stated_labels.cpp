@@ -207,7 +207,17 @@ std::optional<StatedSplit> read_split_points(const SettingsText& text, const Gra
       whole_layers = false;
     }
   }
-  return whole_layers ? StatedSplit{.layers = stated.layers} : StatedSplit{.labels = stated.labels};
+  if (whole_layers) {
+    stated.labels.clear();
+  } else {
+    stated.layers.reset();
+  }
+  if (const int stages = length(list_rows(text.value_of("pieces_of_stage")));
+      stages > 1 && (length(starts) + 1) % stages == 0) {
+    stated.stages = stages;
+    stated.chunks = (length(starts) + 1) / stages;
+  }
+  return stated;
 }
 
 std::optional<StatedSplit> read_cell_stages(const SettingsText& text, const Graph& graph) {

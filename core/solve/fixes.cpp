@@ -8,6 +8,7 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
+#include "core/pipeline/launch_settings.h"
 #include "core/plan/options.h"
 #include "core/plan/trainers.h"
 #include "core/solve/explain.h"
@@ -193,6 +194,9 @@ class Fixer {
     }
     if (has_problem(solution_, "deadlock"))
       climb("deadlock", {{"Use a built-in schedule", {{"schedule", setup.chunks > 1 ? "interleaved" : "1f1b"}}}});
+    if (has_problem(solution_, "launch-differs"))
+      climb("launch-differs",
+            {{"Use the file's other settings too", unmet_launch_settings(*solution_.graph, solution_.plan)}});
     suit_trainer();
     if (has_problem(solution_, "out-of-memory")) fit_memory();
     std::ranges::stable_sort(fixes_, {}, [](const Fix& fix) {

@@ -2,7 +2,7 @@
 
 #include "core/base/lists.h"
 #include "core/schedule/schedule_csv.h"
-#include "core/write/trainers/torch_schedules.h"
+#include "core/schedule/torch_names.h"
 #include "core/write/trainers/writers.h"
 
 namespace stagecut {

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
 #include "core/base/lists.h"
-#include "core/write/trainers/torch_schedules.h"
+#include "core/schedule/torch_names.h"
 #include "core/write/trainers/writers.h"
 
 namespace stagecut {

@@ -1,6 +1,9 @@
 #include "core/pipeline/stated_split.h"
 
+#include "core/solve/fixes.h"
+#include "core/write/export.h"
 #include "tests/core/inputs/inputs.h"
+#include "tests/support/drafts.h"
 
 namespace stagecut::test {
 namespace {
@@ -67,6 +70,26 @@ TEST_F(StatedSplits, StagesThatRepeatAreChunks) {
   EXPECT_THAT(pieces(kTwice), ElementsAre(0, 1, 2, 3));
   EXPECT_EQ(read(kTwice).chunks, 2);
   EXPECT_THAT(pieces("embed_tokens = 0\nlayers.2 = 1\nlayers.4 = 0"), ElementsAre(0, 1, 0)) << "a mistake stays one";
+}
+
+TEST_F(StatedSplits, AnExportReadsBackAndItsOtherSettingsAreOffered) {
+  const auto model = std::make_shared<const Model>(parse_model(small_llama(8), "llama"));
+  for (const auto& [kind, options] :
+       {std::pair{ExportKind::PyTorch, "layers=1,3,3,1 stages=2 schedule=zb-v micro-batches=6"},
+        {ExportKind::Megatron, "layers=3,5 devices=8 sequence-parallel context-parallel=2 dim=batch=2"},
+        {ExportKind::TorchTitan, "layers=3,5 devices=8 replicas=2 search=megatron schedule=gpipe micro-batches=4"},
+        {ExportKind::MindFormers, "layers=3,5 devices=8 replicas=2 search=megatron micro-batches=4"}}) {
+    const Solution original = solve(model, request_of(options));
+    const Solution pasted = solve(model, {.cut = {.label_file = {"launch", export_plan(original, kind).text}}});
+    EXPECT_EQ(layers_per_piece(pasted), layers_per_piece(original)) << options;
+    EXPECT_EQ(pasted.plan.setup.stages, 2) << options;
+    EXPECT_THAT(message_of(pasted, "launch-differs"),
+                HasSubstr(kind == ExportKind::PyTorch ? "--schedule zb-v" : "--devices 8"));
+    const std::vector<Fix> fixes = propose_fixes(pasted);
+    const auto fix = std::ranges::find(fixes, "launch-differs", &Fix::code);
+    ASSERT_NE(fix, fixes.end()) << options;
+    EXPECT_EQ(fix->solution.analysis->step_s, original.analysis->step_s) << options;
+  }
 }
 
 TEST_F(StatedSplits, MistakesAreNamed) {

@@ -34,6 +34,16 @@ TEST(Ops, EveryOneHasShapesAndARule) {
   }
 }
 
+TEST(Ops, ResizeCanKeepTheAspectRatio) {
+  const auto resized = [](const std::string& policy) {
+    return result_of("Resize", {{1, 3, 20, 40}},
+                     {{"sizes", Ints{30, 30}}, {"axes", Ints{2, 3}}, {"keep_aspect_ratio_policy", policy}});
+  };
+  EXPECT_EQ(resized("stretch"), "[1,3,30,30]");
+  EXPECT_EQ(resized("not_larger"), "[1,3,15,30]");
+  EXPECT_EQ(resized("not_smaller"), "[1,3,30,60]");
+}
+
 TEST(Ops, InferShapes) {
   EXPECT_EQ(result_of("MatMul", {{2, 1, 3, 4}, {5, 4, 6}}), "[2,5,3,6]");
   EXPECT_EQ(result_of("MatMul", {{4}, {2, 4, 6}}), "[2,6]");

@@ -3,6 +3,7 @@
 #include "core/base/lists.h"
 #include "core/cut/edit.h"
 #include "core/pipeline/program.h"
+#include "core/read/read.h"
 #include "core/solve/explain.h"
 #include "tests/support/dice.h"
 #include "tests/support/helpers.h"
@@ -18,6 +19,21 @@ Strings transfers_in(const Solution& solution) {
   return mapped(solution.analysis->transfers, [&](const Transfer& t) {
     return fmt::format("{} {}>{}", (*solution.graph)[t.tensor].name, t.from_piece, t.to_piece);
   });
+}
+
+TEST(Program, ExpertsSpreadOverReplicasGetTheTokensOfAll) {
+  const Solution solution = plan_for(parse_model(R"({"model_type": "mixtral", "num_hidden_layers": 1})", ""),
+                                     "stages=1 replicas=4 expert-parallel=4 dim=sequence=64");
+  const Graph steps =
+      make_program(*solution.graph, solution.plan, *solution.costs, solution.analysis->placement, {}, 0).graph;
+  Strings routed;
+  for (const Node& step : steps.nodes) {
+    if (step.op == "Dispatch" || step.op == "AllToAll" || step.name.find("experts") != std::string::npos)
+      routed.push_back(step.op + shape_text(steps[step.outputs[0]].type));
+  }
+  EXPECT_THAT(routed,
+              ElementsAre("Dispatch[8,16,4096]", "AllToAll[2,64,4096]", "MatMul[2,64,14336]", "Silu[2,64,14336]",
+                          "MatMul[2,64,14336]", "Mul[2,64,14336]", "MatMul[2,64,4096]", "AllToAll[8,16,4096]"));
 }
 
 /// a -> b -> c -> d, where d also reads a, and c shares a's weight.

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "core/solve/explain.h"
+#include "core/solve/fixes.h"
+
+/// What several JSON results share.
+namespace stagecut::results_json {
+
+using Json = nlohmann::ordered_json;
+
+/// An object with its `format` and `version`.
+Json result(std::string_view kind);
+
+/// Counts are held as reals so that they cannot overflow, but scripts expect whole numbers.
+Json whole(double count);
+
+Json names(const Graph& graph, const std::vector<TensorId>& tensors);
+Json layer_paths(const Graph& graph, const std::vector<int>& layers);
+Json problems(const std::vector<Problem>& list, const std::vector<Fix>& fixes = {});
+Json strategy_fields(const StrategyView& view);
+
+/// `strategy` holds the node's strategy_fields, which equal nodes share.
+Json node(const Solution& solution, NodeId id, const Json& strategy);
+
+}  // namespace stagecut::results_json
