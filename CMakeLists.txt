@@ -4,6 +4,7 @@ project(Stagecut VERSION 0.1.0 LANGUAGES CXX
 
 option(STAGECUT_WINDOW "Build the window, which needs Qt 6" ON)
 option(STAGECUT_TESTS "Build the tests and benchmarks" ON)
+option(STAGECUT_FUZZER "Build the libFuzzer program, which needs Clang" OFF)
 option(STAGECUT_WERROR "Treat warnings as errors" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -21,6 +22,8 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wnon-virtual-dtor -Woverl
 if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
   # GCC 12 reports these inside its own std::string and std::vector once they are inlined.
   add_compile_options(-Wno-restrict -Wno-array-bounds -Wno-stringop-overflow -Wno-stringop-overread -Wno-maybe-uninitialized)
+elseif(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  add_compile_options(-Wno-deprecated-declarations) # which it reports inside GCC 12's std::stable_sort
 endif()
 
 # Adds the sources of each folder to a target. With CMAKE_UNITY_BUILD a folder is one translation unit, so the compiler
@@ -40,6 +43,7 @@ if(STAGECUT_WINDOW)
   add_subdirectory(ui)
 endif()
 add_subdirectory(app)
+include(cmake/install.cmake)
 if(STAGECUT_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -9,10 +9,12 @@ add_library(test_support STATIC)
 stagecut_add_folders(test_support support)
 target_link_libraries(test_support PUBLIC stagecut_core GTest::gmock)
 
+add_subdirectory(fuzz)
+
 file(GLOB core_test_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} core/*)
 add_executable(core-tests)
 stagecut_add_folders(core-tests ${core_test_folders})
-target_link_libraries(core-tests PRIVATE test_support GTest::gmock_main)
+target_link_libraries(core-tests PRIVATE fuzz_targets GTest::gmock_main)
 gtest_discover_tests(core-tests DISCOVERY_MODE PRE_TEST)
 
 find_package(benchmark REQUIRED)
@@ -23,12 +25,27 @@ if(STAGECUT_WINDOW)
   add_subdirectory(ui)
 endif()
 
-# The second is skipped unless the interpreter has PyTorch; choose one with -DPython3_EXECUTABLE.
+# The last is skipped unless the interpreter has PyTorch; choose one with -DPython3_EXECUTABLE.
 find_package(Python3 3.11 COMPONENTS Interpreter)
 if(Python3_FOUND)
   add_test(NAME command-line COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_cli.py $<TARGET_FILE:stagecut-cli>)
+  add_test(NAME installation COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_install.py ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
   add_test(NAME pytorch-export COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/torch/check_export.py $<TARGET_FILE:stagecut-cli>)
   set_tests_properties(pytorch-export PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
+# The first python3 on the path may not be the one that has the system's packages.
+function(has_jsonschema result python)
+  execute_process(COMMAND ${python} -c "import jsonschema" RESULT_VARIABLE status OUTPUT_QUIET ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(STAGECUT_SCHEMA_PYTHON python3 HINTS /usr/bin VALIDATOR has_jsonschema)
+if(STAGECUT_SCHEMA_PYTHON)
+  add_test(NAME schemas COMMAND ${STAGECUT_SCHEMA_PYTHON} ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_schemas.py $<TARGET_FILE:stagecut-cli>)
+else()
+  message(WARNING "No python3 has jsonschema, so the schemas are not tested.")
 endif()
 
 # The linker may pick these targets' copies of inline functions for the library, which a benchmark would then measure.

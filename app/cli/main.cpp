@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/command.h"
+#include "app/cli/generate.h"
 
 int main(int argc, char** argv) {
   using namespace stagecut;
@@ -16,6 +17,7 @@ int main(int argc, char** argv) {
       info_command(program),   cut_command(program),    explain_command(program),  program_command(program),
       report_command(program), export_command(program), schedule_command(program), sweep_command(program),
   };
+  add_generate_option(program);
   if (argc == 1) {
     fmt::print(stderr, "{}", program.help());
     return static_cast<int>(Status::Unusable);

@@ -1,0 +1,1 @@
+--pipeline-model-parallel-size 2 --pipeline-model-parallel-layout "Et|(t|)*2,tL" --tensor-model-parallel-size 2
