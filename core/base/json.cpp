@@ -89,6 +89,7 @@ Field::Field(std::shared_ptr<const nlohmann::json> value, std::string place)
     : value_(std::move(value)), place_(std::move(place)) {}
 
 Field Field::parse(std::string text) {
+  if (trim(text).empty()) fail("the file is empty");
   text = relaxed(std::move(text));
   try {
     return {std::make_shared<const nlohmann::json>(nlohmann::json::parse(text, nullptr, true, true)), ""};
@@ -192,9 +193,10 @@ double Field::amount() const {
 
 bool Field::flag() const {
   if (is_flag()) return value_->get<bool>();
-  const std::string spelt = value_->is_primitive() && !value_->is_null() ? lower(text()) : "";
-  if (spelt != "true" && spelt != "false" && spelt != "1" && spelt != "0") reject_as_not("true or false");
-  return spelt == "true" || spelt == "1";
+  const std::string spelt = value_->is_primitive() && !value_->is_null() ? lower(trim(text())) : "";
+  const bool on = spelt == "true" || parse_real(spelt) == 1.0;
+  if (!on && spelt != "false" && parse_real(spelt) != 0.0) reject_as_not("true or false");
+  return on;
 }
 
 std::string Field::dump() const {

@@ -63,7 +63,7 @@ std::vector<Transfer> find_transfers(const Graph& graph, const Setup& setup, con
     destinations.clear();
     for (const NodeId reader : tensor.consumers) {
       for (const int piece : placement.pieces_of(reader)) {
-        if (!contains(made_on, piece)) destinations.push_back({piece, reader});
+        if (!std::ranges::binary_search(made_on, piece)) destinations.push_back({piece, reader});
       }
     }
     if (length(destinations) < (tensor.producer ? 1 : 2)) continue;

@@ -9,13 +9,13 @@
 namespace stagecut {
 namespace {
 
+constexpr std::string_view kExport = "export the model to ONNX, or open its config.json";
+
 /// Files that people give in place of a model, by how they start.
 void refuse_lookalikes(std::string_view bytes) {
   using namespace std::string_view_literals;
   if (trim(bytes).empty()) fail("the file is empty");
-  constexpr auto kExport = "export the model to ONNX, or open its config.json"sv;
-  if (bytes.starts_with("version https://git-lfs"))
-    fail("it is a Git LFS pointer, not the model; fetch it with 'git lfs pull'");
+
   if (bytes.starts_with("PK\x03\x04") ||
       (bytes.starts_with("\x80") && bytes.size() > 1 && bytes[1] >= 2 && bytes[1] <= 5)) {
     fail("it is a PyTorch checkpoint or another archive, which holds weights but no graph; {}", kExport);
@@ -25,9 +25,6 @@ void refuse_lookalikes(std::string_view bytes) {
   if (bytes.starts_with("GGUF")) fail("it is a GGUF file, which holds weights but no graph; {}", kExport);
   if (bytes.starts_with("\x89HDF")) fail("it is an HDF5 checkpoint; {}", kExport);
   if (bytes.starts_with("\x1F\x8B")) fail("it is compressed with gzip; unpack it first");
-  const std::string start = lower(trim(bytes.substr(0, 200)));
-  if (start.starts_with("<!doctype html") || start.starts_with("<html"))
-    fail("it is an HTML page, not a model; download the raw file");
 }
 
 bool looks_like_text(std::string_view bytes) {
@@ -38,6 +35,7 @@ bool looks_like_text(std::string_view bytes) {
 
 Model parse_json_model(const Field& root) {
   if (!root.is_object()) fail("it is JSON, but not an object that describes a model");
+  if (root.find("weight_map")) fail("it is the index of a checkpoint, which holds weights but no graph; {}", kExport);
   if (is_config(root)) return read_config(root);
   return is_placement_profile(root) ? read_placement_profile(root) : read_graph_file(root);
 }
@@ -47,6 +45,10 @@ Model parse_text_model(std::string text) {
   if (start.empty()) fail("the file is empty");
   if (start.starts_with('{') || start.starts_with('[') || start.starts_with('/'))
     return parse_json_model(Field::parse(std::move(text)));
+  if (start.starts_with("version https://git-lfs"))
+    fail("it is a Git LFS pointer, not the model; fetch it with 'git lfs pull'");
+  if (start.starts_with('<') && lower(start.substr(0, 4096)).find("html") != std::string::npos)
+    fail("it is an HTML page, not a model; download the raw file");
   if (is_pipedream_profile(text)) return read_pipedream_profile(text);
   fail("it is not a model in a known format (ONNX, MindIR, config.json, a graph file or a profile)");
 }

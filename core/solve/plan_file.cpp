@@ -7,6 +7,7 @@
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/plan/options.h"
+#include "core/read/config/config.h"
 
 namespace stagecut {
 namespace {
@@ -47,9 +48,10 @@ std::optional<std::string> plan_json(std::string_view bytes) {
   if (start[first] != '{' && start[first] != '/') return std::nullopt;
   std::string text = decode_text(bytes);
   const auto has = [&](std::string_view word) { return text.find(word) != std::string::npos; };
-  const bool says_so = has(fmt::format("\"{}\"", kPlanFormat)) && !has("\"stagecut-graph\"");
-  return says_so || (has("\"model\"") && has("\"options\"") && !has("\"nodes\"")) ? std::optional(std::move(text))
-                                                                                  : std::nullopt;
+  if (has(fmt::format("\"{}\"", kPlanFormat)) && !has("\"stagecut-graph\"")) return text;
+  if (!has("\"model\"") || has("\"nodes\"")) return std::nullopt;
+  const Field root = Field::parse(text);  // a typed plan may leave out its format
+  return root.is_object() && root.find("model") && !is_config(root) ? std::optional(std::move(text)) : std::nullopt;
 }
 
 void read_option(const std::string& name, const Field& value, const Field& root, const Path& folder, Request& request) {
@@ -131,6 +133,9 @@ std::optional<PlanFile> parse_plan_file(std::string_view bytes, const Path& fold
     for (const auto& option : options->members())
       within("options",
              [&] { read_option(replace_all(option.first, "_", "-"), option.second, root, folder, plan.request); });
+  }
+  if (const auto attachments = root.find("attachments")) {
+    for (const auto& attachment : attachments->members()) within("attachments", [&] { find_option(attachment.first); });
   }
   if (const auto cut = root.find("cut")) plan.choices.cut = read_named_cut(*cut);
   if (const auto strategies = root.find("strategies")) plan.choices.strategies = read_named_strategies(*strategies);

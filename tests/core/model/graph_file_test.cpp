@@ -78,7 +78,9 @@ TEST(GraphFile, OtherFilesAreNamedForWhatTheyAre) {
   EXPECT_THAT(error(""), HasSubstr("empty"));
   EXPECT_THAT(error("version https://git-lfs.github.com/spec/v1\n"), HasSubstr("Git LFS pointer"));
   EXPECT_THAT(error("PK\x03\x04"), HasSubstr("checkpoint"));
-  EXPECT_THAT(error("<!DOCTYPE html>"), HasSubstr("HTML page"));
+  EXPECT_THAT(error("\xEF\xBB\xBF\n<!-- saved -->\n<!DOCTYPE html>"), HasSubstr("HTML page"));
+  EXPECT_THAT(error(std::string_view("\x10\0\0\0\0\0\0\0{\"w\": {}}", 17)), HasSubstr("safetensors"));
+  EXPECT_THAT(error(R"({"metadata": {}, "weight_map": {}})"), HasSubstr("index of a checkpoint"));
   EXPECT_THAT(error(R"({"format": "stagecut-graph", "version": 99, "nodes": []})"), HasSubstr("version 99"));
 }
 
