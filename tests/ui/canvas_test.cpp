@@ -129,6 +129,48 @@ TEST_F(Window, FindOpensWhatHidesTheMatch) {
   EXPECT_TRUE(canvas().rect().contains(to_qt(centre_of("model.layers.9.mlp.down_proj")).toPoint()));
 }
 
+TEST_F(Window, APinchZoomsAtTheFingers) {
+  open_llama({});
+  trigger("Open all");
+  const QPointF at(400, 200);
+  const Camera before = canvas().camera();
+  QNativeGestureEvent pinch(Qt::ZoomNativeGesture, QPointingDevice::primaryPointingDevice(), 2, at, at, at, 0.25, {});
+  QApplication::sendEvent(&canvas(), &pinch);
+  EXPECT_DOUBLE_EQ(canvas().camera().scale, 1.25 * before.scale);
+  EXPECT_NEAR(canvas().camera().to_screen(before.to_scene(from_qt(at))).y, at.y(), 0.01);
+}
+
+TEST_F(Window, AClickOnAnEdgeSelectsItsTensor) {
+  open(test::sample("unet.graph.json"), {{"stages", "4"}});
+  key(Qt::Key_Space);
+  const Scene& scene = *canvas().keeper().scene();
+  const auto skip = std::ranges::find(scene.routes, RouteKind::Skip, &Route::kind);
+  ASSERT_NE(skip, scene.routes.end());
+  click(
+      canvas().camera().to_screen(Point{scene.rails_x + (skip->lane * kLaneGap), scene[skip->from].rect.bottom() + 4}));
+  EXPECT_EQ(document.selection().tensor, skip->tensor);
+  EXPECT_THAT(text_of("Summary"), HasSubstr("Sent from"));
+}
+
+TEST_F(Window, TheArrowsSelectABoxWhenNoneIs) {
+  open_llama({});
+  key(Qt::Key_Down);
+  EXPECT_THAT(text_of("Summary"), HasSubstr("embed_tokens"));
+}
+
+TEST_F(Window, PresentingEnlargesTheGraphAndLeavesTheDocksAsTheyWere) {
+  open_llama({{"layers", "4,4,4"}});
+  const QSize before = canvas().size();
+  trigger("Presentation mode");
+  EXPECT_FALSE(child<QWidget>("Outline").isVisible());
+  const double magnification = canvas().width() / canvas().shot().size.width;
+  EXPECT_GT(magnification, 1.3);
+  click(handle_rect(canvas().shot(), 0).centre() * magnification);
+  EXPECT_EQ(document.selection().boundary, 0);
+  trigger("Presentation mode");
+  EXPECT_EQ(canvas().size(), before);
+}
+
 TEST_F(Window, ZoomKeepsThePointUnderThePointerAndFitShowsAll) {
   open_llama({});
   trigger("Open all");

@@ -1,11 +1,17 @@
 #include <QApplication>
+#include <QClipboard>
 #include <QElapsedTimer>
 #include <QFile>
 #include <QLineEdit>
 #include <QMessageBox>
+#include <QMimeData>
+#include <QScopeGuard>
 #include <QSemaphore>
+#include <QSpinBox>
+#include <QWindow>
 
 #include "tests/ui/window_fixture.h"
+#include "ui/document/edits.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"
 #include "ui/window/file_commands.h"
@@ -45,18 +51,105 @@ TEST_F(Window, ABadFileOrSettingIsNamedAndTheDocumentIsKept) {
   settle();
   EXPECT_THAT(text_of("Message"), HasSubstr("7"));
   EXPECT_EQ(child<QLineEdit>("--devices").text(), "");
-  open(scratch.write("broken.graph.json", R"({"nodes": [)"));
+  window.files().open({scratch.write("broken.graph.json", R"({"nodes": [)")});
+  settle();
+  ASSERT_NE(window.findChild<QMessageBox*>(), nullptr);
   EXPECT_THAT(window.findChild<QMessageBox*>()->text().toStdString(), HasSubstr("broken.graph.json"));
   EXPECT_THAT(layer_counts(), ElementsAre(4, 4, 4));
 }
 
 TEST_F(Window, APlanWhoseModelIsGoneOffersToLocateIt) {
-  open_llama({});
+  open_llama({{"layers", "2,10"}});
   save_plan(solution(), scratch / "mine.plan.json");
-  std::filesystem::remove(scratch / "config.json");
+  std::filesystem::rename(scratch / "config.json", scratch / "moved.json");
+  open(test::sample("mlp.graph.json"));
   window.files().open({scratch / "mine.plan.json"});
   settle();
-  EXPECT_TRUE(child<QPushButton>("Locate the model…").isVisible());
+  will_choose(scratch / "moved.json");
+  press("Locate the model…");
+  EXPECT_THAT(layer_counts(), ElementsAre(2, 10));
+}
+
+TEST_F(Window, ADroppedFileOpens) {
+  QMimeData data;
+  data.setUrls({QUrl::fromLocalFile(qt(scratch.write("mein Modell ä.json", test::llama_config(5)).string()))});
+  QDragEnterEvent enter({600, 400}, Qt::CopyAction, &data, Qt::LeftButton, {});
+  QDropEvent drop({600, 400}, Qt::CopyAction, &data, Qt::LeftButton, {});
+  QApplication::sendEvent(window.windowHandle(), &enter);
+  QApplication::sendEvent(window.windowHandle(), &drop);
+  settle();
+  ASSERT_TRUE(document.is_open());
+  EXPECT_EQ(document.graph().layers.size(), 5);
+}
+
+TEST_F(Window, AModelThatFailsWithGuessedDimensionsAsksForThem) {
+  window.files().open({scratch.write("wide.graph.json", R"({"inputs": [{"name": "x", "shape": ["batch", "features"]}],
+      "parameters": [{"name": "w", "shape": [48, 8]}], "nodes": [{"name": "fc", "op": "MatMul", "inputs": ["x", "w"]}]})")});
+  settle();
+  child<QSpinBox>("features").setValue(48);
+  window.findChild<QDialog*>()->accept();
+  settle();
+  ASSERT_TRUE(document.is_open());
+  EXPECT_EQ(document.graph().dims.at("features"), 48);
+}
+
+TEST_F(Window, SavingASampleAsksForANewName) {
+  window.files().open({test::sample("mistakes.plan.json")});
+  settle();
+  ASSERT_EQ(document.plan_path(), "");
+  will_choose(scratch / "mine.plan.json");
+  trigger("Save plan");
+  EXPECT_EQ(open_solution({scratch / "mine.plan.json"}).plan.cut.pieces, solution().plan.cut.pieces);
+}
+
+TEST_F(Window, AnEditDuringASaveAndASaveThatFailsBothLeaveThePlanUnsaved) {
+  open_llama({{"layers", "4,4,4"}});
+  window.files().save_to(scratch / "mine.plan.json");
+  toggle_lock(document, 0);
+  settle();
+  EXPECT_TRUE(window.isWindowModified());
+  window.files().save_to(scratch / "no such folder" / "mine.plan.json");
+  settle();
+  EXPECT_TRUE(window.isWindowModified());
+  EXPECT_THAT(window.findChild<QMessageBox*>()->text().toStdString(), HasSubstr("no such folder"));
+}
+
+TEST_F(Window, ClosingDuringASearchStopsIt) {
+  QSemaphore started;
+  bool stopped = false;
+  {
+    Document other;
+    MainWindow second(other);
+    second.show();
+    other.open([&](const Progress& progress) -> Solution {
+      started.release();
+      const auto note = qScopeGuard([&] { stopped = true; });
+      for (;; QThread::msleep(1)) progress.check();
+    });
+    started.acquire();
+    EXPECT_TRUE(second.close());
+  }
+  EXPECT_TRUE(stopped);
+}
+
+TEST_F(Window, WithoutGraphvizTheGraphIsStillDrawnAndANoteSaysWhy) {
+  const auto restore = qScopeGuard([path = qgetenv("PATH")] { qputenv("PATH", path); });
+  qputenv("PATH", (scratch / "").c_str());
+  open_llama({});
+  trigger("Open all");
+  EXPECT_THAT(text_of("Message"), HasSubstr("Graphviz"));
+  EXPECT_THAT(test::words_of(canvas().picture()()), HasSubstr("down_proj"));
+}
+
+TEST_F(Window, EachViewExportsAndCopiesAlone) {
+  open_llama({{"layers", "4,4,4"}});
+  will_choose(scratch / "timeline.svg");
+  trigger("Export timeline");
+  EXPECT_THAT(read_text(scratch / "timeline.svg"),
+              testing::AllOf(HasSubstr("warm-up"), testing::Not(HasSubstr("lm_head"))));
+  trigger("Copy graph");
+  EXPECT_FALSE(QApplication::clipboard()->image().isNull());
+  EXPECT_THAT(QApplication::clipboard()->mimeData()->data("image/svg+xml").toStdString(), HasSubstr("lm_head"));
 }
 
 TEST_F(Window, ClosingAsksAboutUnsavedChanges) {
@@ -77,6 +170,8 @@ TEST_F(Window, AModelThatChangesOnDiskIsReloadedUnderItsPlan) {
   scratch.write("config.json", test::llama_config(12, 8192));
   for (const QDeadlineTimer patience(60'000); solution().graph == before && !patience.hasExpired();) settle();
   ASSERT_NE(solution().graph, before);
+  settle();
+  EXPECT_THAT(text_of("Message"), HasSubstr("read again"));
   EXPECT_THAT(layer_counts(), ElementsAre(5, 3, 4));
 }
 

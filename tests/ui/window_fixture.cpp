@@ -2,9 +2,11 @@
 
 #include <QAction>
 #include <QApplication>
+#include <QFileDialog>
 #include <QLineEdit>
 #include <QTextDocumentFragment>
 #include <QThread>
+#include <QTimer>
 
 #include "core/base/lists.h"
 #include "core/graph/queries.h"
@@ -64,6 +66,13 @@ void Window::click(Point at) {
   settle();
 }
 
+void Window::click_row(const QString& table, int row) {
+  auto& view = child<QTreeView>(table);
+  view.scrollTo(view.model()->index(row, 0));
+  QTest::mouseClick(view.viewport(), Qt::LeftButton, {}, view.visualRect(view.model()->index(row, 0)).center());
+  settle();
+}
+
 void Window::key(Qt::Key key, Qt::KeyboardModifiers modifiers) {
   QTest::keyClick(&canvas(), key, modifiers);
   settle();
@@ -97,6 +106,18 @@ void Window::grab_boundary(int boundary, int stops) {
 void Window::release() {
   QTest::mouseRelease(&canvas(), Qt::LeftButton, {}, pointer_);
   settle();
+}
+
+void Window::will_choose(const Path& path) {
+  auto* watch = new QTimer(&window);
+  QObject::connect(watch, &QTimer::timeout, watch, [watch, path] {
+    QDialog* dialog = qobject_cast<QFileDialog*>(QApplication::activeModalWidget());
+    if (dialog == nullptr) return;
+    watch->stop();
+    dialog->findChild<QLineEdit*>("fileNameEdit")->setText(qt(path.string()));
+    dialog->accept();
+  });
+  watch->start(1);
 }
 
 Point Window::centre_of(const std::string& name) {

@@ -32,6 +32,7 @@ class Window : public testing::Test {
   void trigger(const QString& action);
   void press(const QString& button);
   void click(Point at);
+  void click_row(const QString& table, int row);
   void key(Qt::Key key, Qt::KeyboardModifiers modifiers = {});
   void find_and_select(const QString& query);
   void follow_link(const QString& label, const QString& target);
@@ -39,6 +40,9 @@ class Window : public testing::Test {
   /// Presses on a boundary's handle and moves it by some stops, without letting go.
   void grab_boundary(int boundary, int stops);
   void release();
+
+  /// Answers the next file dialog.
+  void will_choose(const Path& path);
 
   Canvas& canvas() { return window.canvas(); }
   const Solution& solution() const { return document.solution(); }

@@ -1,8 +1,30 @@
 #include "ui/document/document.h"
 
 #include "core/base/lists.h"
+#include "ui/document/disposal.h"
 
 namespace stagecut::ui {
+
+namespace {
+
+template <class Part>
+void free_in_background_if_new(std::shared_ptr<const Part>& part, const std::shared_ptr<const Part>& before) {
+  part = part == before ? before : freed_in_background(std::move(part));
+}
+
+}  // namespace
+
+Document::State Document::State::after(Solution next) const {
+  free_in_background_if_new(next.model, solution.model);
+  free_in_background_if_new(next.graph, solution.graph);
+  free_in_background_if_new(next.frame, solution.frame);
+  free_in_background_if_new(next.costs, solution.costs);
+  free_in_background_if_new(next.plan.strategies, solution.plan.strategies);
+  auto tree = next.graph == solution.graph
+                  ? outline
+                  : freed_in_background(std::make_shared<const Outline>(make_outline(*next.graph)));
+  return {std::move(next), std::move(tree)};
+}
 
 Selection selection_of(const Graph& graph, TensorId tensor) {
   return {graph[tensor].producer ? std::vector{graph[tensor].producer} : graph[tensor].consumers, tensor};
@@ -64,21 +86,17 @@ void Document::open(const Opening& opening, bool read_only) {
 void Document::open(Work work, const Path& plan_path) {
   opening_ = true;
   pending_.reset();
-  job_.start(
-      [work = std::move(work)](const Progress& progress) {
-        const Solution solution = work(progress);
-        return State{solution, std::make_shared<Outline>(make_outline(*solution.graph))};
-      },
-      [this, plan_path](State state) {
-        plan_path_ = plan_path;
-        baseline_.reset();
-        selection_ = {};
-        set_state(std::move(state));
-        undo_stack_.clear();
-        undo_stack_.setClean();  // clearing an empty stack does not
-        Q_EMIT about_to_show();
-        Q_EMIT opened();
-      });
+  job_.start([work = std::move(work)](const Progress& progress) { return State().after(work(progress)); },
+             [this, plan_path](State state) {
+               plan_path_ = plan_path;
+               baseline_.reset();
+               selection_ = {};
+               set_state(std::move(state));
+               undo_stack_.clear();
+               undo_stack_.setClean();  // clearing an empty stack does not
+               Q_EMIT about_to_show();
+               Q_EMIT opened();
+             });
 }
 
 void Document::mark_saved(const Path& path, const Solution& written) {
@@ -109,12 +127,7 @@ void Document::replace(const QString& title, Work work) {
   opening_ = false;
   pending_.reset();
   job_.start(
-      [work = std::move(work), before = state_](const Progress& progress) {
-        const Solution solution = work(progress);
-        return State{solution, solution.graph == before.solution.graph
-                                   ? before.outline
-                                   : std::make_shared<Outline>(make_outline(*solution.graph))};
-      },
+      [work = std::move(work), before = state_](const Progress& progress) { return before.after(work(progress)); },
       [this, title](State state) {
         const Plan& before = solution().plan;
         const Plan& after = state.solution.plan;

@@ -90,6 +90,9 @@ class Document : public QObject {
   struct State {
     Solution solution;
     std::shared_ptr<const Outline> outline;
+
+    /// It may make an outline, so it belongs in the background.
+    State after(Solution next) const;
   };
   class Change;
   void set_state(State state);

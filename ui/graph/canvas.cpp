@@ -141,8 +141,10 @@ void Canvas::start_with_overview() {
 /// All of the graph if it can then be read, and otherwise its top.
 void Canvas::frame_start() {
   const Rect& bounds = keeper_.scene()->bounds;
-  const double scale = fitting_scale() >= smallest_overview_ ? std::min(fitting_scale(), 1.1) : kReadableScale;
-  const bool fits_across = bounds.width * scale <= room().width;
+  const double across = room().width / std::max(bounds.width, 1.0);
+  const bool fits_across = across >= smallest_overview_;
+  const double readable = fits_across ? std::min(across, kReadableScale) : kReadableScale;
+  const double scale = fitting_scale() >= smallest_overview_ ? std::min(fitting_scale(), 1.1) : readable;
   camera_ = {scale, {room().centre().x - (fits_across ? bounds.centre().x * scale : 0), 0}};
   set_camera(camera_);
   framed_ = true;

@@ -1,8 +1,20 @@
 #include "ui/graph/scene_keeper.h"
 
 #include "core/base/lists.h"
+#include "ui/document/disposal.h"
 
 namespace stagecut::ui {
+namespace {
+
+Emphasis emphasis_for(const Scene& scene, const Solution& solution, Heat heat,
+                      const std::optional<Solution>& baseline) {
+  Emphasis emphasis = emphasis_of(scene, solution);
+  emphasis.heat = heat_of(scene, *solution.costs, heat);
+  if (baseline) emphasis.moved = boxes_showing(scene, moved_nodes(solution, *baseline));
+  return emphasis;
+}
+
+}  // namespace
 
 SceneKeeper::SceneKeeper(Document& document) : document_(document) {
   connect(&document, &Document::changed, this, &SceneKeeper::follow_document);
@@ -29,18 +41,22 @@ void SceneKeeper::follow_document() {
 
 void SceneKeeper::rebuild() {
   job_.start(
-      [solution = document_.solution(), outline = outline_, folding = folding_,
-       arranger = arranger_](const Progress& progress) {
-        return std::make_shared<const Scene>(make_scene(solution, outline, folding, *arranger, progress));
+      [solution = document_.solution(), outline = outline_, folding = folding_, arranger = arranger_, heat = heat_,
+       baseline = document_.baseline()](const Progress& progress) {
+        auto scene = freed_in_background(
+            std::make_shared<const Scene>(make_scene(solution, outline, folding, *arranger, progress)));
+        return std::pair(scene, emphasis_for(*scene, solution, heat, baseline));
       },
-      [this](std::shared_ptr<const Scene> scene) {
+      [this](std::pair<std::shared_ptr<const Scene>, Emphasis> made) {
+        auto& [scene, emphasis] = made;
         const Solution& now = document_.solution();
         const bool same_model =
             made_for_.model == now.model || (!now.model_path.empty() && made_for_.model_path == now.model_path);
         const bool alike = scene_ && same_model && scene_->bands == scene->bands;
         const auto before = std::exchange(scene_, std::move(scene));
-        made_for_ = document_.solution();
-        emphasise_plan();
+        made_for_ = now;
+        emphasis_ = std::move(emphasis);
+        emphasise_selection();
         Q_EMIT scene_changed(alike ? before.get() : nullptr);
       });
 }
@@ -90,10 +106,9 @@ void SceneKeeper::set_reach(Reach reach) {
 }
 
 void SceneKeeper::emphasise_plan() {
+  if (job_.busy()) return rebuild();
   if (!scene_) return;
-  emphasis_ = emphasis_of(*scene_, made_for_);
-  emphasis_.heat = heat_of(*scene_, *made_for_.costs, heat_);
-  if (document_.baseline()) emphasis_.moved = boxes_showing(*scene_, moved_nodes(made_for_, *document_.baseline()));
+  emphasis_ = emphasis_for(*scene_, made_for_, heat_, document_.baseline());
   emphasise_selection();
 }
 

@@ -148,7 +148,9 @@ void describe_nodes(Sheet& sheet, const Document& document) {
   std::vector<int> layers;
   std::vector<NodeId> producers;
   std::vector<NodeId> consumers;
-  const auto outside = [&](NodeId other) { return !graph[other].derived && !std::ranges::binary_search(nodes, other); };
+  Table<NodeId, bool> inside(graph.nodes.size());
+  for (const NodeId node : nodes) inside[node] = true;
+  const auto outside = [&](NodeId other) { return !inside[other] && !graph[other].derived; };
   for (const NodeId node : nodes) {
     pieces.push_back(solution.analysis->placement.home(node));
     layers.push_back(graph[node].layer);

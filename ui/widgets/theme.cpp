@@ -58,12 +58,15 @@ void apply_theme(bool dark) {
   for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText})
     palette.setColor(QPalette::Disabled, role, to_qt(ours.tint(ours.muted, 0.6)));
 
-  QApplication::setStyle("Fusion");
+  // Each of these has every widget lay itself out again, so they are not repeated when the theme changes.
+  if (qApp->styleSheet().isEmpty()) {
+    QApplication::setStyle("Fusion");
+    QFont font = QApplication::font();
+    font.setFamilies({"Liberation Sans", "Arial", "Helvetica"});
+    font.setPointSizeF(std::max(font.pointSizeF(), 9.5));
+    QApplication::setFont(font);
+  }
   QApplication::setPalette(palette);
-  QFont font = QApplication::font();
-  font.setFamilies({"Liberation Sans", "Arial", "Helvetica"});
-  font.setPointSizeF(std::max(font.pointSizeF(), 9.5));
-  QApplication::setFont(font);
   QString sheet = kStyleSheet;
   for (const Color color : {ours.paper, ours.rule, ours.panel, ours.accent, ours.muted, ours.ink})
     sheet = sheet.arg(to_qt(color).name());

@@ -104,8 +104,10 @@ void add_strategies(Page& page, const Solution& solution, bool every_operator) {
     if (kind == kMostKindsOfLayer) kinds.pop_back();
   }
   const Preludes preludes = preludes_of(*solution.costs);
+  // A layer in the middle has neighbours of its own kind, and so the usual redistributions.
   for (const std::vector<int>& layers : std::span(layers_of_kind).first(kinds.size()))
-    add_strategy_table(page, solution, preludes, layers_text(graph, layers), members[layers.front()], every_operator);
+    add_strategy_table(page, solution, preludes, layers_text(graph, layers), members[layers[layers.size() / 2]],
+                       every_operator);
   if (!layers_of_kind.back().empty())
     page.note(fmt::format("Of other kinds, and not shown: {}.", layers_text(graph, layers_of_kind.back())));
   add_strategy_table(page, solution, preludes, graph.layers.empty() ? "All operators" : "Outside the layers",

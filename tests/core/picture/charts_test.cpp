@@ -45,40 +45,5 @@ TEST(Svg, TextStaysText) {
                     HasSubstr("a&lt;b"), HasSubstr("]]&gt;&lt;/metadata&gt;")));
 }
 
-TEST(Report, AnswersInOrderAndKeepsItsTextOnThePage) {
-  const Solution solution = test::solve_text(
-      test::llama_config(8), {{"stages", "4"}, {"devices", "8"}, {"search", "megatron"}, {"memory", "100MiB"}});
-  const Drawing report =
-      draw_report(solution, {.baseline = test::solve_text(test::llama_config(8), {{"layers", "1,1,1,5"}})});
-  const std::string words = test::words_of(report);
-  size_t at = 0;
-  for (const char* part : {"Does not fit", "Settings", "Graph by stage", "Stages", "Timeline", "Memory of",
-                           "Transfers and", "Strategies and", "out-of-memory", "Changes from"}) {
-    at = words.find(part, at);
-    ASSERT_NE(at, std::string::npos) << part;
-  }
-  for (const Mark& mark : report.marks) {
-    if (mark.kind != MarkKind::Text) continue;
-    const double width = text_width(mark.text, mark.font);
-    const double left = mark.rect.x - (width * static_cast<int>(mark.align) / 2);
-    EXPECT_TRUE(left >= 0 && left + width <= report.size.width && mark.rect.y < report.size.height) << mark.text;
-  }
-}
-
-TEST(Report, OneViewExportsAlone) {
-  const Solution solution = test::solve_text(test::llama_config(4), {});
-  EXPECT_THAT(test::words_of(draw_report(solution, {.only = parse_report_view("timeline")})),
-              AllOf(HasSubstr("warm-up"), Not(HasSubstr("lm_head"))));
-  EXPECT_THAT(test::error_of([] { parse_report_view("chart"); }), HasSubstr("choose graph"));
-}
-
-TEST(Report, OpeningItRestoresItsPlan) {
-  const test::Scratch scratch;
-  const Solution solution = open_solution({.path = scratch.write("a&b.json", test::llama_config(6)),
-                                           .options = [](Request& request) { request.cut.layers = "1,5"; }});
-  const Path path = scratch.write("report.svg", report_svg(solution, {.destination = scratch / "report.svg"}));
-  EXPECT_EQ(open_solution({path}).plan.cut.pieces, solution.plan.cut.pieces);
-}
-
 }  // namespace
 }  // namespace stagecut

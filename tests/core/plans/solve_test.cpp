@@ -110,6 +110,16 @@ TEST(Samples, TheShowcaseFitsAndTheMistakesAreThere) {
               testing::IsSupersetOf({"backward-edge", "empty-stage", "out-of-memory", "few-micro-batches"}));
 }
 
+TEST(Fixes, SpreadExpertsAndRecomputeNoMoreThanIsNeeded) {
+  const auto titles = [](const std::string& options) {
+    const Solution solution =
+        plan_for_sample("deepseek_v3", "trainer=megatron hardware=h100 stages=16 replicas=64 cut=even " + options);
+    return mapped(propose_fixes(solution), [](const Fix& fix) { return fix.title; });
+  };
+  EXPECT_THAT(titles("dim=sequence=512"), testing::Contains(HasSubstr("Spread the experts over 64 ranks")));
+  EXPECT_THAT(titles("dim=sequence=4096 expert-parallel=64").at(0), HasSubstr("recompute 3 layers of each piece"));
+}
+
 TEST(Fixes, ReallyFitWhenTheirOptionsAreGiven) {
   for (const char* options :
        {"stages=2 memory=3GiB", "stages=2 replicas=4 layers=6,2 memory=4GiB", "stages=2 memory=1GiB"}) {
