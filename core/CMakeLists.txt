@@ -4,9 +4,10 @@ find_package(Threads REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # Each folder may include only those before it. `./run lint` reads the order from this list.
-set(CORE_FOLDERS base graph ops sharding schedule plan rewrite read read/config read/mindir read/onnx cost pipeline
-                 analysis analysis/trainers search cut solve picture picture/scene learn write write/formats
-                 write/report write/trainers)
+set(CORE_FOLDERS
+    base graph ops ops/families sharding schedule plan rewrite rewrite/transformer read read/config read/mindir
+    read/onnx cost pipeline pipeline/stated analysis analysis/trainers search cut solve picture picture/scene learn
+    write write/formats write/report write/trainers)
 
 file(GLOB data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/resources ${PROJECT_SOURCE_DIR}/resources/hardware/*.json
      ${PROJECT_SOURCE_DIR}/resources/lessons/*.json)

@@ -8,7 +8,7 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
-#include "core/pipeline/launch_settings.h"
+#include "core/pipeline/stated/launch_settings.h"
 #include "core/plan/options.h"
 
 namespace stagecut {

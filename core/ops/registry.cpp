@@ -3,7 +3,7 @@
 #include <unordered_map>
 
 #include "core/base/lists.h"
-#include "core/ops/families.h"
+#include "core/ops/families/families.h"
 
 namespace stagecut {
 namespace {

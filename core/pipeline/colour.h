@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "core/pipeline/stated_split.h"
+#include "core/pipeline/stated/split.h"
 #include "core/plan/plan.h"
 
 /// Cuts that the user states, as labels or as layer counts.

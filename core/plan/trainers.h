@@ -5,7 +5,7 @@
 
 #include "core/plan/plan.h"
 
-/// Which settings each trainer can run. What it asks of the cut itself is in analysis/trainer_rules.h.
+/// Which settings each trainer can run. What it asks of the cut itself is in analysis/trainers.
 namespace stagecut {
 
 struct TrainerTraits {
@@ -58,6 +58,7 @@ struct SettingsReview {
 
 /// Holds the settings of a plan against a trainer, which need not be the request's own.
 SettingsReview review_settings(const TrainerTraits& traits, const Plan& plan);
+
 /// The options, as names and values, that take `request` to the review's nearest one, as far as options can.
 std::vector<std::pair<std::string, std::string>> options_for(const SettingsReview& review, const Request& request);
 

@@ -8,7 +8,7 @@
 #include "core/rewrite/fuse.h"
 #include "core/rewrite/infer.h"
 #include "core/rewrite/times.h"
-#include "core/rewrite/transformer.h"
+#include "core/rewrite/transformer/transformer.h"
 
 namespace stagecut {
 namespace {

@@ -87,17 +87,6 @@ std::vector<int> group_along(std::span<const Axis> axes, int shard) {
   return group;
 }
 
-Ints held_indices(const Layout& layout, int dim, int64_t extent, int64_t shard) {
-  Ints held;
-  for (int64_t i = 0; i < extent; ++i) {
-    const auto agrees = [&](const Split& s) {
-      return s.dim != dim || i / s.run % s.axis.size == s.axis.coordinate(shard);
-    };
-    if (std::ranges::all_of(layout.splits, agrees)) held.push_back(i);
-  }
-  return held;
-}
-
 Axes axes_of(const Ints& device_matrix) {
   Axes axes;
   int64_t stride = product(device_matrix);

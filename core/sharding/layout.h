@@ -57,9 +57,6 @@ Axes replica_axes(const Layout& layout, int64_t shards);
 /// The shards that differ from `shard` only along `axes`, ascending.
 std::vector<int> group_along(std::span<const Axis> axes, int shard);
 
-/// The indices along `dim` that `shard` holds, ascending.
-Ints held_indices(const Layout& layout, int dim, int64_t extent, int64_t shard);
-
 /// The axes of a device matrix, slowest first.
 Axes axes_of(const Ints& device_matrix);
 

@@ -1,6 +1,7 @@
 #include "core/sharding/redistribute.h"
 
 #include <array>
+#include <utility>
 
 #include "core/base/lists.h"
 
@@ -176,18 +177,6 @@ UnifiedView unified_view(const Shape& shape, const Layout& from, const Moves& mo
     before = &move.after;
   }
   return view;
-}
-
-std::vector<std::string> mindspore_primitives(const Shape& shape, const Layout& from, const Moves& moves) {
-  const UnifiedView view = unified_view(shape, from, moves);
-  std::vector<std::string> names;
-  if (view.reshaped) names.emplace_back("Reshape");
-  for (int i = 0; i < length(moves); ++i) {
-    names.emplace_back(moves[i].motion == Motion::Slice ? "StridedSlice" : name_of(moves[i].motion));
-    if (moves[i].motion == Motion::AllGather && !view.on_first_dim[i]) names.insert(names.end(), {"Split", "Concat"});
-  }
-  if (view.reshaped) names.emplace_back("Reshape");
-  return names;
 }
 
 }  // namespace stagecut

@@ -37,8 +37,4 @@ struct UnifiedView {
 };
 UnifiedView unified_view(const Shape& shape, const Layout& from, const Moves& moves);
 
-/// The primitives that MindSpore would insert. Its AllGather only stacks along dimension 0, so any other needs a Split
-/// and a Concat.
-std::vector<std::string> mindspore_primitives(const Shape& shape, const Layout& from, const Moves& moves);
-
 }  // namespace stagecut

@@ -3,7 +3,7 @@
 #include <memory>
 #include <optional>
 
-#include "core/pipeline/stated_split.h"
+#include "core/pipeline/stated/split.h"
 #include "core/plan/plan.h"
 #include "core/rewrite/bind.h"
 

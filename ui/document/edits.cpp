@@ -3,7 +3,7 @@
 #include "core/base/lists.h"
 #include "core/cut/edit.h"
 #include "core/graph/queries.h"
-#include "core/pipeline/stated_split.h"
+#include "core/pipeline/stated/split.h"
 #include "core/plan/options.h"
 #include "core/read/read.h"
 #include "core/solve/explain.h"

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "core/graph/graph.h"
-#include "core/pipeline/stated_split.h"
+#include "core/pipeline/stated/split.h"
 #include "core/plan/plan.h"
 
 /// A cut in each of the three forms in which trainers take one. Where the form cannot hold it, `misfits` say why.

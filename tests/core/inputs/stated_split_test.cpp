@@ -1,5 +1,4 @@
-#include "core/pipeline/stated_split.h"
-
+#include "core/pipeline/stated/split.h"
 #include "core/solve/fixes.h"
 #include "core/write/export.h"
 #include "tests/core/inputs/inputs.h"

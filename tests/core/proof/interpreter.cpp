@@ -11,6 +11,18 @@
 namespace stagecut::test {
 namespace {
 
+/// The indices along `dim` that `shard` holds, ascending.
+Ints held_indices(const Layout& layout, int dim, int64_t extent, int64_t shard) {
+  Ints held;
+  for (int64_t i = 0; i < extent; ++i) {
+    const auto agrees = [&](const Split& s) {
+      return s.dim != dim || i / s.run % s.axis.size == s.axis.coordinate(shard);
+    };
+    if (std::ranges::all_of(layout.splits, agrees)) held.push_back(i);
+  }
+  return held;
+}
+
 /// Where each element of a shard's slice lies in the whole.
 Ints global_offsets(const Shape& shape, const Layout& layout, int shard) {
   const auto held = mapped(indices(length(shape)), [&](int d) { return held_indices(layout, d, shape[d], shard); });

@@ -33,6 +33,20 @@ std::string layout_line(const Solution& solution) {
                      maps(view.notation.output_maps), join(view.forward_comm, " "));
 }
 
+/// The primitives that MindSpore would insert. Its AllGather only stacks along dimension 0, so any other needs a Split
+/// and a Concat.
+std::vector<std::string> mindspore_primitives(const Shape& shape, const Layout& from, const Moves& moves) {
+  const UnifiedView view = unified_view(shape, from, moves);
+  std::vector<std::string> names;
+  if (view.reshaped) names.emplace_back("Reshape");
+  for (int i = 0; i < length(moves); ++i) {
+    names.emplace_back(moves[i].motion == Motion::Slice ? "StridedSlice" : name_of(moves[i].motion));
+    if (moves[i].motion == Motion::AllGather && !view.on_first_dim[i]) names.insert(names.end(), {"Split", "Concat"});
+  }
+  if (view.reshaped) names.emplace_back("Reshape");
+  return names;
+}
+
 Strings primitives(const Shape& shape, const Ints& from_matrix, const Ints& from_map, const Ints& to_matrix,
                    const Ints& to_map, bool all_to_all = false) {
   const auto layout = [&](const Ints& matrix, const Ints& map) {

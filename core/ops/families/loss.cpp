@@ -1,0 +1,139 @@
+#include "core/base/limits.h"
+#include "core/ops/families/families.h"
+#include "core/ops/shapes.h"
+
+namespace stagecut {
+namespace {
+
+constexpr double kFloat32Bytes = 4;
+
+/// ONNX has the classes on axis 1. The attribute "axis" is ours, so that logits need no transposing.
+int class_axis(const Call& call) {
+  return axis_of(call, 1);
+}
+
+bool per_sample_loss(const Call& call) {
+  return call.attrs.text("reduction") == "none";
+}
+
+Types infer_sparse_loss(const Call& call) {
+  Shape samples = call.shape(0);
+  samples.erase(samples.begin() + class_axis(call));
+  if (call.shape(1) != samples)
+    fail("labels {} do not fit logits {}", format_list(call.shape(1)), format_list(call.shape(0)));
+  if (call.attrs.flag("is_grad")) return like_first(call);
+  return {{per_sample_loss(call) ? samples : Shape{}, call.inputs[0].dtype}, call.inputs[0]};
+}
+
+Rule sparse_loss_rule(const Call& call) {
+  const int axis = class_axis(call);
+  // A mean over weighted or ignored labels is not the mean of the devices' means.
+  const bool weighted = length(call.inputs) > 2 || call.attrs.has("ignore_index");
+  Rule rule = unsplit_rule(call);
+  if ((weighted && call.attrs.text("reduction", "mean") == "mean") || call.attrs.flag("is_grad")) return rule;
+  rule.inputs[0] = rule.inputs[1] = rule.add_dims(call.shape(0));
+  rule.inputs[1].erase(rule.inputs[1].begin() + axis);
+  for (Factor& factor : rule.factors) factor.role = per_sample_loss(call) ? Role::Free : Role::Sum;
+  const bool classes_split = call.op == "SoftmaxCrossEntropyLoss" && !weighted && call.results == 1;
+  rule.factors[axis] = {.size = call.shape(0)[axis],
+                        .role = classes_split ? Role::Synced : Role::Fixed,
+                        .name = "classes",
+                        .contiguous = true};
+  if (per_sample_loss(call)) rule.outputs[0] = rule.inputs[1];
+  if (call.results > 1) rule.outputs[1] = rule.inputs[0];
+  return rule;
+}
+
+/// Losses work on logits in float32, and keep them for the backward pass.
+Work loss_work(const Call& call) {
+  const double logits = kFloat32Bytes * static_cast<double>(call.inputs[0].elements());
+  return {.extra_bytes = 3 * logits,
+          .kept_bytes = logits,
+          .scratch_bytes = logits,
+          .synced_bytes = 3 * kFloat32Bytes * static_cast<double>(call.inputs[1].elements())};
+}
+
+/// Cross entropy over classes that lie on several devices, which exchange only three numbers for each sample.
+TensorId class_parallel_loss(Lowering& l) {
+  const Call& call = l.local();
+  const int axis = class_axis(call);
+  const DType dtype = call.inputs[0].dtype;
+  const int64_t classes = call.shape(0)[axis];
+  const auto over_classes = [&](std::string_view op, TensorId tensor, int64_t keep) {
+    const TensorId local = l.emit(op, {tensor}, {{"axes", Ints{axis}}, {"keepdims", Ints{keep}}});
+    return l.synchronise(local, op == "ReduceMax" ? Role::Max : Role::Sum);
+  };
+  const TensorId shifted = l.emit("Sub", {l.inputs()[0], over_classes("ReduceMax", l.inputs()[0], 1)});
+  const TensorId log_sum = l.emit("Log", {over_classes("ReduceSum", l.emit("Exp", {shifted}), 0)});
+  const TensorId own_label =
+      l.emit("Sub", {l.inputs()[1], l.scalar(static_cast<double>(classes * l.coordinate(axis)), call.inputs[1].dtype)});
+  const TensorId chosen = l.emit("OneHot", {own_label, l.scalar(1, dtype), l.scalar(0, dtype)},
+                                 {{"depth", Ints{classes}}, {"axis", Ints{axis}}});
+  const TensorId each = l.emit("Sub", {log_sum, over_classes("ReduceSum", l.emit("Mul", {shifted, chosen}), 0)});
+  if (per_sample_loss(call)) return each;
+  return l.emit(call.attrs.text("reduction") == "sum" ? "ReduceSum" : "ReduceMean", {each}, {{"keepdims", Ints{0}}});
+}
+
+std::vector<TensorId> lower_sparse_loss(Lowering& lowering) {
+  const Call& call = lowering.whole();
+  auto results = lowering.count(Role::Synced) > 1 ? std::vector{class_parallel_loss(lowering)}
+                                                  : lowering.run(lowering.inputs(), call.attrs);
+  const int64_t devices = lowering.count(Role::Sum);
+  if (devices > 1 && call.attrs.text("reduction", "mean") == "mean") {
+    results[0] =
+        lowering.emit("Div", {results[0], lowering.scalar(static_cast<double>(devices), call.outputs[0].dtype)});
+  }
+  return results;
+}
+
+OpDef sparse_loss(std::string_view name, std::string_view aliases) {
+  return {.name = name,
+          .aliases = aliases,
+          .family = Family::Loss,
+          .operands = 2,
+          .infer = infer_sparse_loss,
+          .rule = sparse_loss_rule,
+          .keep = Keep::Rest,
+          .work = loss_work,
+          .lower = lower_sparse_loss};
+}
+
+/// Its results are the loss of each sample and the gradient of the logits.
+OpDef dense_loss() {
+  return {.name = "SoftmaxCrossEntropyWithLogits",
+          .family = Family::Loss,
+          .operands = 2,
+          .infer =
+              [](const Call& call) {
+                require_rank(call, 0, 1, limits::kRank);
+                require_broadcast(call, 1, call.shape(0));
+                return Types{{{call.shape(0).begin(), call.shape(0).end() - 1}, call.inputs[0].dtype}, call.inputs[0]};
+              },
+          .rule =
+              [](const Call& call) {
+                Rule rule;
+                const TensorFactors dims = rule.add_dims(call.shape(0), {call.inputs[0].rank() - 1});
+                rule.inputs = mapped(call.inputs, [&](const Type& type) { return rule.broadcast(type.shape, dims); });
+                rule.outputs.resize(call.outputs.size(), dims);
+                rule.outputs[0].pop_back();
+                return rule;
+              },
+          .work = loss_work};
+}
+
+}  // namespace
+
+std::vector<OpDef> loss_ops() {
+  return {sparse_loss("SoftmaxCrossEntropyLoss", "CrossEntropyLoss CrossEntropy"),
+          sparse_loss("SparseSoftmaxCrossEntropyWithLogits", ""),
+          sparse_loss("NegativeLogLikelihoodLoss", ""),
+          dense_loss(),
+          {.name = "SigmoidCrossEntropyWithLogits",
+           .family = Family::Loss,
+           .operands = 2,
+           .infer = [](const Call& call) { return shaped(call, broadcast_shapes(call.shape(0), call.shape(1))); },
+           .rule = pointwise_rule,
+           .keep = Keep::Inputs}};
+}
+
+}  // namespace stagecut

@@ -1,0 +1,140 @@
+#include "core/solve/fix_ideas.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "core/plan/options.h"
+#include "core/plan/trainers.h"
+
+namespace stagecut {
+
+bool has_problem(const Solution& solution, const std::string& code) {
+  return std::ranges::find(solution.analysis->problems, code, &Problem::code) != solution.analysis->problems.end();
+}
+
+Idea new_cut() {
+  return {"Cut automatically", {{"cut", "best"}}, true};
+}
+
+bool could_fit(const Solution& solution, double spread) {
+  double bytes = 0;
+  for (const StageFigures& stage : solution.analysis->stages)
+    bytes += stage.memory.weights + stage.memory.gradients + stage.memory.optimizer;
+  return bytes / spread / solution.plan.setup.stages < solution.plan.setup.usable_bytes;
+}
+
+Ladder recompute_ladder(const Solution& solution) {
+  const Request& request = solution.plan.request;
+  Ladder ladder;
+  if (!solution.plan.setup.training || solution.graph->layers.empty() || request.recompute == Recompute::Full ||
+      request.recompute == Recompute::Auto)
+    return ladder;
+  for (const auto& [kind, title] : {std::pair{Recompute::Selective, "Recompute attention"},
+                                    {Recompute::Auto, "Recompute just enough layers"},
+                                    {Recompute::Full, "Recompute every layer"}}) {
+    if (kind != request.recompute && contains(traits_of(request.trainer).recompute, kind))
+      ladder.push_back({title, {{"recompute", std::string(name_of(kind))}}});
+  }
+  return ladder;
+}
+
+Ladder recompute_count_ladder(const Solution& solution) {
+  const Request& request = solution.plan.request;
+  const TrainerTraits& traits = traits_of(request.trainer);
+  Ladder ladder;
+  if (!solution.plan.setup.training || !traits.recompute_count || contains(traits.recompute, Recompute::Auto) ||
+      request.recompute != Recompute::None || !request.recompute_layers.empty())
+    return ladder;
+  int most = 0;
+  for (const PieceFigures& piece : solution.analysis->pieces) most = std::max(most, length(piece.layers));
+  std::vector counts{most / 4, most / 2, most * 3 / 4};
+  sort_unique(counts);
+  for (const int count : counts) {
+    if (count > 0)
+      ladder.push_back({fmt::format("Recompute {} of each piece", counted(count, "layer")),
+                        {{"recompute-layers", std::to_string(count)}}});
+  }
+  return ladder;
+}
+
+Ladder expert_ladder(const Solution& solution) {
+  const Plan& plan = solution.plan;
+  const int64_t experts = solution.graph->transformer ? solution.graph->transformer->experts.count : 0;
+  const int64_t ranks = std::gcd(experts, int64_t{plan.setup.replicas});
+  if (experts == 0 || ranks <= plan.request.search.expert_parallel || !traits_of(plan.request.trainer).expert_parallel)
+    return {};
+  return {{fmt::format("Spread the experts over {} ranks", ranks), {{"expert-parallel", std::to_string(ranks)}}}};
+}
+
+Ladder zero_ladder(const Solution& solution) {
+  constexpr std::array kSharded = {"", "optimizer state", "optimizer state and gradients",
+                                   "weights, gradients and optimizer state"};
+  const Plan& plan = solution.plan;
+  Ladder ladder;
+  for (const int level : traits_of(plan.request.trainer).zero_levels) {
+    if (level > plan.request.zero && plan.setup.replicas > 1 && plan.setup.training)
+      ladder.push_back(
+          {fmt::format("Shard the {} over the replicas", kSharded[level]), {{"zero", std::to_string(level)}}});
+  }
+  return ladder;
+}
+
+Ladder shard_ladder(const Solution& solution) {
+  const Plan& plan = solution.plan;
+  const Setup& setup = plan.setup;
+  Ladder ladder;
+  if (plan.request.trainer != Trainer::None && traits_of(plan.request.trainer).searches.empty()) return ladder;
+  for (int factor = 2; setup.shards * factor <= 2 * setup.hardware.devices_per_node && length(ladder) < 2;
+       factor *= 2) {
+    if (!could_fit(solution, factor) || solution.costs->measured_nodes > 0) continue;
+    const int shards = setup.shards * factor;
+    if (setup.replicas % factor == 0) {
+      ladder.push_back(
+          {fmt::format("Use {} shards and {}", shards, counted(setup.replicas / factor, "replica")),
+           {{"replicas", std::to_string(setup.replicas / factor)}, {"devices", std::to_string(setup.devices())}}});
+    } else {
+      ladder.push_back({fmt::format("Use {} devices, as {} shards on each stage", setup.devices() * factor, shards),
+                        {{"devices", std::to_string(setup.devices() * factor)}}});
+    }
+  }
+  return ladder;
+}
+
+Ladder stage_ladder(const Solution& solution) {
+  const Setup& setup = solution.plan.setup;
+  Ladder ladder;
+  for (int factor = 2; factor <= 8 && length(ladder) < 2 && setup.schedule_kind; factor *= 2) {
+    if (!could_fit(solution, factor)) continue;
+    ladder.push_back(Idea{fmt::format("Use {} devices, as {} stages", setup.devices() * factor, setup.stages * factor),
+                          {{"stages", std::to_string(setup.stages * factor)},
+                           {"devices", std::to_string(setup.devices() * factor)},
+                           {"cut", "best"}}});
+  }
+  return ladder;
+}
+
+std::vector<Ladder> setting_ladders(const Solution& solution) {
+  const Plan& plan = solution.plan;
+  const Request& request = plan.request;
+  std::vector<Ladder> ladders = {zero_ladder(solution), expert_ladder(solution)};
+  if (!could_fit(solution, 1)) return ladders;
+  ladders.push_back(recompute_ladder(solution));
+  if (plan.cut.origin != CutOrigin::Automatic || !plan.cut.locked.empty() ||
+      request.cut.kind.value_or(CutKind::Best) != CutKind::Best || !has_problem(solution, "no-cut-fits"))
+    ladders.push_back({new_cut()});
+  if (plan.setup.search == SearchKind::Megatron && plan.setup.shards > 1 && !request.search.sequence_parallel) {
+    ladders.push_back({{"Split norms and dropout along the sequence", {{"sequence-parallel", "true"}}}});
+  }
+  if (solution.graph->transformer && request.graph.attention == AttentionKind::Eager)
+    ladders.push_back({{"Use flash attention", {{"attention", "flash"}}}});
+  if (plan.setup.chunks == 1 && plan.setup.schedule_kind != ScheduleKind::OneFOneB)
+    ladders.push_back({{"Use the 1F1B schedule", {{"schedule", "1f1b"}}}});
+  if (const int64_t batch = solution.graph->micro_batch_size; solution.graph->dims.contains("batch") && batch > 1) {
+    const int64_t samples = batch * plan.setup.micro_batches * plan.setup.replicas;
+    ladders.push_back({{"Use micro-batches of 1", {{"dim", "batch=1"}, {"global-batch", std::to_string(samples)}}}});
+  }
+  return ladders;
+}
+
+}  // namespace stagecut

@@ -1,0 +1,50 @@
+#pragma once
+
+#include "core/base/lists.h"
+#include "core/solve/solve.h"
+
+/// What might mend a plan. fixes.cpp tries these.
+namespace stagecut {
+
+/// A change worth trying.
+struct Idea {
+  std::string title;
+  std::vector<std::pair<std::string, std::string>> options;
+  bool cuts_again = false;
+
+  Idea operator+(const Idea& other) const {
+    Idea both{title + ", and " + lower(other.title.substr(0, 1)) + other.title.substr(1), options,
+              cuts_again || other.cuts_again};
+    append(both.options, other.options);
+    return both;
+  }
+};
+
+/// Ideas of one kind, mildest first. Only the first that works is offered.
+using Ladder = std::vector<Idea>;
+
+bool has_problem(const Solution& solution, const std::string& code);
+Idea new_cut();
+
+/// Whether the weights alone, spread as well as they can be, leave any room.
+bool could_fit(const Solution& solution, double spread);
+
+Ladder recompute_ladder(const Solution& solution);
+
+/// For a trainer that cannot choose layers to fit, but takes one count for all pieces.
+Ladder recompute_count_ladder(const Solution& solution);
+
+/// Experts that every replica holds whole can be spread over all of them.
+Ladder expert_ladder(const Solution& solution);
+
+Ladder zero_ladder(const Solution& solution);
+
+/// More shards on the same devices while there are replicas to give up, and then more devices.
+Ladder shard_ladder(const Solution& solution);
+
+Ladder stage_ladder(const Solution& solution);
+
+/// Changes that cost nothing but a setting.
+std::vector<Ladder> setting_ladders(const Solution& solution);
+
+}  // namespace stagecut
