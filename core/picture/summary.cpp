@@ -38,9 +38,9 @@ std::string transfer_remark(const Transfer& transfer) {
   if (transfer.goes_back()) return "goes backward";
   if (transfer.parameter) return "shared weight, once a step";
   if (transfer.skips())
-    return "passes " + (transfer.to_piece - transfer.from_piece == 2
-                            ? std::to_string(transfer.from_piece + 1)
-                            : fmt::format("{}-{}", transfer.from_piece + 1, transfer.to_piece - 1));
+    return "skips over " + (transfer.to_piece - transfer.from_piece == 2
+                                ? std::to_string(transfer.from_piece + 1)
+                                : fmt::format("{}-{}", transfer.from_piece + 1, transfer.to_piece - 1));
   return transfer.returns_gradient ? "" : "no gradient";
 }
 

@@ -40,11 +40,6 @@ size_t fitting_bytes(std::string_view text, Font font, double width) {
   return text.size();
 }
 
-bool starts_with_unit(std::string_view text) {
-  constexpr std::array<std::string_view, 9> kUnits{"B", "KiB", "MiB", "GiB", "TiB", "s", "ms", "µs", "ns"};
-  return std::ranges::count(kUnits, text.substr(0, text.find_first_of(" .,:;)"))) > 0;
-}
-
 /// The last space up to `end` at which a line may break, or 0.
 size_t last_break(std::string_view text, size_t end) {
   for (size_t at = end; at > 0; --at) {
@@ -73,6 +68,11 @@ std::string elided_left(std::string_view text, Font font, double width) {
   if (width < font.size) return {};
   for (excess += font.size; excess > 0 && !text.empty();) excess -= advance_of(take_code_point(text), font);
   return "…" + std::string(text);
+}
+
+bool starts_with_unit(std::string_view text) {
+  constexpr std::array<std::string_view, 9> kUnits{"B", "KiB", "MiB", "GiB", "TiB", "s", "ms", "µs", "ns"};
+  return std::ranges::count(kUnits, text.substr(0, text.find_first_of(" .,:;)"))) > 0;
 }
 
 Strings wrapped(std::string_view text, Font font, double width, int most_lines) {

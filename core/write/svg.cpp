@@ -89,10 +89,12 @@ std::string svg_text(const Mark& mark) {
 std::string to_svg(const Drawing& drawing, std::string_view title, Color background, std::string_view plan) {
   const double width = std::ceil(drawing.size.width);
   const double height = std::ceil(drawing.size.height);
+  // Qt takes a list of font families for one name, so the list is in a media rule, which Qt passes over.
   std::string svg = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
       "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
-      "font-family=\"Liberation Sans, Arial, Helvetica, sans-serif\">\n<title>{2}</title>\n",
+      "font-family=\"Arial\">\n<title>{2}</title>\n"
+      "<style>@media all{{svg{{font-family:Arial,'Liberation Sans',Helvetica,sans-serif}}}}</style>\n",
       width, height, xml_text(title));
   if (!plan.empty()) svg += fmt::format("<metadata id=\"stagecut-plan\">{}</metadata>\n", xml_text(plan));
   svg += svg_box({.fill = background, .rect = {0, 0, width, height}});

@@ -1,5 +1,6 @@
 #include "ui/widgets/text.h"
 
+#include "core/picture/text_width.h"
 #include "ui/widgets/paint.h"
 
 namespace stagecut::ui {
@@ -7,8 +8,13 @@ namespace stagecut::ui {
 QString escaped(std::string_view text) {
   QString result;
   int unbroken = 0;
-  for (const QChar c : qt(text)) {
-    result += c;
+  const QString plain = qt(text);
+  for (qsizetype i = 0; i < plain.size(); ++i) {
+    const QChar c = plain[i];
+    // A number stays on the line of its unit.
+    const bool ties =
+        c == ' ' && i > 0 && plain[i - 1].isDigit() && starts_with_unit(plain.mid(i + 1, 4).toStdString());
+    result += ties ? QChar::Nbsp : c;
     unbroken = c.isSpace() ? 0 : unbroken + 1;
     if (unbroken < 24 || c.isHighSurrogate() || (c != '.' && c != '/' && c != '_' && unbroken < 36)) continue;
     result += QChar(0x200B);

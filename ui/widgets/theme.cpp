@@ -29,6 +29,10 @@ QCheckBox::indicator:unchecked:focus { border-color: %4; }
 QToolTip { background: %1; color: %6; border: 1px solid %2; padding: 4px; }
 )";
 
+const Palette& palette_for(const QPalette& palette) {
+  return palette.color(QPalette::Base).lightness() < 128 ? kDarkPalette : kLightPalette;
+}
+
 }  // namespace
 
 bool has_display() {
@@ -59,7 +63,7 @@ void apply_theme(bool dark) {
     palette.setColor(QPalette::Disabled, role, to_qt(ours.tint(ours.muted, 0.6)));
 
   // Each of these has every widget lay itself out again, so they are not repeated when the theme changes.
-  if (qApp->styleSheet().isEmpty()) {
+  if (QApplication::topLevelWidgets().isEmpty()) {
     QApplication::setStyle("Fusion");
     QFont font = QApplication::font();
     font.setFamilies({"Liberation Sans", "Arial", "Helvetica"});
@@ -67,14 +71,21 @@ void apply_theme(bool dark) {
     QApplication::setFont(font);
   }
   QApplication::setPalette(palette);
+  for (QWidget* window : QApplication::topLevelWidgets()) {
+    if (window->parent() == nullptr && !window->styleSheet().isEmpty()) style_window(*window);
+  }
+}
+
+void style_window(QWidget& window) {
+  const Palette& ours = palette_for(QApplication::palette());
   QString sheet = kStyleSheet;
   for (const Color color : {ours.paper, ours.rule, ours.panel, ours.accent, ours.muted, ours.ink})
     sheet = sheet.arg(to_qt(color).name());
-  qApp->setStyleSheet(sheet);
+  window.setStyleSheet(sheet);
 }
 
 const Palette& palette_of(const QWidget& widget) {
-  return widget.palette().color(QPalette::Base).lightness() < 128 ? kDarkPalette : kLightPalette;
+  return palette_for(widget.palette());
 }
 
 void set_magnification(QWidget& widget, double factor) {

@@ -16,6 +16,9 @@ QIcon application_icon();
 /// Gives the whole application the colours of the drawings.
 void apply_theme(bool dark);
 
+/// Gives a new main window the theme's style sheet. One for the whole application would take much longer to change.
+void style_window(QWidget& window);
+
 /// The drawings' palette that goes with a widget's.
 const Palette& palette_of(const QWidget& widget);
 

@@ -25,6 +25,7 @@
 #include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"
+#include "ui/widgets/theme.h"
 #include "ui/window/file_commands.h"
 #include "ui/window/plan_bar.h"
 #include "ui/window/start_page.h"
@@ -53,6 +54,7 @@ MainWindow::MainWindow(Document& document)
       whiteboard_(new Whiteboard),
       lesson_(new LessonBar(document_, *whiteboard_)),
       graph_menu_(new QMenu(this)) {
+  style_window(*this);
   setAcceptDrops(true);
   setWindowTitle("Stagecut");
   addToolBar(plan_bar_);
@@ -78,8 +80,10 @@ MainWindow::MainWindow(Document& document)
   pages_->addWidget(whiteboard_);
   observe_document();
   connect(&canvas(), &Canvas::menu_requested, this, [this](const QPoint& at) { graph_menu_->popup(at); });
-  connect(&time_range_, &TimeRange::moment_changed, &canvas(),
-          [this] { canvas().set_moment(time_range_.moment_of(axis_length(document_))); });
+  connect(&time_range_, &TimeRange::moment_changed, &canvas(), [this] {
+    canvas().set_moment(time_range_.moment_of(axis_length(document_)));
+    if (time_range_.moment()) bottom_tabs_->parentWidget()->show();  // it has the controls
+  });
   connect(&canvas().keeper(), &SceneKeeper::scene_changed, this, [this] {
     if (canvas().keeper().scene()->makeshift && !std::exchange(told_of_graphviz_, true))
       banner_->inform(qt(kMakeshiftNote));
@@ -157,6 +161,8 @@ void MainWindow::add_docks() {
   stages_dock_ = add_dock(tr("Stages"), new StagesPanel(document_, time_range_), Qt::LeftDockWidgetArea);
   QDockWidget* side = add_dock(tr("Inspector and settings"), side_tabs_, Qt::RightDockWidgetArea);
   QDockWidget* bottom = add_dock(tr("Timeline and tables"), bottom_tabs_, Qt::BottomDockWidgetArea);
+  outline->setMinimumWidth(280);
+  side->setMinimumWidth(300);
   resizeDocks({outline, side}, {290, 320}, Qt::Horizontal);
   resizeDocks({outline, stages_dock_, bottom}, {height() - 440, 320, std::max(190, height() * 22 / 100)}, Qt::Vertical);
   first_layout_ = saveState();
@@ -207,8 +213,7 @@ void MainWindow::arrange_docks() {
   }
   if (working_layout_.isEmpty()) working_layout_ = saveState();
   plan_bar_->setVisible(page() == Page::Graph);
-  for (QDockWidget* dock : findChildren<QDockWidget*>())
-    dock->setVisible(page() == Page::Graph && dock->widget() == bottom_tabs_);
+  for (QDockWidget* dock : findChildren<QDockWidget*>()) dock->hide();
 }
 
 void MainWindow::show_panel(const QString& title) {

@@ -87,7 +87,7 @@ void add_everything(Page& page, const Solution& solution, const ReportOptions& o
   solution.analysis->transfers.empty() ? page.note("Nothing is sent between stages.")
                                        : page.table(transfer_table(solution), kTransferAlignment);
   page.heading("Strategies and slices");
-  solution.plan.setup.shards == 1 ? page.note("Each stage has one shard, so every operator works on whole tensors.")
+  solution.plan.setup.shards == 1 ? page.note("Each stage has one shard, so there are no strategies to choose.")
                                   : add_strategies(page, solution, options.expand_all);
   page.heading("Problems");
   add_problems(page, solution, progress);

@@ -100,7 +100,7 @@ std::string sharding_text(const Solution& solution) {
   const Setup& setup = solution.plan.setup;
   const SearchOptions& search = solution.plan.request.search;
   Strings parts{setup.shards == 1
-                    ? std::string("no operator is split")
+                    ? std::string("one shard on each stage")
                     : fmt::format("over {} devices, by the search '{}'", setup.shards, name_of(setup.search))};
   if (!search.pins.empty()) parts.push_back(counted(length(search.pins), "pin"));
   if (search.sequence_parallel) parts.emplace_back("sequence parallel");
