@@ -80,13 +80,16 @@ FileBytes::FileBytes(const Path& path) {
   const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
   struct stat status{};
   if (!file || fstat(file.get(), &status) != 0) fail_with_errno("read");
-  if (S_ISREG(status.st_mode) && status.st_size > 0) {
+  // Touching a mapping ends the program if another one has just cut the file short, so only large files take that risk.
+  constexpr off_t kLargestCopied = off_t{16} << 20;
+  if (S_ISREG(status.st_mode) && status.st_size > kLargestCopied) {
     void* mapping = mmap(nullptr, status.st_size, PROT_READ, MAP_PRIVATE, file.get(), 0);
     if (mapping == MAP_FAILED) fail_with_errno("read");
     mapping_ = mapping;
     mapped_size_ = status.st_size;
     return;
   }
+  if (S_ISREG(status.st_mode)) streamed_.reserve(status.st_size);
   std::array<char, 1U << 16U> block{};
   while (const ssize_t size = read(file.get(), block.data(), block.size())) {
     if (size < 0 && errno != EINTR) fail_with_errno("read");

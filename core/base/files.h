@@ -8,7 +8,7 @@ namespace stagecut {
 
 using Path = std::filesystem::path;
 
-/// A file's bytes. A regular file is mapped, so that what a reader skips is never loaded.
+/// A file's bytes. A large one is mapped, so that what a reader skips is never loaded.
 /// Errors give the cause but not the path, which the caller adds with the rest of the place.
 class FileBytes {
  public:
@@ -22,7 +22,7 @@ class FileBytes {
  private:
   void* mapping_ = nullptr;
   size_t mapped_size_ = 0;
-  std::string streamed_;  ///< the content of a pipe, which cannot be mapped
+  std::string streamed_;  ///< the content of a small file or a pipe
 };
 
 /// UTF-8 with "\n" line ends, from UTF-8, UTF-16 with a byte-order mark, or Windows-1252.

@@ -1,5 +1,6 @@
 #include "core/read/read.h"
 
+#include <algorithm>
 #include <array>
 
 #include "core/base/error.h"

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <map>
+#include <ranges>
 #include <set>
 
 #include "core/base/lists.h"

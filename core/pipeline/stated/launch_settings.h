@@ -4,6 +4,7 @@
 #include <utility>
 #include <vector>
 
+#include "core/graph/graph.h"
 #include "core/plan/plan.h"
 
 namespace stagecut {
