@@ -9,10 +9,10 @@
 
 #include "app/plan_arguments.h"
 #include "core/base/embedded.h"
+#include "ui/document/known_files.h"
 #include "ui/widgets/theme.h"
 #include "ui/window/file_commands.h"
 #include "ui/window/main_window.h"
-#include "ui/window/start_page.h"
 
 int main(int argc, char** argv) {
   using namespace stagecut;

@@ -26,11 +26,15 @@ def check_format(paths: list[Path]) -> list[str]:
     return [done.stderr] if done.returncode else []
 
 
+def folders_of(top: str) -> list[str]:
+    listed = re.search(rf"set\({top.upper()}_FOLDERS\s([^)]+)\)", (ROOT / top / "CMakeLists.txt").read_text())
+    assert listed, f"{top}/CMakeLists.txt does not list its folders"
+    return [f"{top}/{name}" for name in listed[1].split() if "/" not in name]
+
+
 def check_includes(paths: list[Path]) -> list[str]:
-    """Includes run one way: tests -> app -> ui -> core, and within core against the order of its folders."""
-    listed = re.search(r"set\(CORE_FOLDERS\s([^)]+)\)", (ROOT / "core/CMakeLists.txt").read_text())
-    assert listed, "core/CMakeLists.txt does not list its folders"
-    order = [f"core/{name}" for name in listed[1].split() if "/" not in name] + ["ui", "app", "tests"]
+    """Includes run one way: tests -> app -> ui -> core, and within core and ui against the order of their folders."""
+    order = [*folders_of("core"), *folders_of("ui"), "app", "tests"]
 
     def level(path: str) -> int:
         return next((i for i, folder in enumerate(order) if path.startswith(folder + "/")), -1)

@@ -1,9 +1,10 @@
+#include "core/picture/draw_memory.h"
+
 #include <cmath>
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
-#include "core/picture/draw_timeline.h"
 
 namespace stagecut {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
-#include "core/picture/draw_timeline.h"
+#include "core/picture/draw_memory.h"
 
 namespace stagecut {
 namespace {

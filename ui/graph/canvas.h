@@ -8,7 +8,7 @@
 
 namespace stagecut::ui {
 
-/// The graph in bands. canvas.cpp has the camera and the painting, and canvas_input.cpp the mouse and the keys.
+/// The graph in bands. canvas.cpp has the camera and the painting; the pointer and the keys have a file each.
 class Canvas : public QWidget {
   Q_OBJECT
 

@@ -2,6 +2,7 @@
 
 #include "core/base/lists.h"
 #include "core/base/units.h"
+#include "core/picture/draw_memory.h"
 #include "ui/panels/stages_panel.h"
 #include "ui/widgets/controls.h"
 

@@ -10,22 +10,17 @@
 #include "core/rewrite/bind.h"
 #include "core/write/report.h"
 #include "ui/dialogs/dialogs.h"
-#include "ui/document/edits.h"
+#include "ui/document/known_files.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/pictures.h"
 #include "ui/widgets/text.h"
-#include "ui/window/start_page.h"
 
 namespace stagecut::ui {
 namespace {
 
 QString data_folder(const QString& name) {
   return QStandardPaths::writableLocation(QStandardPaths::AppDataLocation) + "/" + name;
-}
-
-bool is_sample(const Path& path) {
-  return QFileInfo(qt(path.string())).canonicalFilePath().startsWith(qt(samples_folder().string()) + "/");
 }
 
 /// The model's symbolic dimensions, if its shapes do not work out with them. None if the fault lies elsewhere.
@@ -51,21 +46,10 @@ FileCommands::FileCommands(Document& document, Banner& banner, QWidget* window,
       banner_(banner),
       window_(window),
       run_lesson_(std::move(run_lesson)),
-      recovery_(document, data_folder("recovery")) {
+      recovery_(document, data_folder("recovery")),
+      watch_(document) {
+  connect(&watch_, &ModelWatch::reloaded, this, [this](const QString& outcome) { banner_.inform(outcome); });
   recovery_.setParent(this);
-  quiet_.setSingleShot(true);
-  quiet_.setInterval(400);
-  connect(&watcher_, &QFileSystemWatcher::fileChanged, &quiet_, qOverload<>(&QTimer::start));
-  connect(&watcher_, &QFileSystemWatcher::directoryChanged, this, [this] {
-    // A file that was deleted and written anew has dropped out of the watch.
-    if (watcher_.files().isEmpty() && QFileInfo(qt(document_.solution().model_path.string())).isFile()) quiet_.start();
-  });
-  connect(&quiet_, &QTimer::timeout, this, [this] {
-    if (document_.job().busy()) return quiet_.start();
-    watch_model();
-    if (!watcher_.files().isEmpty()) reload_model(document_);
-  });
-  connect(&document, &Document::changed, this, &FileCommands::follow_reload, Qt::QueuedConnection);
   connect(&document, &Document::opened, this, &FileCommands::follow_opening);
   connect(&document, &Document::open_failed, this, &FileCommands::follow_failure);
   for (Job* job : {&save_job_, &export_job_, &baseline_job_})
@@ -101,10 +85,7 @@ void FileCommands::choose_baseline() {
 }
 
 void FileCommands::follow_opening() {
-  model_ = document_.solution().model;
   baseline_job_.cancel();
-  quiet_.stop();
-  watch_model();
   if (const Path path = std::exchange(opening_, {}).path; !path.empty()) remember_file(path);
   if (!recovering_.isEmpty()) {
     document_.undo_stack().resetClean();
@@ -122,17 +103,6 @@ void FileCommands::follow_opening() {
   if (!guessed.empty())
     banner_.inform(tr("The figures assume %1.").arg(qt(listed(guessed))),
                    {{tr("Set dimensions…"), [this] { open_dims_dialog(document_, window_); }}});
-}
-
-void FileCommands::follow_reload() {
-  const QUndoStack& edits = document_.undo_stack();
-  if (!document_.is_open() || std::exchange(model_, document_.solution().model).lock() == document_.solution().model ||
-      edits.index() == 0 || edits.canRedo())
-    return;
-  const std::vector<Problem>& problems = document_.solution().analysis->problems;
-  const auto stale = std::ranges::find(problems, "stale-plan", &Problem::code);
-  banner_.inform(tr("The model was read again. %1")
-                     .arg(stale == problems.end() ? tr("The plan still fits it.") : qt(stale->message)));
 }
 
 void FileCommands::follow_failure(const QString& message) {
@@ -168,16 +138,6 @@ void FileCommands::ask_for_dims_or_give_up(const Opening& opening, const QString
                       document_.open(opening_);
                     });
                   });
-}
-
-void FileCommands::watch_model() {
-  if (const QStringList watched = watcher_.files() + watcher_.directories(); !watched.isEmpty())
-    watcher_.removePaths(watched);
-  if (document_.solution().model_path.empty()) return;
-  QFileInfo model(qt(document_.solution().model_path.string()));
-  if (model.isDir()) model.setFile(model.filePath() + "/config.json");
-  watcher_.addPath(model.absolutePath());
-  if (model.isFile()) watcher_.addPath(model.filePath());
 }
 
 void FileCommands::offer_recovery() {

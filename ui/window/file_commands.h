@@ -1,8 +1,7 @@
 #pragma once
 
-#include <QFileSystemWatcher>
-
 #include "core/picture/scene/scene.h"
+#include "ui/document/model_watch.h"
 #include "ui/document/recovery.h"
 
 namespace stagecut::ui {
@@ -40,22 +39,18 @@ class FileCommands : public QObject {
   Path suggestion(std::string_view suffix) const;
   void finish_saving();
   void follow_opening();
-  void follow_reload();
   void follow_failure(const QString& message);
   void ask_for_dims_or_give_up(const Opening& opening, const QString& message);
-  void watch_model();
 
   Document& document_;
   Banner& banner_;
   QWidget* window_;
   std::function<void(const Path&)> run_lesson_;
   Recovery recovery_;
+  ModelWatch watch_;
   QString recovering_;
   bool offering_recovery_ = false;
-  Opening opening_;                   ///< while it is under way
-  std::weak_ptr<const Model> model_;  ///< as it was last read
-  QFileSystemWatcher watcher_;
-  QTimer quiet_;  ///< an exporter takes a while to write a model
+  Opening opening_;  ///< while it is under way
   Job save_job_{this};
   Job export_job_{this};
   Job baseline_job_{this};

@@ -23,7 +23,7 @@ class PlaybackBar;
 class VerdictBar;
 class Whiteboard;
 
-/// Puts the views of one document together. main_window.cpp arranges them, and the menu files have every action.
+/// Puts the views of one document together. docks.cpp arranges the panels, and the menu files have every action.
 class MainWindow : public QMainWindow {
  public:
   explicit MainWindow(Document& document);

@@ -12,6 +12,7 @@
 #include "core/write/report.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/document/edits.h"
+#include "ui/document/known_files.h"
 #include "ui/graph/graph_pane.h"
 #include "ui/learn/lesson_bar.h"
 #include "ui/panels/outline_panel.h"
@@ -23,7 +24,6 @@
 #include "ui/window/file_commands.h"
 #include "ui/window/main_window.h"
 #include "ui/window/plan_bar.h"
-#include "ui/window/start_page.h"
 
 namespace stagecut::ui {
 namespace {

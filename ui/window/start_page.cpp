@@ -1,49 +1,16 @@
 #include "ui/window/start_page.h"
 
 #include <QAction>
-#include <QCoreApplication>
 #include <QDir>
-#include <QSettings>
 
 #include "core/picture/text_width.h"
+#include "ui/document/known_files.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/rich_text.h"
 #include "ui/widgets/text.h"
 #include "ui/widgets/theme.h"
 
 namespace stagecut::ui {
-
-Path samples_folder() {
-  for (const char* place : {"/../samples", "/../share/stagecut/samples"}) {
-    const QDir folder(QCoreApplication::applicationDirPath() + place);
-    if (folder.exists()) return folder.canonicalPath().toStdString();
-  }
-  return STAGECUT_SAMPLES_DIR;
-}
-
-std::vector<Sample> samples() {
-  const QDir folder(qt(samples_folder().string()));
-  QFile list(folder.filePath("about.txt"));
-  std::vector<Sample> found;
-  for (const QString& line :
-       QString::fromUtf8(list.open(QIODevice::ReadOnly) ? list.readAll() : QByteArray()).split('\n')) {
-    const QString name = line.section(':', 0, 0);
-    if (!name.isEmpty() && folder.exists(name))
-      found.push_back({folder.filePath(name), line.section(':', 1).trimmed()});
-  }
-  return found;
-}
-
-QStringList recent_files() {
-  return QSettings().value("recent").toStringList();
-}
-
-void remember_file(const Path& path) {
-  QStringList files = recent_files();
-  files.prepend(QFileInfo(qt(path.string())).absoluteFilePath());
-  files.removeDuplicates();
-  QSettings().setValue("recent", files.mid(0, 10));
-}
 
 StartPage::StartPage(const QList<QAction*>& actions, QList<QAction*> lessons, std::function<void(const Path&)> open)
     : lessons_(std::move(lessons)),

@@ -9,21 +9,6 @@
 
 namespace stagecut::ui {
 
-/// Where the samples are: beside the build folder, installed, or else where they were when it was built.
-Path samples_folder();
-
-struct Sample {
-  QString path;
-  QString about;
-};
-
-/// Those that the folder's about.txt lists.
-std::vector<Sample> samples();
-
-/// The newest first. They are kept in the user's settings.
-QStringList recent_files();
-void remember_file(const Path& path);
-
 class RichText;
 
 /// What the window shows while no model is open.

@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
+#include "core/picture/draw_memory.h"
 #include "core/picture/draw_stages.h"
 #include "core/picture/draw_timeline.h"
 #include "core/picture/graph_layers.h"

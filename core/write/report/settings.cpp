@@ -38,8 +38,7 @@ bool names_files(Request request) {
 /// The shorter of the ways to name a file from another's folder.
 std::string path_from(const Path& file, const Path& neighbour) {
   std::error_code ignored;
-  const std::string whole =
-      std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored), ignored).string();
+  std::string whole = std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored), ignored).string();
   const std::string relative =
       std::filesystem::relative(file, std::filesystem::absolute(neighbour, ignored).parent_path(), ignored).string();
   if (relative.empty() || whole.size() < relative.size()) return whole;

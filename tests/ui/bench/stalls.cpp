@@ -88,7 +88,7 @@ void longest_stall(benchmark::State& state, bool many) {
     });
     std::ranges::sort(stalls, std::greater<>());
     state.SetIterationTime(stalls.front().first / 1000);
-    stalls.resize(qEnvironmentVariableIsSet("ALL") ? 20 : 3);
+    stalls.resize(3);
     state.SetLabel(
         join(mapped(stalls, [](const auto& stall) { return fmt::format("{} {:.0f} ms", stall.second, stall.first); }),
              ", "));

@@ -1,0 +1,113 @@
+// The panels around the graph, and how they make way for other pages and for presenting.
+#include <QApplication>
+#include <QDockWidget>
+#include <QTabWidget>
+
+#include "ui/inspector/inspector.h"
+#include "ui/inspector/settings_panel.h"
+#include "ui/learn/lesson_bar.h"
+#include "ui/panels/outline_panel.h"
+#include "ui/panels/plans_panel.h"
+#include "ui/panels/playback_bar.h"
+#include "ui/panels/problems_panel.h"
+#include "ui/panels/stages_panel.h"
+#include "ui/panels/time_panels.h"
+#include "ui/panels/traffic_panels.h"
+#include "ui/widgets/controls.h"
+#include "ui/widgets/theme.h"
+#include "ui/window/main_window.h"
+#include "ui/window/plan_bar.h"
+#include "ui/window/verdict_bar.h"
+
+namespace stagecut::ui {
+namespace {
+
+QTabWidget* make_tabs(const QString& name, std::initializer_list<std::pair<QString, QWidget*>> pages) {
+  auto* tabs = named(new QTabWidget, name);
+  for (const auto& [title, page] : pages) tabs->addTab(named(page, title + " panel"), title);
+  return tabs;
+}
+
+}  // namespace
+
+QDockWidget* MainWindow::add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area) {
+  auto* dock = named(new QDockWidget(title), title + " dock");
+  dock->setWidget(content);
+  // Tabs say what a dock holds better than a title would.
+  dock->setTitleBarWidget(content->inherits("QTabWidget") ? new QWidget : make_plain_label(title));
+  addDockWidget(area, dock);
+  return dock;
+}
+
+void MainWindow::add_docks() {
+  outline_ = new OutlinePanel(document_);
+  side_tabs_ = make_tabs(tr("Side panels"),
+                         {{tr("Inspector"), new Inspector(document_)}, {tr("Settings"), new SettingsPanel(document_)}});
+  bottom_tabs_ = make_tabs(tr("Bottom panels"), {{tr("Timeline"), new TimelinePanel(document_, time_range_)},
+                                                 {tr("Memory"), new MemoryPanel(document_, time_range_)},
+                                                 {tr("Transfers"), new TransfersPanel(document_)},
+                                                 {tr("Collectives"), new CollectivesPanel(document_)},
+                                                 {tr("Rank program"), new ProgramPanel(document_)},
+                                                 {tr("Problems"), new ProblemsPanel(document_)},
+                                                 {tr("Plans"), new PlansPanel(document_)}});
+  playback_ = new PlaybackBar(
+      time_range_, [this]() -> const Timeline& { return document_.shown().analysis->timeline; },
+      [this] { return axis_length(document_); });
+  bottom_tabs_->setCornerWidget(playback_);
+  setCorner(Qt::BottomLeftCorner, Qt::LeftDockWidgetArea);
+
+  QDockWidget* outline = add_dock(tr("Outline"), outline_, Qt::LeftDockWidgetArea);
+  stages_dock_ = add_dock(tr("Stages"), new StagesPanel(document_, time_range_), Qt::LeftDockWidgetArea);
+  QDockWidget* side = add_dock(tr("Inspector and settings"), side_tabs_, Qt::RightDockWidgetArea);
+  QDockWidget* bottom = add_dock(tr("Timeline and tables"), bottom_tabs_, Qt::BottomDockWidgetArea);
+  outline->setMinimumWidth(280);
+  side->setMinimumWidth(300);
+  resizeDocks({outline, side}, {290, 320}, Qt::Horizontal);
+  resizeDocks({outline, stages_dock_, bottom}, {height() - 440, 320, std::max(190, height() * 22 / 100)}, Qt::Vertical);
+  first_layout_ = saveState();
+}
+
+void MainWindow::make_room_for_stages() {
+  auto* outline = static_cast<QDockWidget*>(outline_->parentWidget());
+  const int both = outline->height() + stages_dock_->height();
+  const int wanted = std::min(120 + (20 * document_.solution().plan.setup.stages), both * 6 / 10);
+  if (stages_dock_->height() < wanted) resizeDocks({outline, stages_dock_}, {both - wanted, wanted}, Qt::Vertical);
+}
+
+void MainWindow::set_presenting(bool presenting) {
+  constexpr double kMagnification = 1.4;
+  presenting_ = presenting;
+  for (QWidget* part : std::initializer_list<QWidget*>{centralWidget(), lesson_, bottom_tabs_, verdict_})
+    set_magnification(*part, presenting ? kMagnification : 1);
+  // Until the layouts have settled, their old least sizes would distort the docks.
+  QApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
+  arrange_docks();
+}
+
+void MainWindow::arrange_docks() {
+  if (page() == Page::Graph && !presenting_) {
+    if (!working_layout_.isEmpty()) restoreState(std::exchange(working_layout_, {}));
+    return;
+  }
+  if (working_layout_.isEmpty()) working_layout_ = saveState();
+  plan_bar_->setVisible(page() == Page::Graph);
+  for (QDockWidget* dock : findChildren<QDockWidget*>()) dock->hide();
+}
+
+void MainWindow::show_panel(const QString& title) {
+  for (QTabWidget* tabs : {side_tabs_, bottom_tabs_}) {
+    if (auto* page = tabs->findChild<QWidget*>(title + " panel")) {
+      tabs->setCurrentWidget(page);
+      tabs->parentWidget()->show();
+    }
+  }
+}
+
+void MainWindow::show_problem_count() {
+  const size_t count = document_.shown().analysis->problems.size();
+  const int index = bottom_tabs_->indexOf(bottom_tabs_->findChild<QWidget*>(tr("Problems") + " panel"));
+  const QString title = count == 0 ? tr("Problems") : tr("Problems (%1)").arg(count);
+  if (bottom_tabs_->tabText(index) != title) bottom_tabs_->setTabText(index, title);
+}
+
+}  // namespace stagecut::ui
