@@ -15,7 +15,7 @@ void InliningBudget::charge(size_t bytes) {
 void InliningBudget::charge(const ModelNode& node) {
   charge(sizeof node + node.name.size() + node.op.size() + node.scope.size());
   for (const Strings* names : {&node.inputs, &node.outputs}) {
-    for (const std::string& name : *names) charge(sizeof name + name.size());
+    for (const std::string& name : *names) charge(sizeof(std::string) + name.size());
   }
   for (const auto& [name, value] : node.attrs.all()) {
     charge(name.size());
