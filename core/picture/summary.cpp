@@ -61,9 +61,16 @@ std::string setup_text(const Solution& solution) {
   if (setup.shards > 1) text += fmt::format(" × {} shards", setup.shards);
   if (const int ranks = solution.plan.request.search.expert_parallel; ranks > 1)
     text += fmt::format(", experts over {},", ranks);
-  return fmt::format("{} on {} ({}), {}, {}", text, counted(setup.devices(), "device"), setup.hardware.name,
-                     counted(setup.micro_batches, "micro-batch"),
+  const std::string hardware = hardware_name(solution);
+  return fmt::format("{} on {}{}, {}, {}", text, counted(setup.devices(), "device"),
+                     hardware.empty() ? "" : " (" + hardware + ")", counted(setup.micro_batches, "micro-batch"),
                      setup.schedule_kind ? name_of(*setup.schedule_kind) : "own schedule");
+}
+
+std::string hardware_name(const Solution& solution) {
+  const bool self_contained =
+      solution.model->hints.memory_bytes && solution.costs->measured_nodes == solution.graph->nodes.size();
+  return self_contained ? "" : solution.plan.setup.hardware.name;
 }
 
 std::string ranks_text(const Setup& setup, int stage) {

@@ -89,13 +89,19 @@ std::string svg_text(const Mark& mark) {
 std::string to_svg(const Drawing& drawing, std::string_view title, Color background, std::string_view plan) {
   const double width = std::ceil(drawing.size.width);
   const double height = std::ceil(drawing.size.height);
-  // Qt takes a list of font families for one name, so the list is in a media rule, which Qt passes over.
+  // Browsers apply a media rule, and other renderers pass over it. So it has what those cannot take: a list of font
+  // families, which Qt reads as one name, and a size beyond librsvg's largest picture.
+  constexpr double kLargestSide = 32'000;
+  const double shrink = std::min(1.0, kLargestSide / std::max({width, height, 1.0}));
+  const std::string full_size =
+      shrink < 1 ? fmt::format(":root[viewBox='0 0 {0} {1}']{{width:{0}px;height:{1}px}}", width, height) : "";
   std::string svg = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
-      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{0}\" height=\"{1}\" viewBox=\"0 0 {0} {1}\" "
-      "font-family=\"Arial\">\n<title>{2}</title>\n"
-      "<style>@media all{{svg{{font-family:Arial,'Liberation Sans',Helvetica,sans-serif}}}}</style>\n",
-      width, height, xml_text(title));
+      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"{}\" height=\"{}\" viewBox=\"0 0 {} {}\" "
+      "font-family=\"Arial\">\n"
+      "<title>{}</title>\n"
+      "<style>@media all{{svg{{font-family:Arial,'Liberation Sans',Helvetica,sans-serif}}{}}}</style>\n",
+      std::ceil(width * shrink), std::ceil(height * shrink), width, height, xml_text(title), full_size);
   if (!plan.empty()) svg += fmt::format("<metadata id=\"stagecut-plan\">{}</metadata>\n", xml_text(plan));
   svg += svg_box({.fill = background, .rect = {0, 0, width, height}});
   for (const Mark& mark : drawing.marks) {

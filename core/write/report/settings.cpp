@@ -119,8 +119,11 @@ void add_settings(Page& page, const Solution& solution, const ReportOptions& opt
   const Strings dims =
       mapped(graph.dims, [](const auto& dim) { return fmt::format("{} = {}", dim.first, dim.second); });
   item("Model", model_text(graph) + (dims.empty() ? "" : "; " + join(dims, ", ")));
-  item("Hardware", fmt::format("{} × {}, {} to a node; {} of each one's {} is usable", setup.devices(),
-                               setup.hardware.name, setup.hardware.devices_per_node, format_bytes(setup.usable_bytes),
+  const std::string hardware = hardware_name(solution);
+  const std::string devices = hardware.empty() ? counted(setup.devices(), "device")
+                                               : fmt::format("{} × {}, {} to a node", setup.devices(), hardware,
+                                                             setup.hardware.devices_per_node);
+  item("Hardware", fmt::format("{}; {} of each one's {} is usable", devices, format_bytes(setup.usable_bytes),
                                format_bytes(setup.memory_bytes)));
   item("Batch", fmt::format("{:.0f} a step: {} of {}{}",
                             static_cast<double>(graph.micro_batch_size) * setup.micro_batches * setup.replicas,

@@ -36,6 +36,11 @@ TEST(DrawSlices, LabelsEachSliceWithItsRanks) {
             "8-9\n10-11\n12-13\n14-15\n[2,8,8] each: dim 0 in 2; dim 2 in 2\n");
 }
 
+TEST(Svg, AVeryTallOneAsksRasterisersForASizeThatTheyCanMake) {
+  EXPECT_THAT(to_svg({.size = {1000, 64'000}}, "", {}),
+              HasSubstr(R"(width="500" height="32000" viewBox="0 0 1000 64000")"));
+}
+
 TEST(Svg, TextStaysText) {
   Drawing drawing{.size = {100, 20}};
   drawing.text({0, 10}, "<script>&\x01\xFF", {});
