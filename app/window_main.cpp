@@ -50,8 +50,8 @@ int main(int argc, char** argv) {
 
   ui::Document document;
   ui::MainWindow window(document);
+  window.show();
   if (!opening.path.empty() || !opening.plan.empty()) window.files().open(opening);
   window.files().offer_recovery();
-  window.show();
   return QApplication::exec();
 }

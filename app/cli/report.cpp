@@ -26,30 +26,33 @@ Command report_command(CLI::App& program) {
   app.add_option("--baseline", choices->baseline, "A plan to compare with.")->type_name("FILE");
   app.add_option("--only", choices->only, "One view alone: graph, stages, timeline, memory or slices.")
       ->type_name("VIEW");
-  return {&app, [=] {
-            ReportOptions options{.expand_all = !choices->expand.empty(), .destination = choices->output};
-            if (!choices->only.empty())
-              options.only = within("--only", [&] { return parse_report_view(choices->only); });
-            if (!choices->baseline.empty()) options.baseline = open_solution({choices->baseline});
-            const Solution solution = command->solve();
-            std::error_code ignored;
-            if (std::filesystem::equivalent(options.destination, solution.model_path, ignored))
-              fail("-o: {} is the model itself", choices->output);
-            const Opening opening = command->opening();
-            options.freshly_solved = opening.plan.empty() && opening.path == solution.model_path;
-            if (options.only == ReportView::Whole || options.only == ReportView::Graph) {
-              options.scene = report_scene(solution, options.expand_all);
-              if (options.scene->makeshift) fmt::print(stderr, "note: {}\n", kMakeshiftNote);
-            }
-            write_file(options.destination, report_svg(solution, options));
-            if (command->wants_json()) {
-              print(cut_json(solution, {}));
-            } else {
-              fmt::print(stderr, "Wrote {}\n{}", printable(choices->output),
-                         problems_text(solution.analysis->problems));
-            }
-            return status_of(solution);
-          }};
+  return {
+      &app, [=] {
+        ReportOptions options{.expand_all = !choices->expand.empty(), .destination = choices->output};
+        const std::string suffix = lower(options.destination.extension().string());
+        if (suffix == ".pdf" || suffix == ".png" || suffix == ".json")
+          fail("-o: the report is an SVG, so it cannot be {}; the window exports PNG and PDF, and --save-plan the plan",
+               choices->output);
+        if (!choices->only.empty()) options.only = within("--only", [&] { return parse_report_view(choices->only); });
+        if (!choices->baseline.empty()) options.baseline = open_solution({choices->baseline});
+        const Solution solution = command->solve();
+        std::error_code ignored;
+        if (std::filesystem::equivalent(options.destination, solution.model_path, ignored))
+          fail("-o: {} is the model itself", choices->output);
+        const Opening opening = command->opening();
+        options.freshly_solved = opening.plan.empty() && opening.path == solution.model_path;
+        if (options.only == ReportView::Whole || options.only == ReportView::Graph) {
+          options.scene = report_scene(solution, options.expand_all);
+          if (options.scene->makeshift) fmt::print(stderr, "note: {}\n", kMakeshiftNote);
+        }
+        write_file(options.destination, report_svg(solution, options));
+        if (command->wants_json()) {
+          print(cut_json(solution, {}));
+        } else {
+          fmt::print(stderr, "Wrote {}\n{}", printable(choices->output), problems_text(solution.analysis->problems));
+        }
+        return status_of(solution);
+      }};
 }
 
 }  // namespace stagecut

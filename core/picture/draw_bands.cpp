@@ -25,6 +25,14 @@ Rect band_on_screen(const GraphShot& shot, int piece) {
   return {0, top, shot.size.width, bottom - top};
 }
 
+/// The first and the last band reach to the edges of the view.
+Rect stripe_of(const GraphShot& shot, int piece, double width) {
+  const Rect band = band_on_screen(shot, piece);
+  const double top = piece == 0 ? std::min(band.y, 0.0) : band.y;
+  const double bottom = piece + 1 == shot.scene.bands ? std::max(band.bottom(), shot.size.height) : band.bottom();
+  return {0, top, width, bottom - top};
+}
+
 Color band_color(const GraphShot& shot, int piece) {
   return shot.palette.stage(shot.solution.plan.setup.stage_of(piece));
 }
@@ -124,8 +132,8 @@ void draw_boundary(Drawing& drawing, const GraphShot& shot, int boundary) {
 
 void draw_stripes(Drawing& drawing, const GraphShot& shot, double width, double strength) {
   for (const int piece : bands_in_view(shot)) {
-    const Rect band = band_on_screen(shot, piece);
-    drawing.box({0, band.y, width, band.height}, shot.palette.tint(band_color(shot, piece), strength));
+    const Rect band = stripe_of(shot, piece, width);
+    drawing.box(band, shot.palette.tint(band_color(shot, piece), strength));
     if (piece > 0 && band.height > 4)
       drawing.box({0, band.y - 0.5, width, 1}, mix(shot.palette.rule, shot.palette.wire, 0.5));
   }
@@ -150,10 +158,8 @@ void draw_travellers(Drawing& drawing, const GraphShot& shot) {
 void draw_gutter(Drawing& drawing, const GraphShot& shot) {
   draw_stripes(drawing, shot, kGutterWidth, 0.14);
   for (const int piece : bands_in_view(shot)) {
-    const Rect band = band_on_screen(shot, piece);
-    drawing.box({0, band.y, 4, band.height}, band_color(shot, piece));
-    if (!shot.interactive)
-      drawing.box({0, band.y, kGutterWidth, band.height}, {}).text = band_tip(shot.solution, piece);
+    drawing.box(stripe_of(shot, piece, 4), band_color(shot, piece));
+    if (!shot.interactive) drawing.box(stripe_of(shot, piece, kGutterWidth), {}).text = band_tip(shot.solution, piece);
     draw_band_header(drawing, shot, piece);
   }
   for (const int piece : bands_in_view(shot)) {

@@ -88,11 +88,12 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
 
   Drawing drawing;
   drawing.text({kBarLabel, 10}, elided("Time per micro-batch", {11}, column), {palette.muted, {11}});
-  drawing.text({right, 10},
-               elided(std::string(marks.moment_s ? "Memory now" : "Peak memory") +
-                          (column > 200 ? ", of " + format_bytes(limit) : ""),
-                      {11}, column),
-               {palette.muted, {11}});
+  drawing.text(
+      {right, 10},
+      elided(std::string(marks.moment_s ? "Memory now" : "Peak memory") +
+                 (column > 300 && limit <= fullest ? "; the dashed line is the limit, " + format_bytes(limit) : ""),
+             {11}, column),
+      {palette.muted, {11}});
   double y = 22;
   for (int stage = 0; stage < length(analysis.stages); ++stage, y += kBarRow) {
     const StageFigures& figures = analysis.stages[stage];
@@ -114,7 +115,7 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
     drawing.text({kBarLabel + column - 6, middle}, format_seconds(figures.load_s),
                  {palette.ink, {11, stage == analysis.slowest_stage}, Align::Right});
     const bool over = memory.peak() > limit;
-    drawing.box({right, y + 4, bar * std::min(1.0, limit / fullest), 12}, palette.tint(palette.rule, 0.45));
+    if (limit <= fullest) drawing.box({right, y + 4, bar * limit / fullest, 12}, palette.tint(palette.rule, 0.45));
     draw_shares(drawing, {right, y + 4, bar, 12}, sizes, fullest);
     drawing.text({right + column - 6, middle}, format_bytes(memory.peak()),
                  {over ? palette.danger : palette.ink, {11, over}, Align::Right});

@@ -7,6 +7,7 @@
 namespace stagecut {
 namespace {
 
+constexpr Font kHeadingFont{16, true};
 constexpr double kCellGap = 16;
 constexpr double kTableRow = 21;
 constexpr double kCellLine = 15;
@@ -41,7 +42,7 @@ std::string drop_empty_columns(std::vector<Strings>& rows, std::string_view alig
 
 void Page::heading(const std::string& text) {
   y_ += 26;
-  drawing_.text({margin_, y_ + 8}, text, {palette_.ink, {16, true}});
+  drawing_.text({margin_, y_ + 8}, text, {palette_.ink, kHeadingFont});
   drawing_.box({margin_, y_ + 23, width_, 1}, palette_.rule);
   y_ += 34;
 }
@@ -95,6 +96,31 @@ void Page::add(Drawing drawing) {
 Drawing Page::finish() {
   drawing_.size = {width_ + (2 * margin_), y_ + margin_ - 8};
   return std::move(drawing_);
+}
+
+std::vector<double> sheet_tops(const Drawing& drawing, double sheet_height) {
+  std::vector<std::pair<double, double>> whole;  // from the top to the bottom of what should not be cut
+  for (const Mark& mark : drawing.marks) {
+    const Rect& rect = mark.rect;
+    if (mark.kind == MarkKind::Text) {
+      const bool heading = mark.font.bold && mark.font.size >= kHeadingFont.size;
+      whole.emplace_back(rect.y - mark.font.size, rect.y + (heading ? 70 : 0.3 * mark.font.size));
+    }
+    if (mark.kind == MarkKind::Box && rect.height < sheet_height / 3)
+      whole.emplace_back(rect.y + 0.6, rect.bottom() - 0.6);
+  }
+  std::ranges::sort(whole, std::greater<>());
+  std::vector<double> tops{0};
+  while (tops.back() + sheet_height < drawing.size.height) {
+    const double lowest = tops.back() + sheet_height;
+    double cut = lowest;
+    auto span = std::ranges::lower_bound(whole, std::pair(cut, 0.0), std::greater<>());
+    for (; span != whole.end() && span->first > cut - (sheet_height / 3) && cut > lowest - (sheet_height / 2); ++span) {
+      if (span->second > cut) cut = span->first;
+    }
+    tops.push_back(cut > lowest - (sheet_height / 2) ? cut : lowest);
+  }
+  return tops;
 }
 
 }  // namespace stagecut

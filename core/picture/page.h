@@ -46,4 +46,8 @@ class Page {
   Drawing drawing_;
 };
 
+/// The top of each sheet on which a tall drawing can be printed. Where it can, it cuts through no text or small shape,
+/// and leaves no heading at the foot of a sheet.
+std::vector<double> sheet_tops(const Drawing& drawing, double sheet_height);
+
 }  // namespace stagecut

@@ -67,6 +67,11 @@ std::string setup_text(const Solution& solution) {
                      setup.schedule_kind ? name_of(*setup.schedule_kind) : "own schedule");
 }
 
+double batch_of(const Solution& solution) {
+  const Setup& setup = solution.plan.setup;
+  return static_cast<double>(solution.graph->micro_batch_size) * setup.micro_batches * setup.replicas;
+}
+
 std::string hardware_name(const Solution& solution) {
   const bool self_contained =
       solution.model->hints.memory_bytes && solution.costs->measured_nodes == solution.graph->nodes.size();
@@ -82,6 +87,11 @@ std::string ranks_text(const Setup& setup, int stage) {
 Strings limits_text(const Solution& solution) {
   Strings sentences{what_limits(solution)};
   if (!solution.analysis->fits) sentences.insert(sentences.begin(), why_too_full(solution));
+  const std::vector<Problem>& problems = solution.analysis->problems;
+  const auto fatal = std::ranges::find_if(problems, [](const Problem& problem) {
+    return problem.severity == Severity::Error && problem.code != "out-of-memory" && problem.code != "deadlock";
+  });
+  if (fatal != problems.end()) sentences.insert(sentences.begin(), "It cannot run as it is. " + fatal->message);
   return sentences;
 }
 
@@ -142,9 +152,26 @@ std::vector<Strings> comparison_table(const Solution& solution, const Solution& 
     const std::string change = (after > before ? "+" : "−") + format(std::abs(after - before));
     rows.push_back({name, format(before), format(after), after == before ? "none" : change});
   };
+  const auto pace = [](const Solution& plan) {
+    return plan.analysis->step_s > 0 ? batch_of(plan) / plan.analysis->step_s : 0;
+  };
+  const auto hangs = [](const Analysis& analysis) { return !analysis.timeline.wait_cycle.empty(); };
+  const auto step = [&](const Analysis& analysis) {
+    return hangs(analysis) ? "hangs" : format_seconds(analysis.step_s);
+  };
+  if (hangs(was) || hangs(now)) {
+    rows.push_back({"Step", step(was), step(now), ""});
+    return rows;
+  }
   add("Step", was.step_s, now.step_s, format_seconds);
+  if (batch_of(baseline) != batch_of(solution)) {
+    add("Samples a step", batch_of(baseline), batch_of(solution), format_count);
+    add("Samples a second", pace(baseline), pace(solution),
+        [](double count) { return count < 1000 ? fmt::format("{:.3g}", count) : format_count(count); });
+  }
   add("Slowest stage", was.stages[was.slowest_stage].load_s, now.stages[now.slowest_stage].load_s, format_seconds);
   add("Bubble", was.bubble_fraction, now.bubble_fraction, format_percent);
+  rows.back().back() = replace_all(rows.back().back(), "%", " points");
   add("Peak memory", was.peak_bytes, now.peak_bytes, format_bytes);
   add("Sent per micro-batch", traffic_bytes(was), traffic_bytes(now), format_bytes);
   return rows;

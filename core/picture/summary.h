@@ -15,13 +15,16 @@ std::string model_text(const Graph& graph);
 /// "4 stages × 2 replicas × 8 shards on 64 devices (h100), 16 micro-batches, 1f1b"
 std::string setup_text(const Solution& solution);
 
+/// The samples in one step, over all replicas.
+double batch_of(const Solution& solution);
+
 /// Empty for a profile that gives every time and size itself, whatever it was measured on.
 std::string hardware_name(const Solution& solution);
 
 /// "8-15"
 std::string ranks_text(const Setup& setup, int stage);
 
-/// What limits the plan: its memory if that runs out, and then its time.
+/// What limits the plan: an error if it has one, its memory if that runs out, and then its time.
 Strings limits_text(const Solution& solution);
 
 /// "step 34.1 s, peak 66.0 GiB"

@@ -110,6 +110,12 @@ Ladder stage_ladder(const Solution& solution) {
                           {{"stages", std::to_string(setup.stages * factor)},
                            {"devices", std::to_string(setup.devices() * factor)},
                            {"cut", "best"}}});
+    // Fewer chunks keep the pieces from outnumbering the layers.
+    const bool too_fine = setup.pieces() * factor > length(solution.graph->layers);
+    if (too_fine && setup.chunks % factor == 0 && allows_chunks(*setup.schedule_kind, setup.chunks / factor)) {
+      ladder.back().title += fmt::format(" of {}", counted(setup.chunks / factor, "chunk"));
+      ladder.back().options.emplace_back("chunks", std::to_string(setup.chunks / factor));
+    }
   }
   return ladder;
 }

@@ -21,6 +21,7 @@ struct ReportOptions {
   std::optional<Solution> baseline;
   ReportView only = ReportView::Whole;
   std::shared_ptr<const Scene> scene;  ///< the graph as the window has folded it, if it has
+  bool embeds_plan = true;             ///< false for a drawing that will not become an SVG
   bool freshly_solved = false;  ///< the plan is known to follow from its options alone, so its command needs no check
 };
 

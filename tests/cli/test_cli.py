@@ -48,6 +48,7 @@ class CommandLine(unittest.TestCase):
                                  (["cut", GPT, "--cut", "even", "--layers", "4,4"], "give one of them"),
                                  (["cutt", GPT], "did you mean 'cut'"),
                                  (["program", GPT, "--rank", "9"], "ranks 0 to 3"),
+                                 (["report", "samples/showcase.plan.json", "-o", "samples/showcase.plan.json"], "is an SVG"),
                                  (["cut", GPT, "--save-plan", GPT], "the model itself")):
             done = self.call(*arguments, status=(2,))
             self.assertEqual((done.stdout, done.stderr.count("\n")), ("", 1))

@@ -114,6 +114,36 @@ TEST_F(Window, AnEditDuringASaveAndASaveThatFailsBothLeaveThePlanUnsaved) {
   EXPECT_THAT(window.findChild<QMessageBox*>()->text().toStdString(), HasSubstr("no such folder"));
 }
 
+TEST_F(Window, AnEditThatIsStillBeingSolvedIsSavedAndIsAskedAbout) {
+  open_llama({{"layers", "4,4,4"}, {"search", "batch"}});
+  child<QSpinBox>("Shards").setValue(2);
+  window.files().save_to(scratch / "mine.plan.json");
+  settle();
+  EXPECT_EQ(open_solution({scratch / "mine.plan.json"}).plan.setup.shards, 2);
+  child<QSpinBox>("Shards").setValue(4);
+  QTimer::singleShot(0, [&] { window.findChild<QMessageBox*>()->button(QMessageBox::Save)->click(); });
+  EXPECT_TRUE(window.close());
+  EXPECT_EQ(open_solution({scratch / "mine.plan.json"}).plan.setup.shards, 4);
+}
+
+TEST_F(Window, ClosingWaitsForAnExport) {
+  open_llama({});
+  window.files().export_report(scratch / "report.svg", nullptr);
+  EXPECT_TRUE(window.close());
+  EXPECT_THAT(read_text(scratch / "report.svg"), HasSubstr("</svg>"));
+}
+
+TEST_F(Window, TheNoteOfGuessedDimensionsGoesWhenTheyAreSet) {
+  open_llama({});
+  ASSERT_TRUE(child<QWidget>("Message").isVisible());
+  trigger("Dimensions");
+  child<QSpinBox>("batch").setValue(2);
+  window.findChild<QDialog*>()->accept();
+  settle();
+  EXPECT_EQ(document.graph().micro_batch_size, 2);
+  EXPECT_FALSE(child<QWidget>("Message").isVisible());
+}
+
 TEST_F(Window, ClosingDuringASearchStopsIt) {
   QSemaphore started;
   bool stopped = false;

@@ -37,6 +37,7 @@ TEST_F(Window, AWhiteboardTimeCanBeDragged) {
 TEST_F(Window, EveryLessonRunsToItsEndWithoutTouchingTheUsersPlan) {
   open_llama({{"layers", "4,4,4"}});
   const std::unique_ptr<MainWindow> classroom(&window.open_lesson(built_in_lessons().front()));
+  classroom->resize(1300, 700);
   const auto said = [&] { return classroom->findChild<QTextBrowser*>("Lesson text")->toPlainText().toStdString(); };
   for (const Lesson& lesson : built_in_lessons()) {
     ASSERT_EQ(&classroom->open_lesson(lesson), classroom.get());
@@ -53,6 +54,7 @@ TEST_F(Window, EveryLessonRunsToItsEndWithoutTouchingTheUsersPlan) {
       classroom->findChild<QPushButton*>("Next")->click();
     }
   }
+  EXPECT_EQ(classroom->width(), 1300);
   EXPECT_THAT(layer_counts(), ElementsAre(4, 4, 4));
 }
 
@@ -69,12 +71,11 @@ TEST_F(Window, TheWhiteboardHasItsOwnUndoAndLeavesTheModelAlone) {
 }
 
 TEST_F(Window, AFileOfOnesOwnEndsTheLessonThatWouldReplaceIt) {
-  const std::unique_ptr<MainWindow> classroom(&window.open_lesson(built_in_lessons().front()));
+  ASSERT_EQ(&window.open_lesson(built_in_lessons().front()), &window) << "an empty window takes the lesson itself";
+  window.files().open({test::sample("mlp.graph.json")});
   settle();
-  classroom->files().open({test::sample("mlp.graph.json")});
-  settle();
-  EXPECT_FALSE(classroom->findChild<QPushButton*>("Back")->isVisible());
-  EXPECT_FALSE(classroom->findChild<QAction*>("Next step")->isEnabled());
+  EXPECT_FALSE(child<QPushButton>("Back").isVisible());
+  EXPECT_FALSE(child<QAction>("Next step").isEnabled());
 }
 
 }  // namespace

@@ -84,6 +84,7 @@ void Document::open(const Opening& opening, bool read_only) {
 }
 
 void Document::open(Work work, const Path& plan_path) {
+  Q_EMIT began_opening();
   opening_ = true;
   pending_.reset();
   job_.start([work = std::move(work)](const Progress& progress) { return State().after(work(progress)); },

@@ -58,6 +58,7 @@ class Document : public QObject {
   void mark_saved(const Path& path, const Solution& written);
   const Path& plan_path() const { return plan_path_; }  ///< empty until there is a plan file
   bool is_modified() const { return !undo_stack_.isClean(); }
+  bool is_being_edited() const { return job_.busy() && !opening_; }  ///< an edit is not solved yet
 
   /// Edits the request, on top of any edit that is still being solved, and solves in the background.
   void revise(const QString& title, const std::function<void(Request&)>& edit, Redo redo = {});
@@ -73,6 +74,7 @@ class Document : public QObject {
   Job& job() { return job_; }
 
  Q_SIGNALS:
+  void began_opening();
   void about_to_show();  ///< a model has been opened, and opened() follows
   void opened();
   void graph_changed();    ///< ids from before mean nothing now; changed() follows

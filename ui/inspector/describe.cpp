@@ -102,6 +102,29 @@ void describe_nodes(Sheet& sheet, const Document& document) {
   sheet.lines(consumers, [&](NodeId node) { return sheet.node(node); });
 }
 
+void describe_collectives_of(Sheet& sheet, const Solution& solution, TensorId id) {
+  const Graph& graph = *solution.graph;
+  const auto slice = [&](const Layout& layout) { return shape_text(slice_of(graph[id].type, layout)); };
+  if (const NodeId producer = graph[id].producer) {
+    const NodeCost& cost = solution.costs->nodes[producer];
+    const int result = index_of(graph[producer].outputs, id);
+    if (const Moves& moves = cost.sharding->resolution[result]; !moves.empty()) {
+      sheet.heading(moves_text(moves) + ", as it is made");
+      sheet.figures({{"Slice before", slice(cost.sharding->layouts.outputs[result])},
+                     {"Slice after", slice(cost.sharding->held[result])},
+                     {"Time, both ways", format_seconds(cost.own.communication_s)}});
+    }
+  }
+  for (const Redistribution& change : solution.costs->redistributions) {
+    if (change.tensor != id || change.moves.empty() || change.readers.empty()) continue;
+    sheet.heading(fmt::format("{}, for {}", moves_text(change.moves), display_name(graph, change.readers.front())));
+    sheet.figures({{"Slice before", slice(change.from)},
+                   {"Slice after", slice(change.to)},
+                   {"Forward", format_seconds(change.forward_s)},
+                   {"Backward", format_seconds(change.backward_s)}});
+  }
+}
+
 void describe_tensor(Sheet& sheet, const Solution& solution, TensorId id) {
   const Tensor& tensor = (*solution.graph)[id];
   sheet.title(tensor.name, sheet.type(id) + sheet.soft(", " + format_bytes(tensor.type.bytes())));
@@ -111,6 +134,7 @@ void describe_tensor(Sheet& sheet, const Solution& solution, TensorId id) {
   }
   sheet.heading("Read by");
   sheet.lines(tensor.consumers, [&](NodeId node) { return sheet.node(node); });
+  describe_collectives_of(sheet, solution, id);
   for (const Transfer& transfer : solution.analysis->transfers) {
     if (transfer.tensor != id) continue;
     const Setup& setup = solution.plan.setup;

@@ -1,5 +1,6 @@
 #include "ui/inspector/inspector.h"
 
+#include <QApplication>
 #include <QContextMenuEvent>
 #include <QMenu>
 
@@ -37,6 +38,9 @@ Inspector::Inspector(Document& document)
   fill_column(content, {summary_, picture_, picker_, move_row_, wiring_, nullptr}, 10, 8);
   QScrollArea* area = make_scrolling(content);
   fill_column(this, {area});
+  connect(qApp, &QApplication::focusChanged, area, [this, area](const QWidget*, const QWidget* now) {
+    if (picker_->isAncestorOf(now) && !picker_->underMouse()) area->ensureWidgetVisible(picker_, 0, 0);
+  });
   connect(&document, &Document::selection_changed, area, [area] { area->ensureVisible(0, 0); });
   connect(destination_, &QComboBox::activated, this, [&document](int piece) { move_selection(document, piece); });
 }

@@ -45,6 +45,13 @@ LessonBar::LessonBar(Document& document, Whiteboard& whiteboard)
   row->addWidget(buttons);
   hide();
   connect(&document, &Document::opened, this, [this] { std::exchange(loading_, false) ? point() : stop(); });
+  connect(&document, &Document::began_opening, this, [this] { loading_ = false; });
+  connect(
+      &document.job(), &Job::busy_changed, this,
+      [this] {
+        if (!document_.job().busy() && std::exchange(loading_, false)) show_text({}, tr("it was cancelled"));
+      },
+      Qt::QueuedConnection);
   connect(&document, &Document::open_failed, this, [this](const QString& message) {
     if (std::exchange(loading_, false)) show_text({}, message);
   });
@@ -83,12 +90,13 @@ void LessonBar::go_to(int index, bool solved) {
   next_->setText(last && sequel_ ? tr("Next lesson") : tr("Next"));
   solve_->setEnabled(step().task && !step().task->solution.empty());
   delete ring_;
-  loading_ = !step().model.empty();
+  loading_ = false;
   whiteboard_.playback().stop();
-  if (loading_) {
+  if (!step().model.empty()) {
     document_.open([lesson = lesson_, index, solved](const Progress& progress) {
       return solution_of(lesson, lesson.steps[index], solved, progress);
     });
+    loading_ = true;
     return;
   }
   document_.job().cancel();

@@ -6,6 +6,7 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/picture/draw_sweep.h"
+#include "core/picture/summary.h"
 #include "core/plan/options.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/drawing_view.h"
@@ -81,8 +82,7 @@ void PlansPanel::refresh() {
   if (sweep_.plans.empty() && !job_.busy()) {
     const Setup& setup = solution.plan.setup;
     devices_->setValue(setup.devices());
-    batch_->setValue(static_cast<int>(
-        std::min<int64_t>(solution.graph->micro_batch_size * setup.micro_batches * setup.replicas, batch_->maximum())));
+    batch_->setValue(static_cast<int>(std::min<double>(batch_of(solution), batch_->maximum())));
   }
   plot_->refresh();
 }

@@ -43,6 +43,10 @@ void Banner::warn(const QString& text) {
   warning_ = true;
 }
 
+void Banner::withdraw(const QString& text) {
+  if (label_->text() == text) hide();
+}
+
 void Banner::paintEvent(QPaintEvent* /*event*/) {
   const Palette& colors = palette_of(*this);
   const Color color = warning_ ? colors.danger : colors.accent;

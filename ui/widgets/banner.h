@@ -21,6 +21,8 @@ class Banner : public QWidget {
   /// Any choice also closes it.
   void inform(const QString& text, const std::vector<Choice>& choices = {});
   void warn(const QString& text);
+  /// Closes it if it is still saying this.
+  void withdraw(const QString& text);
   bool is_warning() const { return warning_; }
 
  protected:

@@ -7,6 +7,7 @@
 
 #include <cmath>
 
+#include "core/picture/page.h"
 #include "ui/widgets/text.h"
 
 namespace stagecut::ui {
@@ -100,6 +101,13 @@ class MarkPainter {
   QFont font_;
 };
 
+std::pair<double, double> heights_of(const Mark& mark) {
+  if (mark.points.empty())
+    return {mark.rect.y - (0.8 * mark.font.size * (mark.kind == MarkKind::Text ? 1 : 0)), mark.rect.bottom()};
+  const auto [top, bottom] = std::ranges::minmax(mark.points, {}, &Point::y);
+  return {top.y, bottom.y};
+}
+
 }  // namespace
 
 void paint(QPainter& painter, const Drawing& drawing) {
@@ -120,19 +128,34 @@ QImage to_image(const Drawing& drawing, Color background) {
   return image;
 }
 
-QByteArray to_pdf(const Drawing& drawing) {
+QByteArray to_pdf(const Drawing& drawing, const QString& title) {
+  constexpr double kMargin = 24;  // points, above and below
+  const bool paged = drawing.size.height > 1.5 * drawing.size.width;
+  const QSizeF paper =
+      paged ? QPageSize::size(QPageSize::A4, QPageSize::Point) : QSizeF(drawing.size.width, drawing.size.height) * 0.75;
+  const double scale = paper.width() / std::max(drawing.size.width, 1.0);
+  std::vector<double> tops = paged ? sheet_tops(drawing, (paper.height() - (2 * kMargin)) / scale) : std::vector{0.0};
+  tops.push_back(drawing.size.height);
+
   QBuffer buffer;
   buffer.open(QIODevice::WriteOnly);
-  const double scale =
-      std::min(0.75, 14'400 / std::max(drawing.size.height, 1.0));  // the largest page that readers take
   QPdfWriter writer(&buffer);
+  writer.setTitle(title);
   writer.setResolution(72);
-  writer.setPageSize(
-      QPageSize(QSizeF(drawing.size.width, drawing.size.height) * scale, QPageSize::Point, {}, QPageSize::ExactMatch));
+  writer.setPageSize(QPageSize(paper, QPageSize::Point, {}, QPageSize::ExactMatch));
   writer.setPageMargins({});
   QPainter painter(&writer);
-  painter.scale(scale, scale);
-  paint(painter, drawing);
+  for (size_t page = 0; page + 1 < tops.size(); ++page) {
+    if (page > 0) writer.newPage();
+    const QRectF shown(0, tops[page], drawing.size.width, tops[page + 1] - tops[page]);
+    painter.setWorldTransform(QTransform(scale, 0, 0, scale, 0, (paged ? kMargin : 0) - (shown.top() * scale)));
+    painter.setClipRect(shown);
+    MarkPainter marks(painter);
+    for (const Mark& mark : drawing.marks) {
+      const auto [top, bottom] = heights_of(mark);
+      if (bottom >= shown.top() && top <= shown.bottom()) marks.paint(mark);
+    }
+  }
   painter.end();
   return buffer.data();
 }

@@ -25,7 +25,7 @@ void paint(QPainter& painter, const Drawing& drawing);
 /// At twice the size, or as large as an image can sensibly be.
 QImage to_image(const Drawing& drawing, Color background);
 
-/// One page of the drawing's size.
-QByteArray to_pdf(const Drawing& drawing);
+/// One page of the drawing's size, or if it is tall as many A4 pages as it takes.
+QByteArray to_pdf(const Drawing& drawing, const QString& title);
 
 }  // namespace stagecut::ui

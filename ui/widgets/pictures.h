@@ -12,6 +12,8 @@ namespace stagecut::ui {
 
 inline constexpr const char* kPictureFilter = "SVG (*.svg);;PNG (*.png);;PDF (*.pdf)";
 
+bool is_written_as_svg(const Path& path);
+
 /// PNG or PDF if the path's suffix says so, and otherwise SVG, which embeds `plan`. Throws an Error. Any thread may
 /// call it.
 void write_picture(const Path& path, const Drawing& drawing, std::string_view title, std::string_view plan = {});
@@ -27,6 +29,8 @@ inline Picture as_picture(Drawing drawing) {
 // These work in the background, and show any error.
 void export_picture(QWidget* parent, const std::string& title, Picture picture);
 void copy_picture(QWidget* parent, const std::string& title, Picture picture);
+
+bool has_pictures_under_way(const QWidget& window);
 
 /// Adds "Export picture" and "Copy picture".
 void add_picture_actions(QMenu& menu, QWidget* parent, const std::string& title, const std::function<Picture()>& take);

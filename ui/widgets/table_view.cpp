@@ -86,7 +86,7 @@ void TableView::fit_columns() {
     int widest = 0;
     for (int row = 0; row < std::min(length(rows_->rows()), 100); ++row)
       widest = std::max(widest, fontMetrics().horizontalAdvance(qt(rows_->rows()[row][column])));
-    if (column != elastic_) setColumnWidth(column, std::min(widest + 16, 20 * fontMetrics().height()));
+    if (column != elastic_) setColumnWidth(column, std::min(widest + 20, 20 * fontMetrics().height()));
   }
 }
 

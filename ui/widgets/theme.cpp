@@ -20,12 +20,14 @@ QTabBar::tab { padding: 5px 12px; color: %5; border: none; border-bottom: 2px so
 QTabBar::tab:selected { color: %6; border-bottom-color: %4; }
 QTabBar::tab:hover, QTabBar::tab:focus { color: %4; }
 QHeaderView::section { background: %1; color: %5; border: none; border-bottom: 1px solid %2; padding: 3px 6px; }
-QTreeView::item { padding: 2px 3px; }
+QTreeView::item { padding: 2px 4px; }
 QTreeView::item:selected { background: palette(highlight); color: %6; }
 QLineEdit { border: 1px solid %2; border-radius: 3px; padding: 3px 4px; background: %1; }
 QLineEdit:focus { border-color: %4; }
 QCheckBox::indicator:unchecked { width: 12px; height: 12px; border: 1px solid %5; border-radius: 2px; }
 QCheckBox::indicator:unchecked:focus { border-color: %4; }
+QMenu { background: %3; border: 1px solid %2; }
+QMenu::item:selected { background: palette(highlight); }
 QToolTip { background: %1; color: %6; border: 1px solid %2; padding: 4px; }
 )";
 
@@ -60,7 +62,7 @@ void apply_theme(bool dark) {
   set({QPalette::Highlight}, ours.tint(ours.accent, 0.3));
   set({QPalette::Link, QPalette::LinkVisited}, ours.accent);
   for (const auto role : {QPalette::WindowText, QPalette::Text, QPalette::ButtonText})
-    palette.setColor(QPalette::Disabled, role, to_qt(ours.tint(ours.muted, 0.6)));
+    palette.setColor(QPalette::Disabled, role, to_qt(ours.tint(ours.muted, dark ? 0.85 : 0.6)));
 
   // Each of these has every widget lay itself out again, so they are not repeated when the theme changes.
   if (QApplication::topLevelWidgets().isEmpty()) {

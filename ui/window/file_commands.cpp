@@ -51,6 +51,13 @@ FileCommands::FileCommands(Document& document, Banner& banner, QWidget* window,
   connect(&watch_, &ModelWatch::reloaded, this, [this](const QString& outcome) { banner_.inform(outcome); });
   recovery_.setParent(this);
   connect(&document, &Document::opened, this, &FileCommands::follow_opening);
+  connect(
+      &document.job(), &Job::busy_changed, this,
+      [this] {
+        if (!save_when_solved_.empty()) save_to(Path(save_when_solved_));
+      },
+      Qt::QueuedConnection);
+  connect(&document, &Document::graph_changed, this, [this] { banner_.withdraw(guesses_); });
   connect(&document, &Document::open_failed, this, &FileCommands::follow_failure);
   for (Job* job : {&save_job_, &export_job_, &baseline_job_})
     connect(job, &Job::failed, this, [this](const QString& message) { show_error(window_, message); });
@@ -100,9 +107,9 @@ void FileCommands::follow_opening() {
     if (!document_.solution().plan.request.graph.dims.contains(name))
       guessed.push_back(fmt::format("{} = {}", name, extent));
   }
-  if (!guessed.empty())
-    banner_.inform(tr("The figures assume %1.").arg(qt(listed(guessed))),
-                   {{tr("Set dimensions…"), [this] { open_dims_dialog(document_, window_); }}});
+  if (guessed.empty()) return;
+  guesses_ = tr("The figures assume %1.").arg(qt(listed(guessed)));
+  banner_.inform(guesses_, {{tr("Set dimensions…"), [this] { open_dims_dialog(document_, window_); }}});
 }
 
 void FileCommands::follow_failure(const QString& message) {
@@ -161,6 +168,7 @@ Path FileCommands::suggestion(std::string_view suffix) const {
 }
 
 void FileCommands::save() {
+  if (!save_when_solved_.empty()) return;
   finish_saving();
   document_.plan_path().empty() ? save_as() : save_to(document_.plan_path());
 }
@@ -171,6 +179,12 @@ void FileCommands::save_as() {
 }
 
 void FileCommands::save_to(const Path& path) {
+  // The edit that is being solved belongs in the file.
+  if (document_.is_being_edited()) {
+    save_when_solved_ = path;
+    return;
+  }
+  save_when_solved_.clear();
   finish_saving();
   save_job_.start(
       [solution = document_.solution(), path](const Progress&) {
@@ -184,19 +198,25 @@ void FileCommands::save_to(const Path& path) {
 }
 
 void FileCommands::finish_saving() {
-  while (save_job_.busy())
+  while (save_job_.busy() || !save_when_solved_.empty())
+    QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents | QEventLoop::ExcludeUserInputEvents);
+}
+
+void FileCommands::finish_exports() {
+  while (export_job_.busy() || has_pictures_under_way(*window_))
     QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents | QEventLoop::ExcludeUserInputEvents);
 }
 
 bool FileCommands::settle_unsaved_changes() {
   finish_saving();
-  if (!document_.is_modified()) return true;
+  if (!document_.is_modified() && !document_.is_being_edited()) return true;
   const auto answer =
       QMessageBox::question(window_, "Stagecut", tr("Save the changes to this plan?"),
                             QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
   if (answer == QMessageBox::Save) save();
   finish_saving();
-  return answer == QMessageBox::Discard || !document_.is_modified();
+  return answer == QMessageBox::Discard ||
+         (answer == QMessageBox::Save && !document_.is_modified() && !document_.is_being_edited());
 }
 
 Path FileCommands::ask_report_path() {
@@ -206,8 +226,10 @@ Path FileCommands::ask_report_path() {
 void FileCommands::export_report(const Path& path, std::shared_ptr<const Scene> scene) {
   export_job_.start(
       [solution = document_.solution(),
-       options = ReportOptions{.destination = path, .baseline = document_.baseline(), .scene = std::move(scene)}](
-          const Progress& progress) {
+       options = ReportOptions{.destination = path,
+                               .baseline = document_.baseline(),
+                               .scene = std::move(scene),
+                               .embeds_plan = is_written_as_svg(path)}](const Progress& progress) {
         write_picture(options.destination, draw_report(solution, options, progress), solution.graph->name,
                       plan_text(solution, options.destination));
         return options.destination;

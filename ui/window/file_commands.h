@@ -32,6 +32,9 @@ class FileCommands : public QObject {
   void export_report(const Path& path, std::shared_ptr<const Scene> scene);
   Path ask_report_path();
 
+  /// Waits for the reports and pictures that are being written.
+  void finish_exports();
+
   /// Offers what a crashed window left, if anything.
   void offer_recovery();
 
@@ -49,8 +52,10 @@ class FileCommands : public QObject {
   Recovery recovery_;
   ModelWatch watch_;
   QString recovering_;
+  QString guesses_;  ///< what the banner said of the dimensions
   bool offering_recovery_ = false;
   Opening opening_;  ///< while it is under way
+  Path save_when_solved_;
   Job save_job_{this};
   Job export_job_{this};
   Job baseline_job_{this};

@@ -38,7 +38,8 @@ void ask_for_lesson_step(QWidget* parent, const std::function<void(const Path&, 
 MainWindow& MainWindow::open_lesson(Lesson lesson) {
   MainWindow* window = this;
   // A lesson gets a window of its own, so that it can never cost anyone their work.
-  if (!lesson_->is_running()) {
+  const bool unused = !document_.is_open() && !document_.job().busy() && whiteboard_->undo_stack().count() == 0;
+  if (!lesson_->is_running() && !unused) {
     auto* document = new Document;
     window = new MainWindow(*document);
     window->setAttribute(Qt::WA_DeleteOnClose);

@@ -59,12 +59,14 @@ MainWindow::MainWindow(Document& document)
   add_help_menu();
   pages_->addWidget(graph_);
   pages_->addWidget(new StartPage(start_actions_, lesson_actions_, [this](const Path& path) { files_->open({path}); }));
-  pages_->addWidget(whiteboard_);
+  pages_->addWidget(make_scrolling(whiteboard_));  // so that it asks no width of the window while it is hidden
   observe_document();
   connect(&canvas(), &Canvas::menu_requested, this, [this](const QPoint& at) { graph_menu_->popup(at); });
   connect(&time_range_, &TimeRange::moment_changed, &canvas(), [this] {
     canvas().set_moment(time_range_.moment_of(axis_length(document_)));
-    if (time_range_.moment()) bottom_tabs_->parentWidget()->show();  // it has the controls
+    if (!time_range_.moment() || bottom_tabs_->isVisible()) return;
+    bottom_tabs_->parentWidget()->show();  // it has the controls
+    QTimer::singleShot(0, &canvas(), &Canvas::fit);
   });
   connect(&canvas().keeper(), &SceneKeeper::scene_changed, this, [this] {
     if (canvas().keeper().scene()->makeshift && !std::exchange(told_of_graphviz_, true))
@@ -121,11 +123,9 @@ void MainWindow::show_page(Page page) {
   if (page != Page::Graph) playback_->stop();
   if (page == Page::Whiteboard) banner_->hide();
   if (page != Page::Whiteboard) whiteboard_->playback().stop();
-  // A hidden page would still ask for its width.
+
   pages_->setCurrentIndex(static_cast<int>(page));
-  whiteboard_->setSizePolicy(page == Page::Whiteboard ? QSizePolicy::Preferred : QSizePolicy::Ignored,
-                             QSizePolicy::Ignored);
-  pages_->widget(static_cast<int>(Page::Start))->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+
   QUndoStack* edits = page == Page::Whiteboard ? &whiteboard_->undo_stack() : &document_.undo_stack();
   undo_group_.setActiveStack(page == Page::Start ? nullptr : edits);
   verdict_->show_figures(page == Page::Graph);
@@ -161,6 +161,7 @@ bool MainWindow::event(QEvent* event) {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
+  files_->finish_exports();
   if (lesson_->is_running()) return;
   if (!files_->settle_unsaved_changes()) return event->ignore();
   QSettings settings;

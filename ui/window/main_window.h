@@ -35,7 +35,7 @@ class MainWindow : public QMainWindow {
   /// Brings the panel of this title to the front.
   void show_panel(const QString& title);
 
-  /// Returns the window that runs it: a new one, unless this one is for lessons already.
+  /// Returns the window that runs it: a new one, unless this one is empty or runs a lesson already.
   MainWindow& open_lesson(Lesson lesson);
 
  protected:

@@ -109,9 +109,10 @@ void MainWindow::add_picture_menus(QMenu* menu) {
                                     {tr("Memory"), ReportView::Memory},
                                     {tr("Slices"), ReportView::Slices}}) {
     const auto take = [this, view = view]() -> Picture {
-      return [solution = document_.solution(),
-              options = ReportOptions{
-                  .baseline = document_.baseline(), .only = view, .scene = canvas().keeper().current_scene()}] {
+      return [solution = document_.solution(), options = ReportOptions{.baseline = document_.baseline(),
+                                                                       .only = view,
+                                                                       .scene = canvas().keeper().current_scene(),
+                                                                       .embeds_plan = false}] {
         return draw_report(solution, options);
       };
     };
@@ -209,7 +210,7 @@ void MainWindow::add_view_menu() {
     apply_theme(wanted);
   });
   dark->setCheckable(true);
-  dark->setChecked(&palette_of(*this) == &kDarkPalette);
+  connect(menu, &QMenu::aboutToShow, this, [this, dark] { dark->setChecked(&palette_of(*this) == &kDarkPalette); });
 }
 
 void MainWindow::add_panel_actions(QMenu* menu) {
@@ -263,7 +264,7 @@ void MainWindow::add_plan_menu() {
   menu->addSeparator();
   add_action(menu, tr("Keep as &baseline"), {"Ctrl+B"}, Needs::Model,
              [this] { document_.set_baseline(document_.solution()); });
-  add_action(menu, tr("Compare with a sa&ved plan……"), {}, Needs::Model, [this] { files_->choose_baseline(); });
+  add_action(menu, tr("Compare with a sa&ved plan…"), {}, Needs::Model, [this] { files_->choose_baseline(); });
   add_action(menu, tr("C&lear baseline"), {"Ctrl+Shift+B"}, Needs::Baseline,
              [this] { document_.set_baseline(std::nullopt); });
 }

@@ -3,6 +3,7 @@
 #include <QProgressBar>
 
 #include "core/base/units.h"
+#include "core/picture/summary.h"
 #include "core/solve/explain.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"
@@ -62,8 +63,13 @@ Drawing VerdictBar::draw(Size size, const Palette& palette) {
   const bool hangs = !now.timeline.wait_cycle.empty();
   say(hangs ? "The schedule hangs" : "Step " + format_seconds(now.step_s), hangs ? palette.danger : palette.ink, true,
       6);
-  if (const double change = reference != nullptr ? now.step_s - reference->analysis->step_s : 0; change != 0) {
-    say("(" + format_seconds_change(change) + ")", change < 0 ? palette.good : palette.danger, true, 6);
+  const bool comparable = reference != nullptr && !hangs && reference->analysis->timeline.wait_cycle.empty();
+  if (const double change = comparable ? now.step_s - reference->analysis->step_s : 0; change != 0) {
+    // A shorter step is no gain if it does less.
+    const bool faster = now.step_s / batch_of(solution) < reference->analysis->step_s / batch_of(*reference);
+    say(fmt::format("({}{})", format_seconds_change(change),
+                    batch_of(solution) == batch_of(*reference) ? "" : ", for another batch"),
+        faster ? palette.good : palette.danger, true, 6);
   }
   x += 18;
   say(fmt::format("bubble {} of the step", format_percent(now.bubble_fraction)), palette.ink, false, 24);

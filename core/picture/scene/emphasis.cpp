@@ -89,7 +89,14 @@ NodeId counterpart(const Graph& graph, NodeId node, const Graph& other) {
   return &graph == &other ? node : other.find_node(graph[node].name);
 }
 
+bool are_alike(const Graph& graph, const Graph& other) {
+  int shared = 0;
+  for (const NodeId node : graph.nodes.ids()) shared += counterpart(graph, node, other) ? 1 : 0;
+  return 2 * shared > std::min(graph.nodes.size(), other.nodes.size());
+}
+
 std::vector<NodeId> moved_nodes(const Solution& solution, const Solution& baseline) {
+  if (!are_alike(*solution.graph, *baseline.graph)) return {};
   std::vector<NodeId> moved;
   for (const NodeId node : solution.graph->nodes.ids()) {
     if ((*solution.graph)[node].derived) continue;

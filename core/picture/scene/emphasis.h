@@ -59,7 +59,10 @@ std::vector<NodeId> reach_of(const Graph& graph, std::span<const NodeId> nodes, 
 /// The node of the same name in another graph, if there is one.
 NodeId counterpart(const Graph& graph, NodeId node, const Graph& other);
 
-/// The nodes that `baseline` has, by name, on another piece.
+/// Whether the two are versions of one model: most nodes of the smaller have a counterpart.
+bool are_alike(const Graph& graph, const Graph& other);
+
+/// The nodes that `baseline` has, by name, on another piece. None if it is of another model.
 std::vector<NodeId> moved_nodes(const Solution& solution, const Solution& baseline);
 
 /// The nodes that a problem names.

@@ -79,13 +79,17 @@ std::vector<Strings> changed_strategies(const Solution& solution, const Solution
 
 void add_changes(Page& page, const Solution& solution, const Solution& baseline) {
   page.note(fmt::format("The baseline is {}: {}.", baseline.graph->name, setup_text(baseline)));
+  const bool alike = are_alike(*solution.graph, *baseline.graph);
+  if (!alike)
+    page.paragraph("That is another model, so only the figures and the options are compared.",
+                   {page.palette().warning, {13}});
   page.table(comparison_table(solution, baseline), "lrrr");
   std::vector tables{changed_options(solution.plan.request, baseline.plan.request), moves_between(solution, baseline)};
   // With other shards every strategy differs, which the options have said.
-  if (solution.plan.setup.shards == baseline.plan.setup.shards)
+  if (alike && solution.plan.setup.shards == baseline.plan.setup.shards)
     tables.push_back(changed_strategies(solution, baseline));
   std::erase_if(tables, [](const std::vector<Strings>& rows) { return rows.size() == 1; });
-  if (tables.empty()) page.note("No option, stage or strategy differs.");
+  if (alike && tables.empty()) page.note("No option, stage or strategy differs.");
   for (const std::vector<Strings>& rows : tables) {
     page.skip(8);
     page.table(rows, "lll", kMostChangeRows);

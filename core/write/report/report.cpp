@@ -61,10 +61,17 @@ void add_stages(Page& page, const Solution& solution, const ReportOptions& optio
   page.table(rows, "lllrrrrrrr", 128);
 }
 
-void add_timeline(Page& page, const Solution& solution) {
-  const Timeline& timeline = solution.analysis->timeline;
-  page.add(draw_timeline_with_tips(
-      timeline, {{page.width(), timeline_height(solution.plan.setup.stages)}, 0, timeline.length}, page.palette()));
+void add_timeline(Page& page, const Solution& solution, const std::optional<Solution>& baseline) {
+  const double length =
+      std::max(solution.analysis->timeline.length, baseline ? baseline->analysis->timeline.length : 0);
+  const auto add = [&](const Solution& plan) {
+    page.add(draw_timeline_with_tips(
+        plan.analysis->timeline, {{page.width(), timeline_height(plan.plan.setup.stages)}, 0, length}, page.palette()));
+  };
+  add(solution);
+  if (!baseline) return;
+  page.note("The baseline, on the same axis:");
+  add(*baseline);
 }
 
 void add_memory(Page& page, const Solution& solution) {
@@ -81,7 +88,7 @@ void add_everything(Page& page, const Solution& solution, const ReportOptions& o
   page.heading("Stages");
   add_stages(page, solution, options);
   page.heading("Timeline");
-  add_timeline(page, solution);
+  add_timeline(page, solution, options.baseline);
   page.heading("Memory of one device in each stage");
   add_memory(page, solution);
   page.heading("Transfers and shared parameters");
@@ -97,7 +104,8 @@ void add_everything(Page& page, const Solution& solution, const ReportOptions& o
     add_changes(page, solution, *options.baseline);
   }
   page.skip(20);
-  page.note(fmt::format("Made by Stagecut {}. Open this file in Stagecut to restore the plan.", version()));
+  page.note(fmt::format("Made by Stagecut {}.{}", version(),
+                        options.embeds_plan ? " Open this file in Stagecut to restore the plan." : ""));
 }
 
 }  // namespace
@@ -121,7 +129,7 @@ Drawing draw_report(const Solution& solution, const ReportOptions& options, cons
   switch (options.only) {
     case ReportView::Graph: add_graph(page, solution, options, progress); break;
     case ReportView::Stages: add_stages(page, solution, options); break;
-    case ReportView::Timeline: add_timeline(page, solution); break;
+    case ReportView::Timeline: add_timeline(page, solution, options.baseline); break;
     case ReportView::Memory: add_memory(page, solution); break;
     case ReportView::Slices: add_strategies(page, solution, options.expand_all); break;
     case ReportView::Whole: add_everything(page, solution, options, progress);

@@ -61,14 +61,15 @@ Strings shell_lines(const Strings& words, double width) {
   return lines;
 }
 
-/// A command that gives this plan in the report's folder. If options alone cannot, it reads the plan from the report.
+/// A command that gives this plan in the report's folder. If options alone cannot, it reads the plan from the report,
+/// or is empty.
 Strings reproducing_command(const Solution& solution, const ReportOptions& options, const Progress& progress) {
   const Path report = options.destination.empty() ? "report.svg" : options.destination;
   Strings words{"stagecut-cli", "cut"};
   if (solution.model_path.empty() || names_files(solution.plan.request) ||
       !(options.freshly_solved || follows_from_options(solution, progress))) {
     words.push_back(path_from(report, report));
-    return words;
+    return options.embeds_plan ? words : Strings();
   }
   words.push_back(path_from(solution.model_path, report));
   append(words, to_arguments(solution.plan.request));
@@ -125,17 +126,18 @@ void add_settings(Page& page, const Solution& solution, const ReportOptions& opt
                                                              setup.hardware.devices_per_node);
   item("Hardware", fmt::format("{}; {} of each one's {} is usable", devices, format_bytes(setup.usable_bytes),
                                format_bytes(setup.memory_bytes)));
-  item("Batch", fmt::format("{:.0f} a step: {} of {}{}",
-                            static_cast<double>(graph.micro_batch_size) * setup.micro_batches * setup.replicas,
+  item("Batch", fmt::format("{:.0f} a step: {} of {}{}", batch_of(solution),
                             counted(setup.micro_batches, "micro-batch"), graph.micro_batch_size,
                             setup.replicas > 1 ? fmt::format(" on each of {} replicas", setup.replicas) : ""));
   item("Training", training_text(solution));
   item("Sharding", sharding_text(solution));
   item("Cut", cut_origin_text(solution));
   item("Times", figures_origin_text(solution));
+  const Strings command = reproducing_command(solution, options, progress);
+  if (command.empty())
+    return item("Command", "Options alone do not give this plan. Its plan file does, and so does the report as SVG.");
   std::string label = "Command";
-  for (const std::string& line : shell_lines(reproducing_command(solution, options, progress), page.item_width()))
-    item(std::exchange(label, {}), line);
+  for (const std::string& line : shell_lines(command, page.item_width())) item(std::exchange(label, {}), line);
 }
 
 }  // namespace stagecut

@@ -23,17 +23,20 @@ std::vector<Card> cards_of(const Solution& solution, const Palette& palette) {
   };
   const auto errors = count(Severity::Error);
   const bool hangs = !analysis.timeline.wait_cycle.empty();
-  return {{"Step time", hangs ? "Hangs" : format_seconds(analysis.step_s),
-           fmt::format("for {}", counted(solution.plan.setup.micro_batches, "micro-batch")),
-           hangs ? palette.danger : palette.ink},
-          {"Bubble", hangs ? "–" : format_percent(analysis.bubble_fraction), "idle time / total time", palette.ink},
-          {"Memory", analysis.fits ? "Fits" : "Does not fit",
-           fmt::format("{} of {} on stage {}", format_bytes(analysis.peak_bytes),
-                       format_bytes(solution.plan.setup.usable_bytes), analysis.fullest_stage),
-           analysis.fits ? palette.good : palette.danger},
-          {"Problems", errors > 0 ? counted(errors, "error") : "No errors",
-           fmt::format("{}, {}", counted(count(Severity::Warning), "warning"), counted(count(Severity::Note), "note")),
-           errors > 0 ? palette.danger : palette.good}};
+  std::vector<Card> cards{
+      {"Step time", hangs ? "Hangs" : format_seconds(analysis.step_s),
+       fmt::format("for {}", counted(solution.plan.setup.micro_batches, "micro-batch")),
+       hangs ? palette.danger : palette.ink},
+      {"Bubble", hangs ? "–" : format_percent(analysis.bubble_fraction), "idle time / total time", palette.ink},
+      {"Memory", analysis.fits ? "Fits" : "Does not fit",
+       fmt::format("{} of {} on stage {}", format_bytes(analysis.peak_bytes),
+                   format_bytes(solution.plan.setup.usable_bytes), analysis.fullest_stage),
+       analysis.fits ? palette.good : palette.danger},
+      {"Problems", errors > 0 ? counted(errors, "error") : "No errors",
+       fmt::format("{}, {}", counted(count(Severity::Warning), "warning"), counted(count(Severity::Note), "note")),
+       errors > 0 ? palette.danger : palette.good}};
+  if (hangs) cards[2] = {"Memory", "–", "the step does not finish", palette.ink};
+  return cards;
 }
 
 Drawing draw_cards(const std::vector<Card>& cards, double page_width, const Palette& palette) {
@@ -79,7 +82,7 @@ void add_problems(Page& page, const Solution& solution, const Progress& progress
     if (group.is_long()) page.item("", {}, group.rest_text(problems, solution.plan.setup) + ".");
     for (const Fix& fix : fixes) {
       if (fix.code != first.code) continue;
-      page.item("fix", palette.good,
+      page.item("fix", fix.solution.analysis->fits ? palette.good : palette.muted,
                 fmt::format("{} ({}): {}.", fix.title, join(fix.options, " "), outcome_text(fix.solution)));
     }
   }

@@ -1,6 +1,7 @@
 #include "core/write/report.h"
 
 #include "core/picture/draw_timeline.h"
+#include "core/picture/page.h"
 #include "core/solve/open.h"
 #include "tests/support/drafts.h"
 #include "tests/support/helpers.h"
@@ -43,6 +44,17 @@ TEST(Report, NoTextOverlapsAnotherOrLeavesThePage) {
   }
 }
 
+TEST(Report, SheetsArePartedBetweenLinesOfText) {
+  const Drawing report = draw_report(test::plan_for_sample("t5_small.onnx"), {.freshly_solved = true});
+  const std::vector<double> tops = sheet_tops(report, 1300);
+  ASSERT_GE(tops.size(), 3);
+  for (size_t i = 1; i < tops.size(); ++i) {
+    EXPECT_LE(tops[i] - tops[i - 1], 1300);
+    for (const auto& [rect, text] : text_boxes(report))
+      EXPECT_FALSE(rect.y < tops[i] && tops[i] < rect.bottom()) << text;
+  }
+}
+
 TEST(Report, ItsCommandNamesTheReportWhereOptionsWouldGiveAnotherPlan) {
   const test::Scratch scratch;
   const Solution solution = open_solution({.path = scratch.write("my model.json", test::llama_config(6)),
@@ -60,6 +72,20 @@ TEST(Report, SaysWhatChangedFromTheBaseline) {
   const auto plan = [](const char* layers) { return test::solve_text(test::llama_config(6), {{"layers", layers}}); };
   EXPECT_THAT(test::words_of(draw_report(plan("4,2"), {.baseline = plan("2,4")})),
               AllOf(HasSubstr("--layers\n2,4\n4,2\n"), HasSubstr("layers.2-3\nstage 1\nstage 0\n")));
+}
+
+TEST(Report, ComparesPlansOfUnequalBatchesByTheirPaceAndSaysWhenTheModelIsAnother) {
+  const auto words = [](const char* options, const char* other) {
+    return test::words_of(
+        draw_report(test::plan_for_sample("gpt2", "stages=2"), {.baseline = test::plan_for_sample(other, options)}));
+  };
+  EXPECT_THAT(words("stages=4", "gpt2"), AllOf(HasSubstr("Samples a step\n16\n8\n"), HasSubstr("Samples a second")));
+  EXPECT_THAT(words("", "small_gpt.graph.json"), AllOf(HasSubstr("another model"), Not(HasSubstr("moved"))));
+}
+
+TEST(Report, TheVerdictStartsWithAnErrorThatStopsThePlan) {
+  const std::string words = test::words_of(draw_report(open_solution({test::sample("mistakes.plan.json")}), {}));
+  EXPECT_LT(words.find("It cannot run as it is"), words.find("Memory runs out"));
 }
 
 TEST(Report, AnswersInOrder) {
