@@ -37,9 +37,10 @@ Color band_color(const GraphShot& shot, int piece) {
   return shot.palette.stage(shot.solution.plan.setup.stage_of(piece));
 }
 
-/// Whether there is such a boundary, and both its bands have room for a line of their headers beside its handle.
-bool has_room_for_handle(const GraphShot& shot, int boundary) {
+/// The active boundary does, and so does one whose bands both have room for a line of their headers beside it.
+bool shows_handle(const GraphShot& shot, int boundary) {
   if (boundary < 0 || boundary + 1 >= shot.scene.bands) return false;
+  if (boundary == shot.active_boundary) return true;
   const double y = shot.boundary_y(boundary);
   return std::min(y - shot.boundary_y(boundary - 1), shot.boundary_y(boundary + 1) - y) >=
          kHandleHeight + kHeaderLine + 2;
@@ -60,9 +61,7 @@ void draw_band_figures(Drawing& drawing, const GraphShot& shot, int piece, Point
 
 /// It stays in view for as long as its band does, and has as many lines as there is room for.
 void draw_band_header(Drawing& drawing, const GraphShot& shot, int piece) {
-  const auto clearance = [&](int boundary) {
-    return has_room_for_handle(shot, boundary) ? (kHandleHeight / 2) + 1 : 0;
-  };
+  const auto clearance = [&](int boundary) { return shows_handle(shot, boundary) ? (kHandleHeight / 2) + 1 : 0; };
   const double top = shot.boundary_y(piece - 1) + clearance(piece - 1);
   const double bottom = shot.boundary_y(piece) - clearance(piece);
   const int room = static_cast<int>(std::min((bottom - top) / kHeaderLine, 5.0));
@@ -143,7 +142,7 @@ void draw_stripes(Drawing& drawing, const GraphShot& shot, double width, double 
 
 Rect handle_rect(const GraphShot& shot, int boundary) {
   const double y = shot.boundary_y(boundary);
-  if (boundary != shot.active_boundary && !has_room_for_handle(shot, boundary)) return {0, y, 0, 0};
+  if (!shows_handle(shot, boundary)) return {0, y, 0, 0};
   return {9, y - (kHandleHeight / 2), kGutterWidth - 14, kHandleHeight};
 }
 

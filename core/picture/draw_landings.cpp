@@ -51,7 +51,7 @@ void draw_landings(Drawing& drawing, const GraphShot& shot, const DragStops& sto
   std::ranges::stable_partition(best_first, is_current);
   const double top = std::max(y_of(landings.begin()->first) - 26, 2.0);
   const double bottom = std::min(y_of(landings.rbegin()->first) + 10, shot.size.height);
-  drawing.box({x - kLongestBar - 8, top, width, bottom - top}, translucent(palette.paper, 0.94), {palette.rule}, 6);
+  drawing.box({x - kLongestBar - 8, top, width, bottom - top}, palette.paper, {palette.rule}, 6);
   if (std::ranges::any_of(landings, [](const auto& entry) { return !entry.second.fits; })) {
     drawing.text({x - kLongestBar - 2, top + 11}, "red: does not fit", {palette.danger, kFont});
   }

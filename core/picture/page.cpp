@@ -106,7 +106,7 @@ std::vector<double> sheet_tops(const Drawing& drawing, double sheet_height) {
       const bool heading = mark.font.bold && mark.font.size >= kHeadingFont.size;
       whole.emplace_back(rect.y - mark.font.size, rect.y + (heading ? 70 : 0.3 * mark.font.size));
     }
-    if (mark.kind == MarkKind::Box && rect.height < sheet_height / 3)
+    if (mark.kind == MarkKind::Box && (mark.pen.color || rect.height < 30) && rect.height < sheet_height / 4)
       whole.emplace_back(rect.y + 0.6, rect.bottom() - 0.6);
   }
   std::ranges::sort(whole, std::greater<>());
