@@ -108,7 +108,7 @@ void MainWindow::add_picture_menus(QMenu* menu) {
                                     {tr("Timeline"), ReportView::Timeline},
                                     {tr("Memory"), ReportView::Memory},
                                     {tr("Slices"), ReportView::Slices}}) {
-    const auto take = [this, view = view]() -> Picture {
+    const auto take = [this, view]() -> Picture {
       return [solution = document_.solution(), options = ReportOptions{.baseline = document_.baseline(),
                                                                        .only = view,
                                                                        .scene = canvas().keeper().current_scene(),
@@ -187,7 +187,7 @@ void MainWindow::add_view_menu() {
   reaches->setExclusionPolicy(QActionGroup::ExclusionPolicy::ExclusiveOptional);
   for (const auto& [text, key, reach] : {std::tuple{tr("Highlight &upstream"), Qt::Key_U, Reach::Upstream},
                                          {tr("Highlight &downstream"), Qt::Key_D, Reach::Downstream}}) {
-    QAction* action = add_action(menu, text, {key}, Needs::Model, [this, reaches, reach = reach] {
+    QAction* action = add_action(menu, text, {key}, Needs::Model, [this, reaches, reach] {
       canvas().keeper().set_reach(reaches->checkedAction() != nullptr ? reach : Reach::None);
     });
     action->setCheckable(true);
@@ -198,7 +198,7 @@ void MainWindow::add_view_menu() {
                                    {tr("Compute"), Heat::Compute},
                                    {tr("Communication"), Heat::Communication},
                                    {tr("Memory"), Heat::Memory}}) {
-    add_action(colors, text, {}, Needs::Model, [this, heat = heat] { graph_->set_heat(heat); });
+    add_action(colors, text, {}, Needs::Model, [this, heat] { graph_->set_heat(heat); });
   }
   graph_menu_->addSeparator();
   add_picture_actions(*graph_menu_, this, "graph", [this] { return canvas().picture(); });

@@ -135,7 +135,7 @@ TEST(ScheduleCsv, NamesWhatIsWrong) {
                                                         {"0F0\n0B0", "piece 0 is already in row 1"},
                                                         {"1F0,1B0", "no row runs piece 0"},
                                                         {"0F99999999999", "at most"}}) {
-    EXPECT_THAT(error_of([&text = text] { parse_schedule_csv(text); }), HasSubstr(message));
+    EXPECT_THAT(error_of([&] { parse_schedule_csv(text); }), HasSubstr(message));
   }
 }
 
