@@ -26,3 +26,10 @@ target_link_libraries(stagecut_core PUBLIC fmt::fmt nlohmann_json::nlohmann_json
 if(STAGECUT_FUZZER)
   target_compile_options(stagecut_core PRIVATE -fsanitize=fuzzer-no-link)
 endif()
+
+# Solving makes very many small vectors, and takes about half as long with jemalloc. Sanitizers bring their own allocator.
+find_library(JEMALLOC_LIBRARY jemalloc)
+string(TOUPPER CMAKE_CXX_FLAGS_${CMAKE_BUILD_TYPE} build_flags)
+if(JEMALLOC_LIBRARY AND NOT "${CMAKE_CXX_FLAGS} ${${build_flags}}" MATCHES -fsanitize)
+  target_link_libraries(stagecut_core PUBLIC ${JEMALLOC_LIBRARY})
+endif()
