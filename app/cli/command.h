@@ -24,6 +24,7 @@ class ModelCommand {
 
   CLI::App& app() const { return app_; }
   bool wants_json() const { return json_; }
+  bool wants_plan_saved() const { return !save_plan_.empty(); }
   const PlanArguments& arguments() const { return arguments_; }
 
   Opening opening() const;

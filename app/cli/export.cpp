@@ -4,6 +4,7 @@
 
 #include "app/cli/command.h"
 #include "core/base/lists.h"
+#include "core/solve/overwrite.h"
 #include "core/write/formats/export_result.h"
 #include "core/write/results_text.h"
 
@@ -28,9 +29,12 @@ Command export_command(CLI::App& program) {
   return {&app, [=] {
             const ExportFormat format = within("--to", [&] { return find_export_format(choices->kind); });
             const Solution solution = command->solve();
-            std::error_code ignored;
-            if (std::filesystem::equivalent(choices->output, solution.model_path, ignored))
-              fail("-o: {} is the model itself", choices->output);
+            protect_sources(solution, choices->output);
+            for (const Path& opened : {command->opening().path, command->opening().plan}) {
+              std::error_code ignored;
+              if (std::filesystem::equivalent(choices->output, opened, ignored))
+                fail("-o: {} is the plan itself", choices->output);
+            }
             const Export exported = export_plan(solution, format.kind, terminal_progress());
             if (!choices->output.empty() && !exported.text.empty()) write_file(choices->output, exported.text);
             const std::vector<Problem> problems = export_problems(solution, exported);

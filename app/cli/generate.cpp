@@ -128,7 +128,7 @@ complete -o default -F _stagecut stagecut stagecut-cli
 
 void add_generate_option(CLI::App& program) {
   const auto generate = [&program](const std::string& kind) {
-    fmt::print("{}", kind == "man" ? man_page(program) : bash_completion(program));
+    print(kind == "man" ? man_page(program) : bash_completion(program));
     throw CLI::Success();
   };
   program.add_option_function<std::string>("--generate", generate, "Prints the man page or the bash completion.")

@@ -29,6 +29,7 @@ Command info_command(CLI::App& program) {
             const Sources sources = find_sources(opening);
             const Graph graph =
                 within(opening.path.string(), [&] { return bind_model(*sources.model, sources.request.graph); });
+            if (command->wants_plan_saved()) command->solve();
             print((command->wants_json() ? info_json : info_text)(*sources.model, graph, tensors->count() > 0));
             return has_errors(graph.problems) ? Status::PlanHasErrors : Status::Fine;
           }};

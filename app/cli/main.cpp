@@ -1,5 +1,7 @@
 #include <CLI/CLI.hpp>
 
+#include <csignal>
+
 #include "app/cli/command.h"
 #include "app/cli/generate.h"
 
@@ -22,8 +24,9 @@ int main(int argc, char** argv) {
     fmt::print(stderr, "{}", program.help());
     return static_cast<int>(Status::Unusable);
   }
-  if (const auto status = parse_arguments(program, argc, argv)) return *status;
+  std::signal(SIGXFSZ, SIG_IGN);  // past a limit on file size, writing then fails as on a full disk
   try {
+    if (const auto status = parse_arguments(program, argc, argv)) return *status;
     return static_cast<int>(
         std::ranges::find_if(commands, [](const Command& command) { return command.app->parsed(); })->run());
   } catch (const Error& error) {

@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/command.h"
+#include "core/solve/overwrite.h"
 #include "core/write/results_json.h"
 #include "core/write/results_text.h"
 
@@ -24,7 +25,7 @@ Command report_command(CLI::App& program) {
   app.add_option("-o,--output", choices->output, "The file to write.")->type_name("FILE.svg")->required();
   app.add_option("--expand", choices->expand, "Opens every layer.")->check(CLI::IsMember({"all"}))->option_text("all");
   app.add_option("--baseline", choices->baseline, "A plan to compare with.")->type_name("FILE");
-  app.add_option("--only", choices->only, "One view alone: graph, stages, timeline, memory or slices.")
+  app.add_option("--only", choices->only, "One view alone. [graph, stages, timeline, memory, slices]")
       ->type_name("VIEW");
   return {
       &app, [=] {
@@ -36,9 +37,7 @@ Command report_command(CLI::App& program) {
         if (!choices->only.empty()) options.only = within("--only", [&] { return parse_report_view(choices->only); });
         if (!choices->baseline.empty()) options.baseline = open_solution({choices->baseline});
         const Solution solution = command->solve();
-        std::error_code ignored;
-        if (std::filesystem::equivalent(options.destination, solution.model_path, ignored))
-          fail("-o: {} is the model itself", choices->output);
+        protect_sources(solution, options.destination);
         const Opening opening = command->opening();
         options.freshly_solved = opening.plan.empty() && opening.path == solution.model_path;
         if (options.only == ReportView::Whole || options.only == ReportView::Graph) {

@@ -96,6 +96,7 @@ std::string schedule_file_text(const Path& path, const Request& request, const S
   const std::string suffix = lower(path.extension().string());
   if (suffix == ".csv") return schedule_csv(schedule);
   if (suffix == ".json") return trace_text(timeline, 1e-3);
+  if (suffix == ".png" || suffix == ".pdf") fail("-o: {} cannot be written; choose .svg, .csv or .json", path.string());
   return schedule_svg(schedule, timeline,
                       request.schedule_file ? request.schedule_file.name : std::string(name_of(kind_from(request))));
 }

@@ -38,6 +38,12 @@ Model parse_json_model(const Field& root) {
   if (!root.is_object()) fail("it is JSON, but not an object that describes a model");
   if (root.find("weight_map")) fail("it is the index of a checkpoint, which holds weights but no graph; {}", kExport);
   if (is_config(root)) return read_config(root);
+  for (const char* key :
+       {"added_tokens", "tokenizer_class", "bos_token_id", "eos_token_id", "peft_type", "base_model_name_or_path"}) {
+    if (root.find(key) && !root.find("nodes"))
+      fail("it has a tokenizer's, an adapter's or generation settings, but no model; give the model's config.json");
+  }
+  if (root.find("model") && !root.find("nodes")) fail("it has no nodes, and is no config.json or plan");
   return is_placement_profile(root) ? read_placement_profile(root) : read_graph_file(root);
 }
 

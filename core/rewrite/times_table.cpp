@@ -19,22 +19,46 @@ struct TimeColumns {
 };
 
 std::optional<double> seconds_in(std::string_view unit) {
-  if (unit == "s" || unit == "sec" || unit == "seconds") return 1;
-  if (unit == "ms" || unit == "msec" || unit == "milliseconds") return 1e-3;
-  if (unit == "us" || unit == "µs" || unit == "μs" || unit == "microseconds") return 1e-6;
-  if (unit == "ns") return 1e-9;
+  if (unit.size() > 3 && unit.ends_with('s')) unit.remove_suffix(1);
+  if (unit == "minute") return 60;
+  if (unit == "s" || unit == "sec" || unit == "second") return 1;
+  if (unit == "ms" || unit == "msec" || unit == "milli" || unit == "millisecond") return 1e-3;
+  if (contains(std::array{"us", "µs", "μs", "usec", "µsec", "μsec", "micro", "microsecond"}, unit)) return 1e-6;
+  if (unit == "ns" || unit == "nsec" || unit == "nano" || unit == "nanosecond") return 1e-9;
   return std::nullopt;
+}
+
+Strings title_words(const std::string& cell) {
+  std::string title = lower(cell);
+  std::ranges::replace_if(title, [](char c) { return contains(std::string_view("_-/()[],"), c); }, ' ');
+  return mapped(split(title, ' '), [](std::string_view word) { return std::string(word); });
+}
+
+TimeColumn column_at(const Strings& titles, int index) {
+  TimeColumn column{.index = index};
+  for (const std::string& word : title_words(titles[index])) column.unit_s = seconds_in(word).value_or(column.unit_s);
+  return column;
+}
+
+/// Under titles in other words, the columns keep their usual order and take any unit that is named.
+TimeColumns columns_under(const Strings& titles) {
+  if (titles.size() < 3 || titles[0].starts_with('#')) return {};
+  const Strings passes{"forward", "backward"};
+  for (const int index : {1, 2}) {
+    for (const std::string& word : title_words(titles[index])) {
+      if (word == passes[2 - index])
+        fail("the title '{}' needs another column's to say {}", printable(titles[index]), passes[index - 1]);
+      if (const std::string hint = did_you_mean(word, passes); !hint.empty() && word != passes[index - 1])
+        fail("the title '{}' is not understood{}", printable(titles[index]), hint);
+    }
+  }
+  return {0, column_at(titles, 1), column_at(titles, 2)};
 }
 
 std::optional<TimeColumn> column_titled(const Strings& cells, std::initializer_list<std::string_view> starts) {
   for (int i = 0; i < length(cells); ++i) {
-    std::string title = lower(cells[i]);
-    std::ranges::replace_if(title, [](char c) { return contains(std::string_view("_-/()[],"), c); }, ' ');
-    const auto words = split(title, ' ');
-    if (std::ranges::none_of(words, [&](std::string_view word) { return contains(starts, word); })) continue;
-    TimeColumn column{.index = i};
-    for (const std::string_view word : words) column.unit_s = seconds_in(word).value_or(column.unit_s);
-    return column;
+    if (std::ranges::any_of(title_words(cells[i]), [&](std::string_view word) { return contains(starts, word); }))
+      return column_at(cells, i);
   }
   return std::nullopt;
 }
@@ -127,6 +151,7 @@ std::vector<TimedRow> parse_times(std::string_view text) {
       std::ranges::find_if(rows, [](const Strings& cells) { return header_of(cells) && !has_a_time(cells); });
   TimeColumns columns = header == rows.end() ? TimeColumns() : *header_of(*header);
   const auto first = header == rows.end() ? std::ranges::find_if(rows, has_a_time) : header + 1;
+  if (header == rows.end() && first != rows.begin()) columns = columns_under(*std::prev(first));
   const std::optional<char> mark = usual_decimal_mark({first, rows.end()}, columns);
   std::vector<TimedRow> timed;
   for (int i = static_cast<int>(first - rows.begin()); i < length(rows); ++i) {

@@ -2,6 +2,7 @@
 
 #include "core/graph/queries.h"
 #include "core/read/read.h"
+#include "core/solve/overwrite.h"
 #include "core/solve/plan_file.h"
 #include "core/solve/settle.h"
 
@@ -93,9 +94,7 @@ std::string plan_text(const Solution& solution, const Path& destination) {
 }
 
 void save_plan(const Solution& solution, const Path& path) {
-  std::error_code ignored;
-  if (std::filesystem::equivalent(path, solution.model_path, ignored))
-    fail("{}: it is the model itself, which a plan must not replace", path.string());
+  protect_sources(solution, path);
   write_file(path, plan_text(solution, path));
 }
 

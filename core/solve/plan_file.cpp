@@ -41,7 +41,7 @@ std::optional<std::string> plan_json(std::string_view bytes) {
   const std::string start = lower(replace_all(bytes.substr(0, kStart), std::string_view("\0", 1), ""));
   const size_t first = start.find_first_not_of("\xEF\xBB\xBF\xFF\xFE \t\r\n");
   if (first == std::string::npos) return std::nullopt;
-  if (start[first] == '<' && start.find("<svg") != std::string::npos) {
+  if (start[first] == '<' && start.find("<svg") < std::min(start.find("<html"), start.find("<!doctype html"))) {
     if (auto text = embedded_plan(decode_text(bytes))) return text;
     fail("it is an SVG picture without a plan in it; only a whole Stagecut report has one");
   }
@@ -51,7 +51,9 @@ std::optional<std::string> plan_json(std::string_view bytes) {
   if (has(fmt::format("\"{}\"", kPlanFormat)) && !has("\"stagecut-graph\"")) return text;
   if (!has("\"model\"") || has("\"nodes\"")) return std::nullopt;
   const Field root = Field::parse(text);  // a typed plan may leave out its format
-  return root.is_object() && root.find("model") && !is_config(root) ? std::optional(std::move(text)) : std::nullopt;
+  return root.is_object() && root.find("model") && !root.at("model").is_object() && !is_config(root)
+             ? std::optional(std::move(text))
+             : std::nullopt;
 }
 
 void read_option(const std::string& name, const Field& value, const Field& root, const Path& folder, Request& request) {

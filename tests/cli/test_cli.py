@@ -43,16 +43,29 @@ class CommandLine(unittest.TestCase):
         self.assertEqual(self.result("cut", "samples/mistakes.plan.json", *fix["options"])["summary"]["step_s"], fix["step_s"])
 
     def test_what_cannot_be_used_gives_one_line_and_status_2(self):
+        (self.folder / "t.csv").write_text("head,1,2")
+        (self.folder / "page.onnx").write_text("<!DOCTYPE html><html><body><svg></svg></body></html>")
+        (self.folder / "tokenizer.json").write_text('{"added_tokens": [], "model": {"type": "BPE"}}')
         for arguments, words in ((["cut", "nowhere.onnx"], "nowhere.onnx: cannot be read"),
                                  (["cut", GPT, "--stagse", "2"], "did you mean '--stages'"),
                                  (["cut", GPT, "--cut", "even", "--layers", "4,4"], "give one of them"),
                                  (["cutt", GPT], "did you mean 'cut'"),
                                  (["program", GPT, "--rank", "9"], "ranks 0 to 3"),
+                                 (["cut", "samples/gpt2", "--save-plan", "samples/gpt2/config.json"], "the model itself"),
+                                 (["cut", GPT, "--times", "t.csv", "--save-plan", "t.csv"], "given to --times"),
+                                 (["export", "samples/showcase.plan.json", "--to", "dot", "-o", "samples/showcase.plan.json"],
+                                  "the plan itself"),
+                                 (["info", "page.onnx"], "an HTML page"),
+                                 (["info", "tokenizer.json"], "a tokenizer's"),
                                  (["report", "samples/showcase.plan.json", "-o", "samples/showcase.plan.json"], "is an SVG"),
                                  (["cut", GPT, "--save-plan", GPT], "the model itself")):
             done = self.call(*arguments, status=(2,))
             self.assertEqual((done.stdout, done.stderr.count("\n")), ("", 1))
             self.assertIn(words, done.stderr)
+
+    def test_info_saves_a_plan_too(self):
+        self.call("info", GPT, "--stages", "2", "--save-plan", "p.plan.json")
+        self.assertEqual(self.result("cut", "p.plan.json")["summary"]["stages"], 2)
 
     def test_help_has_examples_and_the_version_a_number(self):
         self.assertIn("Examples:", self.call("cut", "--help").stdout)

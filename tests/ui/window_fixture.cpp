@@ -16,6 +16,7 @@
 #include "ui/widgets/paint.h"
 #include "ui/widgets/rich_text.h"
 #include "ui/widgets/table_view.h"
+#include "ui/widgets/text.h"
 
 namespace stagecut::ui {
 

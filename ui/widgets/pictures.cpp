@@ -63,9 +63,9 @@ void export_picture(QWidget* parent, const std::string& title, Picture picture) 
   errand(parent).start(
       [path, title, picture = std::move(picture)](const Progress&) {
         write_picture(path, picture(), title);
-        return path;
+        return QObject::tr("Wrote %1").arg(qt(path.string()));
       },
-      [parent](const Path& written) { confirm(parent, QObject::tr("Wrote %1").arg(qt(written.string()))); });
+      [parent](const QString& message) { confirm(parent, message); });
 }
 
 void copy_picture(QWidget* parent, const std::string& title, Picture picture) {

@@ -2,6 +2,7 @@
 
 #include <QAction>
 #include <QDir>
+#include <QEvent>
 
 #include "core/picture/text_width.h"
 #include "ui/document/known_files.h"

@@ -6,6 +6,7 @@
 #include "core/picture/summary.h"
 #include "core/solve/explain.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/drawing_view.h"
 #include "ui/widgets/text.h"
 
 namespace stagecut::ui {

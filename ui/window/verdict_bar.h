@@ -3,6 +3,7 @@
 #include <QStatusBar>
 #include <QTimer>
 
+#include "core/picture/drawing.h"
 #include "ui/document/document.h"
 
 class QProgressBar;

@@ -113,7 +113,7 @@ void add_everything(Page& page, const Solution& solution, const ReportOptions& o
 ReportView parse_report_view(std::string_view name) {
   const Strings names{"graph", "stages", "timeline", "memory", "slices"};
   const int index = index_of(names, name);
-  if (index < 0) fail("'{}' is not a view; choose {}", name, listed(names, 5, "or"));
+  if (index < 0) fail("'{}' is not a view; choose {}{}", name, listed(names, 5, "or"), did_you_mean(name, names));
   return static_cast<ReportView>(index + 1);
 }
 

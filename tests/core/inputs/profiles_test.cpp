@@ -80,6 +80,14 @@ TEST(Times, AreReadAsSpreadsheetsSaveThem) {
   }
 }
 
+TEST(Times, TakeTheUnitOfAnyTitleAndRefuseAMisspeltOne) {
+  EXPECT_DOUBLE_EQ(parse_times("scope,forward usec,backward secs\na,4,8")[0].forward_s, 4e-6);
+  EXPECT_DOUBLE_EQ(parse_times("scope,forward usec,backward secs\na,4,8")[0].backward_s, 8);
+  EXPECT_DOUBLE_EQ(parse_times("Modul;Hin (µs);Zurück (µs)\na;4;8")[0].backward_s, 8e-6);
+  EXPECT_THAT(test::error_of([] { parse_times("scope,bakward ms,forward ms\na,8,4"); }),
+              HasSubstr("did you mean 'backward'"));
+}
+
 TEST(Times, TellThousandsFromDecimalsByTheRestOfTheFile) {
   EXPECT_DOUBLE_EQ(parse_times("a;1.234;2,5")[0].forward_s, 1.234);
   EXPECT_DOUBLE_EQ(parse_times("a;1,234;2.5")[0].forward_s, 1.234);

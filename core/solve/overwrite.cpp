@@ -1,0 +1,24 @@
+#include "core/solve/overwrite.h"
+
+#include "core/base/error.h"
+#include "core/plan/options.h"
+
+namespace stagecut {
+
+void protect_sources(const Solution& solution, const Path& destination) {
+  const auto is_destination = [&](const Path& source) {
+    std::error_code ignored;
+    return std::filesystem::equivalent(source, destination, ignored);
+  };
+  const Path& model = solution.model_path;
+  if (!model.empty() && (is_destination(model) || is_destination(model / "config.json")))
+    fail("{}: it is the model itself, which must not be replaced", destination.string());
+  Request request = solution.plan.request;
+  for (const Option& option : plan_options()) {
+    if (option.kind != OptionKind::File || option.attachment(request).text.empty()) continue;
+    if (is_destination(option.attachment(request).name))
+      fail("{}: it is the file given to --{}, which must not be replaced", destination.string(), option.name);
+  }
+}
+
+}  // namespace stagecut
