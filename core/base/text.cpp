@@ -6,6 +6,7 @@
 #include <bit>
 #include <charconv>
 #include <cmath>
+#include <utility>
 
 #include "core/base/lists.h"
 
@@ -24,14 +25,17 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
+/// Two neighbours that have changed places count as one slip.
 int edit_distance(std::string_view a, std::string_view b) {
   std::vector<int> row = indices(length(b) + 1);
-  for (const char c : a) {
-    int diagonal = row[0]++;
+  std::vector<int> above = row;
+  for (int i = 1; i <= length(a); ++i) {
+    const std::vector<int> two_above = std::exchange(above, row);
+    row[0] = i;
     for (int j = 1; j <= length(b); ++j) {
-      const int best = std::min({row[j] + 1, row[j - 1] + 1, diagonal + (c == b[j - 1] ? 0 : 1)});
-      diagonal = row[j];
-      row[j] = best;
+      row[j] = std::min({above[j] + 1, row[j - 1] + 1, above[j - 1] + (a[i - 1] == b[j - 1] ? 0 : 1)});
+      if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
+        row[j] = std::min(row[j], two_above[j - 2] + 1);
     }
   }
   return row.back();

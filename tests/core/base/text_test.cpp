@@ -21,6 +21,7 @@ TEST(Text, SuggestsOnlyCloseWords) {
   const Strings known = {"stages", "chunks"};
   EXPECT_EQ(did_you_mean("stage", known), "; did you mean 'stages'?");
   EXPECT_EQ(did_you_mean("memory", known), "");
+  EXPECT_EQ(did_you_mean("1fb1", Strings{"gpipe", "1f1b"}), "; did you mean '1f1b'?");
 }
 
 TEST(Text, WritesRunsAsRanges) {
