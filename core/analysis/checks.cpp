@@ -38,8 +38,7 @@ class Checker {
   }
 
  private:
-  void add(Severity severity, const std::string& code, std::string message, Strings nodes = {},
-           std::vector<int> pieces = {}) {
+  void add(Severity severity, Code code, std::string message, Strings nodes = {}, std::vector<int> pieces = {}) {
     if (++counts_[{severity, code}] > kMostOfOneKind) return;
 
     problems_.push_back({severity, code, std::move(message), std::move(nodes), std::move(pieces)});
@@ -59,7 +58,7 @@ class Checker {
       if (!transfer.goes_back()) continue;
       const std::string& maker = graph_[graph_[transfer.tensor].producer].name;
       const std::string& reader = graph_[transfer.reader].name;
-      add(Severity::Error, "backward-edge",
+      add(Severity::Error, Code::BackwardEdge,
           fmt::format(
               "{} on {} needs the result of {} on the later {}. Data can only flow forward, so move one of them.",
               reader, name(transfer.to_piece), maker, name(transfer.from_piece)),
@@ -77,13 +76,13 @@ class Checker {
     nodes.insert(nodes.begin(), graph_[tensor.producer ? tensor.producer : tensor.consumers.front()].name);
     pieces.insert(pieces.begin(), first.from_piece);
     if (first.parameter) {
-      add(Severity::Note, "shared-parameter",
+      add(Severity::Note, Code::SharedParameter,
           fmt::format("{} belongs to {} and is also used on {}. It is sent once a step{}.", route,
                       name(first.from_piece), targets,
                       first.returns_gradient ? ", and the gradients must be summed" : ""),
           nodes, pieces);
     } else {
-      add(Severity::Note, "skips-stages",
+      add(Severity::Note, Code::SkipsStages,
           fmt::format("{} goes straight from {} to {}, past those between.", route, name(first.from_piece), targets),
           nodes, pieces);
     }
@@ -92,7 +91,7 @@ class Checker {
   void check_pieces() {
     for (int piece = 0; piece < setup_.pieces(); ++piece) {
       if (analysis_.pieces[piece].nodes > 0) continue;
-      add(Severity::Error, "empty-stage",
+      add(Severity::Error, Code::EmptyStage,
           fmt::format("Nothing runs on {}. Give it some of the graph, or use fewer than {}.", name(piece),
                       counted(setup_.pieces(), setup_.chunks == 1 ? "stage" : "piece")),
           {}, {piece});
@@ -102,7 +101,7 @@ class Checker {
     for (int index = 0; index < setup_.stages; ++index) {
       const StageFigures& stage = analysis_.stages[index];
       if (has_weights(stage) || analysis_.pieces[stage.pieces.front()].nodes == 0) continue;
-      add(Severity::Warning, "no-parameters",
+      add(Severity::Warning, Code::NoParameters,
           fmt::format("Stage {} holds no parameters, and some trainers cannot start an optimizer without any.", index),
           {}, stage.pieces);
     }
@@ -117,7 +116,7 @@ class Checker {
       const int here = analysis_.placement.home(id);
       const int there = analysis_.placement.home(first);
       if (here == there) continue;
-      add(Severity::Error, "split-group",
+      add(Severity::Error, Code::SplitGroup,
           fmt::format("{} is on {} and {} is on {}, but the group '{}' must stay together.", graph_[first].name,
                       name(there), graph_[id].name, name(here), group),
           {graph_[first].name, graph_[id].name}, {there, here});
@@ -137,7 +136,7 @@ class Checker {
           {memory.buffers + memory.temporary, "buffers and temporaries"}};
       std::ranges::stable_sort(parts, std::greater(), [](const auto& part) { return part.first; });
       std::erase_if(parts, [&](const auto& part) { return part.first < 0.01 * memory.peak(); });
-      add(Severity::Error, "out-of-memory",
+      add(Severity::Error, Code::OutOfMemory,
           fmt::format("Stage {} needs {}, which is {} more than the usable {}: {}.", index, format_bytes(memory.peak()),
                       format_bytes(memory.peak() - setup_.usable_bytes), format_bytes(setup_.usable_bytes),
                       listed(mapped(parts,
@@ -152,11 +151,11 @@ class Checker {
   void check_schedule() {
     const auto& cycle = analysis_.timeline.wait_cycle;
     if (!cycle.empty()) {
-      add(Severity::Error, "deadlock", describe_deadlock(*setup_.schedule, analysis_.timeline), {},
+      add(Severity::Error, Code::Deadlock, describe_deadlock(*setup_.schedule, analysis_.timeline), {},
           mapped(cycle, [](const Action& action) { return action.piece; }));
     }
     if (setup_.micro_batches < setup_.stages) {
-      add(Severity::Warning, "few-micro-batches",
+      add(Severity::Warning, Code::FewMicroBatches,
           fmt::format("With {} on {} the pipeline never fills: it idles {} of the time, and some trainers refuse to "
                       "start. Use at least {}.",
                       counted(setup_.micro_batches, "micro-batch"), counted(setup_.stages, "stage"),
@@ -165,7 +164,7 @@ class Checker {
     const Request& request = plan_.request;
     if (graph_.layers.empty() && (request.recompute == Recompute::Full || request.recompute == Recompute::Auto ||
                                   !request.recompute_layers.empty())) {
-      add(Severity::Warning, "no-layers",
+      add(Severity::Warning, Code::NoLayers,
           "Nothing is recomputed, because the model has no repeated layers to recompute.");
     }
   }
@@ -177,7 +176,7 @@ class Checker {
                  : fmt::format("--{} {}", setting.first, setting.second);
     });
     if (options.empty()) return;
-    add(Severity::Warning, "launch-differs",
+    add(Severity::Warning, Code::LaunchDiffers,
         fmt::format(
             "Only the split is taken from {}, and its other settings differ from this plan. To match them, add {}.",
             Path(plan_.request.cut.label_file.name).filename().string(), join(options, " ")));
@@ -188,7 +187,7 @@ class Checker {
   const Setup& setup_;
   const Analysis& analysis_;
   std::vector<Problem> problems_;
-  std::map<std::pair<Severity, std::string>, int> counts_;
+  std::map<std::pair<Severity, Code>, int> counts_;
 };
 
 }  // namespace

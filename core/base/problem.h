@@ -6,6 +6,8 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/problem_code.h"
+
 namespace stagecut {
 
 enum class Severity : uint8_t { Error, Warning, Note };
@@ -13,7 +15,7 @@ enum class Severity : uint8_t { Error, Warning, Note };
 /// Something that the user should know about a model or a plan.
 struct Problem {
   Severity severity = Severity::Note;
-  std::string code;     ///< stable, for scripts
+  Code code{};
   std::string message;  ///< whole sentences, with the numbers in them
   std::vector<std::string> nodes;
   std::vector<int> pieces;

@@ -207,7 +207,7 @@ class Pricer {
     };
     if (!setup_.training || std::ranges::any_of(graph_.nodes.ids(), is_loss)) return;
     costs_.problems.push_back(
-        {Severity::Note, "no-loss",
+        {Severity::Note, Code::NoLoss,
          "The graph has no loss, so the last stage's figures leave out its time and its float32 copy of the outputs."});
   }
 

@@ -179,7 +179,7 @@ class Cutter {
     if (best.fits()) return finish(best);
     if (pieces_ > 1) {
       plan_.cut.problems.push_back(
-          {Severity::Note, "no-cut-fits",
+          {Severity::Note, Code::NoCutFits,
            fmt::format("No cut{} was found that fits in {}, so this is the fastest. The most frugal needs {} usable on "
                        "each device.",
                        locks_.boundaries.empty() && plan_.request.cut.labels.empty() ? "" : " that keeps your locks",

@@ -89,7 +89,7 @@ Strings limits_text(const Solution& solution) {
   if (!solution.analysis->fits) sentences.insert(sentences.begin(), why_too_full(solution));
   const std::vector<Problem>& problems = solution.analysis->problems;
   const auto fatal = std::ranges::find_if(problems, [](const Problem& problem) {
-    return problem.severity == Severity::Error && problem.code != "out-of-memory" && problem.code != "deadlock";
+    return problem.severity == Severity::Error && problem.code != Code::OutOfMemory && problem.code != Code::Deadlock;
   });
   if (fatal != problems.end()) sentences.insert(sentences.begin(), "It cannot run as it is. " + fatal->message);
   return sentences;
@@ -115,7 +115,7 @@ std::string ProblemGroup::rest_text(std::span<const Problem> problems, const Set
 }
 
 std::vector<ProblemGroup> group_problems(std::span<const Problem> problems) {
-  Strings codes;
+  std::vector<Code> codes;
   std::vector<ProblemGroup> groups;
   for (int i = 0; i < length(problems); ++i) {
     const int group = intern(codes, problems[i].code);

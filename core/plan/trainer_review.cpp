@@ -44,9 +44,8 @@ class SettingsReviewer {
   }
 
  private:
-  void object(std::string code, std::string_view reason, std::string change) {
-    objections_.push_back(
-        {{Severity::Error, std::move(code), fmt::format("{} {}.", traits_.title, reason)}, std::move(change)});
+  void object(Code code, std::string_view reason, std::string change) {
+    objections_.push_back({{Severity::Error, code, fmt::format("{} {}.", traits_.title, reason)}, std::move(change)});
   }
 
   void review_schedule() {
@@ -61,7 +60,7 @@ class SettingsReviewer {
       next_.chunks = chunks_fit ? setup_.chunks : 1;
       next_.schedule = kind = next_.chunks > 1 ? ScheduleKind::Interleaved : ScheduleKind::OneFOneB;
       if (std::exchange(next_.schedule_file, {}) && !next_.global_batch) next_.micro_batches = setup_.micro_batches;
-      object("trainer-schedule",
+      object(Code::TrainerSchedule,
              chunks_fit ? fmt::format("cannot run the schedule {}; it has {}", old_name, listed(names, 9))
                         : fmt::format("cannot run {} chunks on {}", setup_.chunks,
                                       setup_.stages > 1 ? "each stage" : "a single stage"),
@@ -71,7 +70,7 @@ class SettingsReviewer {
     if (const auto rule = unmet_batch_rule(trainer_, *kind, setup_.stages, setup_.micro_batches)) {
       next_.global_batch.reset();
       next_.micro_batches = launchable_micro_batches(trainer_, *kind, setup_.stages, setup_.micro_batches);
-      object("trainer-micro-batches",
+      object(Code::TrainerMicroBatches,
              fmt::format("needs {} under {}, but the plan has {}", *rule, name_of(*kind), setup_.micro_batches),
              fmt::format("{} micro-batches (for a larger global batch)", *next_.micro_batches));
     }
@@ -80,7 +79,7 @@ class SettingsReviewer {
   void review_shards() {
     SearchOptions& search = next_.search;
     if (search.expert_parallel > 1 && !traits_.expert_parallel) {
-      object("trainer-sharding",
+      object(Code::TrainerSharding,
              fmt::format("cannot spread a pipeline's experts over {} ranks", search.expert_parallel),
              "no expert parallelism");
       search.expert_parallel = 1;
@@ -98,7 +97,7 @@ class SettingsReviewer {
       next_.global_batch.reset();
       search = {};
       object(
-          "trainer-sharding",
+          Code::TrainerSharding,
           fmt::format("does not split a pipeline's operators, but the plan has {} shards on each stage", setup_.shards),
           fmt::format("{} replicas of one shard (for {} global batch)", next_.replicas,
                       same_batch ? "the same" : "a larger"));
@@ -106,13 +105,13 @@ class SettingsReviewer {
     }
     if (!contains(traits_.searches, setup_.search)) {
       search.kind = traits_.searches.front();
-      object("trainer-sharding",
+      object(Code::TrainerSharding,
              fmt::format("splits operators only as --search {} does, not as --search {} chose", name_of(*search.kind),
                          name_of(setup_.search)),
              fmt::format("the strategies of --search {}", name_of(*search.kind)));
     }
     if (!search.pins.empty() && !traits_.pins) {
-      object("trainer-sharding",
+      object(Code::TrainerSharding,
              fmt::format("takes no strategies for single operators, but the plan has {}",
                          counted(length(search.pins), "pin")),
              "no pins");
@@ -124,7 +123,7 @@ class SettingsReviewer {
     if (setup_.replicas == 1 || contains(traits_.zero_levels, next_.zero)) return;
     const auto above = std::ranges::lower_bound(traits_.zero_levels, next_.zero);
     const int level = above == traits_.zero_levels.end() ? traits_.zero_levels.back() : *above;
-    object("trainer-zero", fmt::format("cannot run a pipeline with ZeRO {}", next_.zero),
+    object(Code::TrainerZero, fmt::format("cannot run a pipeline with ZeRO {}", next_.zero),
            fmt::format("ZeRO {}", level));
     next_.zero = level;
   }
@@ -137,14 +136,14 @@ class SettingsReviewer {
     const bool partly = most > 0 && (next_.recompute != Recompute::Full || !next_.recompute_layers.empty());
     if ((partly && !traits_.recompute_count) ||
         (next_.recompute == Recompute::Selective && !contains(traits_.recompute, next_.recompute))) {
-      object("trainer-recompute",
+      object(Code::TrainerRecompute,
              partly ? "cannot recompute only some of a stage's layers" : "has no selective recomputation",
              "full recomputation");
       next_.recompute = Recompute::Full;
       next_.recompute_layers.clear();
     } else if (partly && !traits_.recompute_per_piece &&
                (std::ranges::min(counts) < most || next_.recompute == Recompute::Selective)) {
-      object("trainer-recompute",
+      object(Code::TrainerRecompute,
              next_.recompute == Recompute::Selective
                  ? "cannot mix selective and full recomputation"
                  : fmt::format("takes one number of recomputed layers for all stages, but the plan has from {} to {}",

@@ -117,7 +117,7 @@ void check_attribute(const ModelNode& node, const std::string& name, Model& mode
   const std::string hint = name == "dim" ? "; did you mean 'axis'?" : did_you_mean(name, known);
   if (hint.empty()) return;
   model.problems.push_back({Severity::Warning,
-                            "unknown-attribute",
+                            Code::UnknownAttribute,
                             fmt::format("The attribute '{}' of {} is ignored{}", name, node.name, hint),
                             {node.name}});
 }

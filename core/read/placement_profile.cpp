@@ -152,7 +152,7 @@ class PlacementReader {
       }
     }
     if (left_out.empty()) return;
-    model_.problems.push_back({Severity::Warning, "edges-left-out",
+    model_.problems.push_back({Severity::Warning, Code::EdgesLeftOut,
                                fmt::format("The backward pass does not mirror the forward pass. It is folded onto it "
                                            "by colour class, which leaves out the cost of {}: {}.",
                                            counted(length(left_out), "edge"), listed(left_out, 12))});

@@ -45,7 +45,7 @@ void note_untied_copy(Graph& graph) {
       const double count = parameter_count(graph);
       graph.problems.push_back(
           {Severity::Note,
-           "looks-tied",
+           Code::LooksTied,
            fmt::format(
                "{} looks like a transposed copy of {}. If the two are tied, the model has {} parameters, not {}.",
                head.name, table.name, format_count(count - static_cast<double>(head.type.elements())),

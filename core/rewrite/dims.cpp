@@ -89,7 +89,7 @@ Dims bind_dims(const Model& model, const Dims& given, std::vector<Problem>& prob
   }
   if (!assumed.empty()) {
     problems.push_back(
-        {Severity::Warning, "unbound-dim",
+        {Severity::Warning, Code::UnboundDim,
          fmt::format("Assuming {}. Every figure depends on this; set it with --dim NAME=N.", listed(assumed, 8))});
   }
   return dims;

@@ -249,13 +249,13 @@ class Inference {
     for (const auto& [op, nodes] : unknown_ops_) {
       const std::string hint = model_.exported ? "" : did_you_mean(op, known);
       draft_.problems.push_back(
-          {Severity::Warning, "unknown-op",
+          {Severity::Warning, Code::UnknownOp,
            fmt::format("{} ({}) is kept as one box with its stored shapes, and priced by its memory traffic alone{}",
                        op, counted(length(nodes), "node"), hint.empty() ? "." : hint),
            nodes});
     }
     if (incomplete_ == 0) return;
-    draft_.problems.push_back({Severity::Warning, "unknown-shape",
+    draft_.problems.push_back({Severity::Warning, Code::UnknownShape,
                                fmt::format("The shapes of {} cannot be known, starting at {}. FLOPs, times, memory and "
                                            "transfer sizes leave them out, and so are too low.",
                                            counted(incomplete_, "node"), listed(shapeless_, 3)),

@@ -85,7 +85,7 @@ void apply_times(Graph& graph, std::string_view csv) {
   }
   if (exceeded.empty()) return;
   graph.problems.push_back(
-      {Severity::Warning, "times-disagree",
+      {Severity::Warning, Code::TimesDisagree,
        fmt::format(
            "The measured times inside {} add up to more than the time given for the whole. The inner ones are used.",
            listed(exceeded))});

@@ -55,7 +55,7 @@ void resolve_pins(SearchContext& context) {
     }
   }
   for (const auto& [reason, nodes] : refused) {
-    context.problems.push_back({Severity::Error, "bad-strategy",
+    context.problems.push_back({Severity::Error, Code::BadStrategy,
                                 fmt::format("{} cannot use the strategy {}", listed(nodes, 2), reason), nodes});
   }
 }

@@ -40,7 +40,7 @@ class MegatronSplit {
     const auto require = [&](int64_t size, std::string_view what, int64_t ways) {
       if (size % ways == 0) return;
       const Strings working = mapped(divisors(size, 64), [](int64_t count) { return std::to_string(count); });
-      problems.push_back({Severity::Error, "bad-strategy",
+      problems.push_back({Severity::Error, Code::BadStrategy,
                           fmt::format("Megatron's split cannot divide {} {} among {} shards; {} would work.", size,
                                       what, ways, listed(working, 12, "or"))});
     };

@@ -48,14 +48,14 @@ Strategies search_exactly(const SearchContext& context) {
   strategies.proved = minimum.proved;
   if (const auto& spec = context.graph.transformer; spec && spec->vocabulary % context.setup.shards != 0) {
     strategies.problems.push_back(
-        {Severity::Note, "odd-vocabulary",
+        {Severity::Note, Code::OddVocabulary,
          fmt::format("The vocabulary of {} cannot be split over {} shards. --search megatron pads it, and so may be "
                      "faster; so would a vocabulary of {}.",
                      spec->vocabulary, context.setup.shards,
                      ceil_divide(spec->vocabulary, context.setup.shards) * context.setup.shards)});
   }
   if (!minimum.proved) {
-    strategies.problems.push_back({Severity::Note, "search-not-proved",
+    strategies.problems.push_back({Severity::Note, Code::SearchNotProved,
                                    "The graph is too densely connected for an exact search. These strategies are at "
                                    "least as good as those of the other searches, but are not proved best."});
   }
@@ -135,7 +135,7 @@ Strategies search_strategies(const Graph& graph, const Request& request, const S
     case SearchKind::Propagate:
       if (!has_pins(context))
         context.problems.push_back(
-            {Severity::Warning, "no-pins",
+            {Severity::Warning, Code::NoPins,
              "There is no pin to propagate, so the batch is split. Pin an operator with --pin."});
       return complete_strategies(context, propagate(context, split_batch(context)));
     case SearchKind::Dp: break;

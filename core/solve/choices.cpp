@@ -111,7 +111,7 @@ std::optional<Cut> restore_cut(const NamedCut& named, const Frame& frame) {
   cut.proved = false;
   cut.lower_bound_s = 0;
   cut.problems.push_back(
-      {Severity::Warning, "stale-plan",
+      {Severity::Warning, Code::StalePlan,
        fmt::format("The model is not the one that the cut was made for.{}{}",
                    gone.empty() ? "" : fmt::format(" It no longer has {}.", listed(gone)),
                    unknown.empty()

@@ -9,7 +9,7 @@
 
 namespace stagecut {
 
-bool has_problem(const Solution& solution, const std::string& code) {
+bool has_problem(const Solution& solution, Code code) {
   return std::ranges::find(solution.analysis->problems, code, &Problem::code) != solution.analysis->problems.end();
 }
 
@@ -127,7 +127,7 @@ std::vector<Ladder> setting_ladders(const Solution& solution) {
   if (!could_fit(solution, 1)) return ladders;
   ladders.push_back(recompute_ladder(solution));
   if (plan.cut.origin != CutOrigin::Automatic || !plan.cut.locked.empty() ||
-      request.cut.kind.value_or(CutKind::Best) != CutKind::Best || !has_problem(solution, "no-cut-fits"))
+      request.cut.kind.value_or(CutKind::Best) != CutKind::Best || !has_problem(solution, Code::NoCutFits))
     ladders.push_back({new_cut()});
   if (plan.setup.search == SearchKind::Megatron && plan.setup.shards > 1 && !request.search.sequence_parallel) {
     ladders.push_back({{"Split norms and dropout along the sequence", {{"sequence-parallel", "true"}}}});

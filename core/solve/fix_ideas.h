@@ -23,7 +23,7 @@ struct Idea {
 /// Ideas of one kind, mildest first. Only the first that works is offered.
 using Ladder = std::vector<Idea>;
 
-bool has_problem(const Solution& solution, const std::string& code);
+bool has_problem(const Solution& solution, Code code);
 Idea new_cut();
 
 /// Whether the weights alone, spread as well as they can be, leave any room.

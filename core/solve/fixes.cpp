@@ -27,27 +27,27 @@ class Fixer {
 
   std::vector<Fix> run() && {
     const Setup& setup = solution_.plan.setup;
-    for (const std::string code : {"backward-edge", "empty-stage", "split-group"}) {
+    for (const Code code : {Code::BackwardEdge, Code::EmptyStage, Code::SplitGroup}) {
       if (!has_problem(solution_, code)) continue;
       climb(code, {new_cut()});
       break;
     }
-    if (has_problem(solution_, "few-micro-batches")) {
+    if (has_problem(solution_, Code::FewMicroBatches)) {
       const int count =
           launchable_micro_batches(solution_.plan.request.trainer, setup.schedule_kind.value_or(ScheduleKind::OneFOneB),
                                    setup.stages, setup.stages);
-      climb("few-micro-batches",
+      climb(Code::FewMicroBatches,
             {{"Use " + counted(count, "micro-batch"), {{"micro-batches", std::to_string(count)}}}});
     }
-    if (has_problem(solution_, "deadlock"))
-      climb("deadlock", {{"Use a built-in schedule", {{"schedule", setup.chunks > 1 ? "interleaved" : "1f1b"}}}});
-    if (has_problem(solution_, "launch-differs"))
-      climb("launch-differs",
+    if (has_problem(solution_, Code::Deadlock))
+      climb(Code::Deadlock, {{"Use a built-in schedule", {{"schedule", setup.chunks > 1 ? "interleaved" : "1f1b"}}}});
+    if (has_problem(solution_, Code::LaunchDiffers))
+      climb(Code::LaunchDiffers,
             {{"Use the file's other settings too", unmet_launch_settings(*solution_.graph, solution_.plan)}});
     suit_trainer();
-    if (has_problem(solution_, "out-of-memory")) fit_memory();
+    if (has_problem(solution_, Code::OutOfMemory)) fit_memory();
     std::ranges::stable_sort(fixes_, {}, [](const Fix& fix) {
-      return std::tuple(fix.code, fix.solution.plan.setup.devices(), fix.solution.analysis->step_s);
+      return std::tuple(name_of(fix.code), fix.solution.plan.setup.devices(), fix.solution.analysis->step_s);
     });
     return std::move(fixes_);
   }
@@ -61,14 +61,14 @@ class Fixer {
       const Strings changes = mapped(review.objections, [](const Objection& objection) { return objection.change; });
       climb(review.objections[0].problem.code, {{"Use " + listed(changes, 8), options_for(review, request)}});
     }
-    for (const std::string code : {"trainer-cut", "trainer-first-stage", "trainer-border-reshape", "trainer-unlabelled",
-                                   "trainer-nested-labels"}) {
+    for (const Code code : {Code::TrainerCut, Code::TrainerFirstStage, Code::TrainerBorderReshape,
+                            Code::TrainerUnlabelled, Code::TrainerNestedLabels}) {
       if (has_problem(solution_, code) && climb(code, {new_cut()})) break;
     }
   }
 
   void fit_memory() {
-    const std::string code = "out-of-memory";
+    const Code code = Code::OutOfMemory;
     bool found = false;
     for (const Ladder& ladder : setting_ladders(solution_)) found = climb(code, ladder) || found;
     // Recomputing only some layers may be enough once the optimizer is sharded, which costs next to no time.
@@ -95,7 +95,7 @@ class Fixer {
     climb(code, with_recomputation(stage_ladder(solution_)));
   }
 
-  bool climb(const std::string& code, const Ladder& ladder) {
+  bool climb(Code code, const Ladder& ladder) {
     return std::ranges::any_of(ladder, [&](const Idea& idea) { return attempt(code, idea); });
   }
 
@@ -113,7 +113,7 @@ class Fixer {
     }
   }
 
-  bool attempt(const std::string& code, const Idea& idea) {
+  bool attempt(Code code, const Idea& idea) {
     progress_.report("Looking for fixes", 0);
     Fix fix{code, idea.title};
     Request request = solution_.plan.request;

@@ -9,7 +9,7 @@ namespace stagecut {
 
 /// A change that was analysed, and found to remove a problem.
 struct Fix {
-  std::string code;   ///< of the problem
+  Code code{};        ///< of the problem
   std::string title;  ///< "Recompute 3 layers on stage 0"
   Strings options;    ///< the same as command-line arguments
   Solution solution;

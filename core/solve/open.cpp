@@ -41,7 +41,7 @@ Solution replay(const std::shared_ptr<const Model>& model, const PlanFile& saved
   Cut cut = solution.plan.cut;
   const std::string_view what =
       cut_again && search_again ? "cut and strategies were" : (cut_again ? "cut was" : "strategies were");
-  cut.problems.push_back({Severity::Warning, "stale-plan",
+  cut.problems.push_back({Severity::Warning, Code::StalePlan,
                           fmt::format("The model has changed since the plan was saved, so its {} found again.", what)});
   return with_cut(solution, std::move(cut));
 }

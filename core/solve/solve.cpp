@@ -61,7 +61,7 @@ Solution fitted_by_strategies(Solution fastest, const Settled& settled, const Pr
     return with_cut(frugal, frugal.plan.cut);
   }
   Strategies noted = *fastest.plan.strategies;
-  noted.problems.push_back({Severity::Note, "no-strategies-fit",
+  noted.problems.push_back({Severity::Note, Code::NoStrategiesFit,
                             "No strategies were found with which this cut fits in memory, so these are the fastest."});
   fastest.plan.strategies = std::make_shared<const Strategies>(std::move(noted));
   return with_cut(fastest, fastest.plan.cut);

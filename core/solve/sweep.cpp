@@ -66,7 +66,7 @@ std::string title_of(const Solution& solution) {
 std::optional<SweptPlan> summarise(const Solution& solution) {
   const Analysis& analysis = *solution.analysis;
   const auto rules_it_out = [](const Problem& problem) {
-    return problem.severity == Severity::Error && problem.code != "out-of-memory";
+    return problem.severity == Severity::Error && problem.code != Code::OutOfMemory;
   };
   if (std::ranges::any_of(analysis.problems, rules_it_out)) return std::nullopt;
   return SweptPlan{solution.plan.request,

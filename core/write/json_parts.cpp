@@ -38,7 +38,7 @@ Json layer_paths(const Graph& graph, const std::vector<int>& layers) {
 Json problems(const std::vector<Problem>& list, const std::vector<Fix>& fixes) {
   return mapped(list, [&](const Problem& problem) {
     Json json = {{"severity", name_of(problem.severity)},
-                 {"code", problem.code},
+                 {"code", name_of(problem.code)},
                  {"message", problem.message},
                  {"nodes", problem.nodes},
                  {"pieces", problem.pieces}};

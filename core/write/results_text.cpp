@@ -161,12 +161,12 @@ std::string operand_table(const Solution& solution, NodeId id, const StrategyVie
 std::string problems_text(std::span<const Problem> problems, const std::vector<Fix>& fixes) {
   std::string text;
   for (const Problem& problem : problems)
-    text += fmt::format("{} [{}] {}\n", name_of(problem.severity), problem.code, printable(problem.message));
+    text += fmt::format("{} [{}] {}\n", name_of(problem.severity), name_of(problem.code), printable(problem.message));
   for (const Fix& fix : fixes) {
     const Analysis& analysis = *fix.solution.analysis;
     text += fmt::format(
-        "fix [{}] {} (step {}, peak {}): {}\n", fix.code, printable(fix.title), format_seconds(analysis.step_s),
-        format_bytes(analysis.peak_bytes),
+        "fix [{}] {} (step {}, peak {}): {}\n", name_of(fix.code), printable(fix.title),
+        format_seconds(analysis.step_s), format_bytes(analysis.peak_bytes),
         results_text::shell_line(fix.options) + (fix.replaces.empty() ? "" : " in place of " + listed(fix.replaces)));
   }
   return text.empty() ? text : '\n' + text;

@@ -58,11 +58,12 @@ Solution plan_for_sample(std::string_view name, std::string_view options) {
 }
 
 Strings codes_of(const Solution& solution) {
-  return mapped(solution.analysis->problems, [](const Problem& problem) { return problem.code; });
+  return mapped(solution.analysis->problems, [](const Problem& problem) { return std::string(name_of(problem.code)); });
 }
 
 std::string message_of(const Solution& solution, std::string_view code) {
-  const auto found = std::ranges::find(solution.analysis->problems, code, &Problem::code);
+  const auto found = std::ranges::find(solution.analysis->problems, code,
+                                       [](const Problem& problem) { return name_of(problem.code); });
   return found == solution.analysis->problems.end() ? "" : found->message;
 }
 

@@ -50,7 +50,7 @@ void ModelWatch::notice_reload() {
   const bool undone = document_.undo_stack().canRedo();
   if (std::exchange(model_, solution.model).lock() == solution.model || undone) return;
   const std::vector<Problem>& problems = solution.analysis->problems;
-  const auto stale = std::ranges::find(problems, "stale-plan", &Problem::code);
+  const auto stale = std::ranges::find(problems, Code::StalePlan, &Problem::code);
   Q_EMIT reloaded(
       tr("The model was read again. %1")
           .arg(stale == problems.end() ? tr("The plan still fits it.") : QString::fromStdString(stale->message)));

@@ -37,9 +37,9 @@ void ProblemsPanel::refresh() {
 QString ProblemsPanel::remedies_of(const Problem& problem) const {
   const Palette& colors = palette_of(*this);
   QString html;
-  if (problem.code == "unbound-dim") html += "<br>" + link("dims", tr("<b>Fix:</b> Set the dimensions…"));
+  if (problem.code == Code::UnboundDim) html += "<br>" + link("dims", tr("<b>Fix:</b> Set the dimensions…"));
   if (document().shown().analysis != fixes_for_) return html;
-  if (problem.code == "out-of-memory" && !document().solution().plan.cut.locked.empty())
+  if (problem.code == Code::OutOfMemory && !document().solution().plan.cut.locked.empty())
     html += "<br>" + tr("Re-run cut keeps the locked boundaries. ") + link("free", tr("Free them all and cut again"));
   if (job_.busy() && problem.severity == Severity::Error)
     html += "<br>" + colored(tr("Looking for fixes…"), colors.muted);
@@ -66,7 +66,7 @@ void ProblemsPanel::show_problems() {
       const Problem& problem = problems[i];
       html += QString("<tr><td><b>%1</b></td><td>%2 %3")
                   .arg(colored(qt(name_of(problem.severity)), severity_color(problem.severity, colors)),
-                       escaped(problem.message), colored(escaped(problem.code), colors.muted));
+                       escaped(problem.message), colored(escaped(name_of(problem.code)), colors.muted));
       if (!problem.nodes.empty() || !problem.pieces.empty())
         html += " &nbsp;" + link(QString("show:%1").arg(i), tr("Show"));
       html += (i == first ? remedies_of(problem) : "") + "</td></tr>";

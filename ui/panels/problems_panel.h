@@ -21,7 +21,7 @@ class ProblemsPanel : public Panel {
   RichText* text_;
   std::shared_ptr<const Analysis> fixes_for_;
   std::vector<Fix> fixes_;
-  std::set<std::string> unfolded_;  ///< the codes of which all problems are listed
+  std::set<Code> unfolded_;  ///< the codes of which all problems are listed
   Job job_{this};
 };
 

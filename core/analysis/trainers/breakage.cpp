@@ -49,8 +49,8 @@ class BreakageFinder {
     });
   }
 
-  void warn(std::string code, std::string message, const Crossing& crossing = {}) {
-    Problem problem{Severity::Warning, std::move(code), std::move(message)};
+  void warn(Code code, std::string message, const Crossing& crossing = {}) {
+    Problem problem{Severity::Warning, code, std::move(message)};
     for (const Transfer& transfer : crossing.transfers) {
       problem.nodes.push_back(graph_[transfer.reader].name);
       append(problem.pieces, std::array{transfer.from_piece, transfer.to_piece});
@@ -75,16 +75,16 @@ class BreakageFinder {
         masks.names = graph_[node].name;
     }
     if (!masks.names.empty()) {
-      warn("trainer-mask-crosses",
+      warn(Code::TrainerMaskCrosses,
            fmt::format("PyTorch's pipeline() cannot train when a tensor that is not floating point crosses stages, as "
                        "with {}. {}",
                        masks.names, kWayRound),
            masks);
     } else if (plan_.setup.pieces() > 1 && (graph_.transformer || shares_a_constant())) {
-      warn("trainer-mask-crosses", fmt::format("PyTorch's pipeline() cannot train when a mask or another tensor that "
-                                               "is not floating point crosses stages. A model that makes its mask "
-                                               "once for all layers, as Hugging Face's do, has such a tensor. {}",
-                                               kWayRound));
+      warn(Code::TrainerMaskCrosses, fmt::format("PyTorch's pipeline() cannot train when a mask or another tensor that "
+                                                 "is not floating point crosses stages. A model that makes its mask "
+                                                 "once for all layers, as Hugging Face's do, has such a tensor. {}",
+                                                 kWayRound));
     }
     const auto has_two_readers = [&](const Transfer& transfer) {
       const auto is_twin = [&](const Transfer& other) {
@@ -93,14 +93,14 @@ class BreakageFinder {
       return transfer.skips() && std::ranges::any_of(analysis_.transfers, is_twin);
     };
     if (const Crossing forks = crossing(has_two_readers)) {
-      warn("trainer-skip",
+      warn(Code::TrainerSkip,
            fmt::format(
                "PyTorch's pipeline() has no backward pass for a tensor that several later stages read, as they do {}.",
                forks.names),
            forks);
     }
     if (const Crossing tied = tied_weights()) {
-      warn("trainer-tied-weight",
+      warn(Code::TrainerTiedWeight,
            fmt::format(
                "PyTorch's pipeline() copies {} into each stage that uses it, and does not sum the copies' gradients. "
                "All-reduce them before each optimizer step, or the copies drift apart.",
@@ -125,7 +125,7 @@ class BreakageFinder {
     double bytes = 0;
     for (const Transfer& transfer : skips.transfers)
       bytes += transfer.bytes * (transfer.to_piece - transfer.from_piece - 1);
-    warn("trainer-skip",
+    warn(Code::TrainerSkip,
          fmt::format("{} sends only to the next stage, so it must relay {} through each stage between. That is up to "
                      "{} more for each micro-batch, "
                      "which the figures here leave out.",
@@ -136,9 +136,10 @@ class BreakageFinder {
   void warn_of_other_models(std::string_view title) {
     const auto is_apart = [&](ScopeId layer) { return graph_[layer].parent != graph_[graph_.layers[0]].parent; };
     if (std::ranges::none_of(graph_.layers, is_apart)) return;
-    warn("trainer-model", fmt::format("{} places one stack of decoder layers, but this model has several stacks. The "
-                                      "settings count its {} as one.",
-                                      title, counted(length(graph_.layers), "layer")));
+    warn(Code::TrainerModel,
+         fmt::format("{} places one stack of decoder layers, but this model has several stacks. The "
+                     "settings count its {} as one.",
+                     title, counted(length(graph_.layers), "layer")));
   }
 
   void in_megatron() {
@@ -149,7 +150,7 @@ class BreakageFinder {
   void in_deepspeed() {
     warn_of_skips("DeepSpeed");
     if (const Crossing tied = tied_weights()) {
-      warn("trainer-tied-weight",
+      warn(Code::TrainerTiedWeight,
            fmt::format("DeepSpeed keeps the copies of {} equal only if each layer that uses it is a TiedLayerSpec.",
                        tied.names),
            tied);
@@ -160,13 +161,13 @@ class BreakageFinder {
     warn_of_other_models("torchtitan");
     warn_of_skips("torchtitan");
     if (const Crossing tied = tied_weights()) {
-      warn("trainer-tied-weight",
+      warn(Code::TrainerTiedWeight,
            fmt::format("torchtitan does not tie {} across stages, so each stage would train its own copy.", tied.names),
            tied);
     }
     const SearchOptions& search = plan_.request.search;
     if (plan_.setup.shards > search.context_parallel && !search.sequence_parallel) {
-      warn("trainer-sequence-parallel",
+      warn(Code::TrainerSequenceParallel,
            "torchtitan uses sequence parallelism along with tensor parallelism by default. Add --sequence-parallel for "
            "figures that match.");
     }
@@ -185,7 +186,7 @@ std::vector<Problem> known_breakage(const TrainerTraits& traits, const Graph& gr
   std::vector<Problem> problems = BreakageFinder(graph, plan, analysis).find(traits.trainer);
   if (plan.setup.shards > 1 && !graph.transformer && traits.searches == std::vector{SearchKind::Megatron}) {
     problems.push_back(
-        {Severity::Warning, "trainer-own-split",
+        {Severity::Warning, Code::TrainerOwnSplit,
          fmt::format(
              "{} splits operators over the {} shards in its own way, and these figures are for searched strategies. "
              "Open the model's config.json to plan its split exactly.",

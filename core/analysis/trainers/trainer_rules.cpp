@@ -15,7 +15,7 @@ void add_misfits(const std::vector<Misfit>& misfits, const std::string& rule, co
                  std::vector<Problem>& problems) {
   constexpr int kMostShown = 8;
   for (const Misfit& misfit : std::span(misfits).first(std::min(length(misfits), kMostShown))) {
-    problems.push_back({Severity::Error, "trainer-cut", fmt::format("{}, but {}.", rule, misfit.reason),
+    problems.push_back({Severity::Error, Code::TrainerCut, fmt::format("{}, but {}.", rule, misfit.reason),
                         mapped(misfit.nodes, [&](NodeId node) { return graph[node].name; }), misfit.pieces});
   }
 }
@@ -25,12 +25,12 @@ void check_mindspore_borders(const TrainerTraits& traits, const Graph& graph, co
   if (analysis.stages.size() > 1 &&
       std::ranges::none_of(analysis.stages[0].parameters, [&](TensorId id) { return graph[id].needs_gradient; })) {
     problems.push_back({Severity::Error,
-                        "trainer-first-stage",
+                        Code::TrainerFirstStage,
                         fmt::format("{} needs a trainable parameter on stage 0, which has none.", traits.title),
                         {},
                         {0}});
   }
-  Problem reshapes{Severity::Error, "trainer-border-reshape"};
+  Problem reshapes{Severity::Error, Code::TrainerBorderReshape};
   for (const Transfer& transfer : analysis.transfers) {
     const NodeId producer = graph[transfer.tensor].producer;
     if (!producer || graph[producer].op != "Reshape") continue;
@@ -45,7 +45,7 @@ void check_mindspore_borders(const TrainerTraits& traits, const Graph& graph, co
 
 /// MindSpore's rules for labels that the user wrote. Those of an export keep them by construction.
 void check_mindspore_labels(const Graph& graph, const Plan& plan, std::vector<Problem>& problems) {
-  Problem bare{Severity::Error, "trainer-unlabelled"};
+  Problem bare{Severity::Error, Code::TrainerUnlabelled};
   Strings cells;
   for (const NodeId node : graph.nodes.ids()) {
     if (plan.cut.reasons[node] == Reason::Labelled || !owns_a_weight(graph, node)) continue;
@@ -74,7 +74,7 @@ void check_mindspore_labels(const Graph& graph, const Plan& plan, std::vector<Pr
   }
   if (!nested.empty()) {
     problems.push_back(
-        {Severity::Error, "trainer-nested-labels",
+        {Severity::Error, Code::TrainerNestedLabels,
          fmt::format("MindSpore does not let a cell with a stage hold another, but {}.", listed(nested))});
   }
 }
@@ -95,7 +95,7 @@ std::vector<Problem> cut_objections(const TrainerTraits& traits, const Graph& gr
   if (!empty.empty() && traits.trainer != Trainer::Megatron) {
     const Strings names = mapped(empty, [&](int piece) { return piece_name(plan.setup, piece); });
     return {{Severity::Error,
-             "trainer-empty-stage",
+             Code::TrainerEmptyStage,
              fmt::format("{} needs every stage to be used, but nothing runs on {}.", traits.title, listed(names)),
              {},
              empty}};
@@ -103,7 +103,7 @@ std::vector<Problem> cut_objections(const TrainerTraits& traits, const Graph& gr
   if (const auto back = std::ranges::find_if(analysis.transfers, &Transfer::goes_back);
       back != analysis.transfers.end()) {
     return {{Severity::Error,
-             "trainer-cut",
+             Code::TrainerCut,
              fmt::format("{} only sends results forward, but {} goes from {} back to {}.", traits.title,
                          graph[back->tensor].name, piece_name(plan.setup, back->from_piece),
                          piece_name(plan.setup, back->to_piece)),

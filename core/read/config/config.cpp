@@ -166,7 +166,7 @@ Model read_config(const Field& root) {
     model.name = path;
   if (nested)
     model.problems.push_back(
-        {Severity::Note, "text-model-only", "Only the language model of this multimodal config is built."});
+        {Severity::Note, Code::TextModelOnly, "Only the language model of this multimodal config is built."});
 
   const ConfigFamily* family = find_family(type);
   if (family != nullptr) {
@@ -183,7 +183,7 @@ Model read_config(const Field& root) {
       if (!config.find("rms_norm_eps")) like_llama.defaults.norm = NormKind::Layer;
     }
     model.transformer = read_spec(config, like_llama, false);
-    model.problems.push_back({Severity::Warning, "unknown-model-type",
+    model.problems.push_back({Severity::Warning, Code::UnknownModelType,
                               fmt::format("The model is built like Llama{}, because {}. Check its parameter count.",
                                           gated ? "" : " with a plain MLP", subject)});
   }

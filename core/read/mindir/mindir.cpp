@@ -34,7 +34,7 @@ void keep_what_outputs_need(Model& model) {
 void note_one_rank(Model& model, const Strings& collectives) {
   for (ModelNode& node : model.nodes) node.notes = {};
   model.problems.push_back(
-      {Severity::Warning, "one-rank-graph",
+      {Severity::Warning, Code::OneRankGraph,
        fmt::format(
            "The graph already holds collectives ({}), so it is one rank's part of a parallel job, not the whole model. "
            "Its shapes may be "
@@ -68,19 +68,19 @@ Model read_mindir(std::string_view bytes) {
   if (copies > 1) {
     model.hints.micro_batches = copies;
     model.problems.push_back(
-        {Severity::Note, "micro-batch-copies",
+        {Severity::Note, Code::MicroBatchCopies,
          fmt::format("The file runs the network {} times, once for each micro-batch. One copy is shown.", copies)});
   }
   if (inlined.backward_nodes > 0) {
     model.problems.push_back(
-        {Severity::Note, "backward-dropped",
+        {Severity::Note, Code::BackwardDropped,
          fmt::format("Left out: {} and the optimizer. Their cost is estimated from the forward pass.",
                      counted(inlined.backward_nodes, "backward node"))});
   }
   if (copies > 1 || inlined.backward_nodes > 0) keep_what_outputs_need(model);
   if (inlined.branches > 0) {
     model.problems.push_back(
-        {Severity::Warning, "control-flow",
+        {Severity::Warning, Code::ControlFlow,
          fmt::format("The graph has {}. Only the true side of each is counted, and a loop runs once.",
                      counted(inlined.branches, "data-dependent condition"))});
   }

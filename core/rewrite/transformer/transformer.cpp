@@ -107,7 +107,7 @@ Model expand_transformer(const TransformerSpec& spec, const GraphOptions& option
   if (const int64_t sequence = options.dims.at("sequence");
       !spec.names.positions.empty() && sequence > spec.positions) {
     model.problems.push_back(
-        {Severity::Warning, "long-sequence",
+        {Severity::Warning, Code::LongSequence,
          fmt::format("The sequence has {} tokens, but the model's position table has only {} rows.", sequence,
                      spec.positions)});
   }

@@ -33,7 +33,7 @@ std::string export_json(const ExportFormat& format, const Export& exported, cons
   }
   result["problems"] = mapped(problems, [](const Problem& problem) {
     return nlohmann::ordered_json{{"severity", name_of(problem.severity)},
-                                  {"code", problem.code},
+                                  {"code", name_of(problem.code)},
                                   {"message", problem.message},
                                   {"nodes", problem.nodes}};
   });

@@ -5,6 +5,7 @@
 
 #include "core/base/json.h"
 #include "core/base/lists.h"
+#include "core/base/problem_code.h"
 #include "core/base/table_text.h"
 #include "core/base/units.h"
 
@@ -75,7 +76,7 @@ std::string schedule_result_json(const Schedule& schedule, const Workload& workl
   } else {
     result["wait_cycle"] = order_names(timeline.wait_cycle);
     result["problems"].push_back({{"severity", "error"},
-                                  {"code", "deadlock"},
+                                  {"code", name_of(Code::Deadlock)},
                                   {"message", describe_deadlock(schedule, timeline)},
                                   {"nodes", Strings()}});
   }

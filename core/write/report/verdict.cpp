@@ -77,7 +77,7 @@ void add_problems(Page& page, const Solution& solution, const Progress& progress
     const Problem& first = problems[group.members.front()];
     for (const int index : group.leaders()) {
       page.item(std::string(name_of(problems[index].severity)), severity_color(problems[index].severity, palette),
-                fmt::format("{} [{}]", problems[index].message, first.code));
+                fmt::format("{} [{}]", problems[index].message, name_of(first.code)));
     }
     if (group.is_long()) page.item("", {}, group.rest_text(problems, solution.plan.setup) + ".");
     for (const Fix& fix : fixes) {

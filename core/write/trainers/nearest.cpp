@@ -56,7 +56,7 @@ std::string difference_text(const Solution& before, const Solution& after, const
                                  : fmt::format("It does not fit in memory: stage {} needs {} of {}", now.fullest_stage,
                                                format_bytes(now.peak_bytes), format_bytes(usable));
   const auto fault = std::ranges::find_if(now.problems, [](const Problem& problem) {
-    return problem.severity == Severity::Error && problem.code != "out-of-memory";
+    return problem.severity == Severity::Error && problem.code != Code::OutOfMemory;
   });
   return fmt::format("The nearest plan has {}. Its step takes {} ({}). {}.{}", listed(changes, 8),
                      format_seconds(now.step_s), format_seconds_change(now.step_s - before.analysis->step_s), memory,

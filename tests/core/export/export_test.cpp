@@ -28,7 +28,7 @@ Solution planned(std::string_view model, std::string_view options, const std::st
 }
 
 Strings codes_in(const std::vector<Problem>& problems) {
-  return mapped(problems, [](const Problem& problem) { return problem.code; });
+  return mapped(problems, [](const Problem& problem) { return std::string(name_of(problem.code)); });
 }
 
 std::vector<int> layer_counts(const Solution& solution) {

@@ -42,8 +42,9 @@ TEST(Version1, PlanFile) {
   EXPECT_EQ(plan.setup.memory_bytes, 0x1p34);
   EXPECT_EQ(name_choices(*solution.graph, plan).strategies->nodes.at("fc1"), "((1,2),(1,2))")
       << "no search would choose it";
-  EXPECT_THAT(mapped(solution.analysis->problems, [](const Problem& problem) { return problem.code; }),
-              testing::Not(testing::Contains("stale-plan")));
+  EXPECT_THAT(
+      mapped(solution.analysis->problems, [](const Problem& problem) { return std::string(name_of(problem.code)); }),
+      testing::Not(testing::Contains("stale-plan")));
 }
 
 TEST(Version1, HardwareFile) {

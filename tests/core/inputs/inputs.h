@@ -17,7 +17,7 @@ inline std::string refusal_of(std::string_view bytes, const GraphOptions& option
 }
 
 inline Strings problem_codes(const Graph& graph) {
-  return mapped(graph.problems, [](const Problem& problem) { return problem.code; });
+  return mapped(graph.problems, [](const Problem& problem) { return std::string(name_of(problem.code)); });
 }
 
 inline const Node& node_called(const Graph& graph, const std::string& name) {

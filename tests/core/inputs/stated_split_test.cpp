@@ -85,7 +85,7 @@ TEST_F(StatedSplits, AnExportReadsBackAndItsOtherSettingsAreOffered) {
     EXPECT_THAT(message_of(pasted, "launch-differs"),
                 HasSubstr(kind == ExportKind::PyTorch ? "--schedule zb-v" : "--devices 8"));
     const std::vector<Fix> fixes = propose_fixes(pasted);
-    const auto fix = std::ranges::find(fixes, "launch-differs", &Fix::code);
+    const auto fix = std::ranges::find(fixes, Code::LaunchDiffers, &Fix::code);
     ASSERT_NE(fix, fixes.end()) << options;
     EXPECT_EQ(fix->solution.analysis->step_s, original.analysis->step_s) << options;
   }

@@ -38,7 +38,7 @@ TEST(GraphFile, TakesNodesInAnyOrderAndFurtherResultsByNumber) {
 TEST(GraphFile, WarnsOfUnboundDimsUnknownOperatorsAndUnknownShapes) {
   const Graph graph =
       typed(R"({"name": "a", "op": "Rellu", "inputs": ["x"]}, {"name": "b", "op": "Relu", "inputs": ["a"]})");
-  ASSERT_THAT(mapped(graph.problems, [](const Problem& problem) { return problem.code; }),
+  ASSERT_THAT(mapped(graph.problems, [](const Problem& problem) { return std::string(name_of(problem.code)); }),
               ElementsAre("unbound-dim", "unknown-op", "unknown-shape"));
   EXPECT_THAT(graph.problems[0].message, HasSubstr("batch=1"));
   EXPECT_THAT(graph.problems[1].message, HasSubstr("did you mean 'Relu'"));

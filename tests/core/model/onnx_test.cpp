@@ -145,7 +145,7 @@ TEST(Onnx, AnIfIsOneBoxThatReadsWhatItsBranchesRead) {
                  {}, {}, Message().add(13, onnx_value("chosen", {-1, 3})));
   EXPECT_THAT(ops_in(graph), ElementsAre("Tanh", "If", "Relu"));
   EXPECT_EQ(graph[graph[NodeId{2}].outputs[0]].type.shape, (Shape{6, 3}));
-  EXPECT_EQ(graph.problems.at(0).code, "unknown-op");
+  EXPECT_EQ(graph.problems.at(0).code, Code::UnknownOp);
 }
 
 TEST(Onnx, AnIfOnAShapeBecomesTheBranchThatRuns) {

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+namespace stagecut {
+
+/// The kind of a Problem. The order here means nothing, and only the names are ever written out.
+enum class Code : uint8_t {
+  // Reading and binding a model
+  BackwardDropped,
+  ControlFlow,
+  EdgesLeftOut,
+  LongSequence,
+  LooksTied,
+  MicroBatchCopies,
+  NoLoss,
+  OneRankGraph,
+  TextModelOnly,
+  TimesDisagree,
+  UnboundDim,
+  UnknownAttribute,
+  UnknownModelType,
+  UnknownOp,
+  UnknownShape,
+
+  // Choosing strategies and a cut
+  BadStrategy,
+  NoCutFits,
+  NoPins,
+  NoStrategiesFit,
+  OddVocabulary,
+  SearchNotProved,
+  StalePlan,
+
+  // Checking a plan
+  BackwardEdge,
+  Deadlock,
+  EmptyStage,
+  FewMicroBatches,
+  LaunchDiffers,
+  NoLayers,
+  NoParameters,
+  OutOfMemory,
+  SharedParameter,
+  SkipsStages,
+  SplitGroup,
+
+  // Holding a plan to a trainer's rules
+  TrainerBorderReshape,
+  TrainerCut,
+  TrainerEmptyStage,
+  TrainerFirstStage,
+  TrainerMaskCrosses,
+  TrainerMicroBatches,
+  TrainerModel,
+  TrainerNestedLabels,
+  TrainerOwnSplit,
+  TrainerRecompute,
+  TrainerSchedule,
+  TrainerSequenceParallel,
+  TrainerSharding,
+  TrainerSkip,
+  TrainerTiedWeight,
+  TrainerUnlabelled,
+  TrainerZero,
+};
+
+/// "out-of-memory" and so on. Scripts rely on these, so they never change.
+std::string_view name_of(Code code);
+
+}  // namespace stagecut
