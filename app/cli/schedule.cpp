@@ -54,10 +54,11 @@ Workload workload_from(const ScheduleArguments& arguments, const Schedule& sched
   for (int piece = 0; piece < pieces; ++piece) {
     if (weight_grad[piece] > backward[piece])
       fail("--weight-grad is a part of --backward, but {} is more than {}", weight_grad[piece], backward[piece]);
-    workload.pieces.push_back({forward[piece], backward[piece], weight_grad[piece]});
+    const PieceId id = workload.pieces.add({forward[piece], backward[piece], weight_grad[piece]});
     if (piece == 0) continue;
-    const double delay = schedule.stage_of_piece[piece] == schedule.stage_of_piece[piece - 1] ? 0 : transfer[piece - 1];
-    workload.links.push_back({piece - 1, piece, delay, delay});
+    const double delay =
+        schedule.stage_of_piece[id] == schedule.stage_of_piece[id.previous()] ? 0 : transfer[piece - 1];
+    workload.links.push_back({id.previous(), id, delay, delay});
   }
   return workload;
 }

@@ -12,7 +12,7 @@ void list_parameters(const Graph& graph, const Setup& setup, Analysis& analysis)
   for (const TensorId id : graph.tensors.ids()) {
     if (graph[id].kind != TensorKind::Parameter) continue;
     for (const NodeId reader : graph[id].consumers) {
-      for (const int piece : analysis.placement.pieces_of(reader)) {
+      for (const PieceId piece : analysis.placement.pieces_of(reader)) {
         auto& parameters = analysis.stages[setup.stage_of(piece)].parameters;
         if (parameters.empty() || parameters.back() != id) parameters.push_back(id);
       }

@@ -9,7 +9,7 @@ namespace stagecut {
 
 /// One piece, for one micro-batch on one device.
 struct PieceFigures {
-  int stage = 0;
+  StageId stage;
   int nodes = 0;            ///< not counting those that only copy derived weights
   std::vector<int> layers;  ///< indices into Graph::layers, of all that have a node here
   int recomputed_layers = 0;
@@ -39,7 +39,7 @@ struct Memory {
 };
 
 struct StageFigures {
-  std::vector<int> pieces;
+  std::vector<PieceId> pieces;
   std::vector<TensorId> parameters;  ///< all that it uses, shared ones included
   Memory memory;
   double load_s = 0;       ///< of its pieces together
@@ -51,8 +51,8 @@ struct StageFigures {
 struct Analysis {
   Placement placement;
   std::vector<Transfer> transfers;
-  std::vector<PieceFigures> pieces;
-  std::vector<StageFigures> stages;
+  Table<PieceId, PieceFigures> pieces;
+  Table<StageId, StageFigures> stages;
   Workload workload;
   Timeline timeline;  ///< in seconds
 
@@ -61,8 +61,8 @@ struct Analysis {
   double lower_bound_s = 0;
   double bubble_fraction = 0;  ///< idle time / total time
   double peak_bytes = 0;
-  int slowest_stage = 0;
-  int fullest_stage = 0;
+  StageId slowest_stage{0};
+  StageId fullest_stage{0};
   bool fits = true;
   std::vector<Problem> problems;  ///< of the model and the plan, errors first
 };
@@ -77,6 +77,6 @@ struct MemoryPoint {
 };
 
 /// Its largest value is the stage's `memory.peak()`.
-std::vector<MemoryPoint> memory_curve(const Analysis& analysis, int stage);
+std::vector<MemoryPoint> memory_curve(const Analysis& analysis, StageId stage);
 
 }  // namespace stagecut

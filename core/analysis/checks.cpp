@@ -38,17 +38,17 @@ class Checker {
   }
 
  private:
-  void add(Severity severity, Code code, std::string message, Strings nodes = {}, std::vector<int> pieces = {}) {
+  void add(Severity severity, Code code, std::string message, Strings nodes = {}, std::vector<PieceId> pieces = {}) {
     if (++counts_[{severity, code}] > kMostOfOneKind) return;
 
     problems_.push_back({severity, code, std::move(message), std::move(nodes), std::move(pieces)});
   }
 
-  std::string name(int piece) const { return piece_name(setup_, piece); }
+  std::string name(PieceId piece) const { return piece_name(setup_, piece); }
 
-  std::string names(const std::vector<int>& pieces) const {
+  std::string names(const std::vector<PieceId>& pieces) const {
     if (pieces.size() == 1) return name(pieces[0]);
-    return fmt::format("{} {}", setup_.pieces() == setup_.stages ? "stages" : "pieces", as_ranges(pieces));
+    return fmt::format("{} {}", setup_.pieces() == setup_.stages ? "stages" : "pieces", as_ranges(indices_of(pieces)));
   }
 
   void check_transfers() {
@@ -69,7 +69,7 @@ class Checker {
 
   void note_far_tensor(const Tensor& tensor, const std::vector<const Transfer*>& transfers) {
     const Transfer& first = *transfers.front();
-    std::vector<int> pieces = mapped(transfers, [](const Transfer* transfer) { return transfer->to_piece; });
+    std::vector<PieceId> pieces = mapped(transfers, [](const Transfer* transfer) { return transfer->to_piece; });
     const std::string route = fmt::format("{} ({})", tensor.name, format_bytes(first.bytes));
     const std::string targets = names(pieces);
     Strings nodes = mapped(transfers, [&](const Transfer* transfer) { return graph_[transfer->reader].name; });
@@ -89,7 +89,7 @@ class Checker {
   }
 
   void check_pieces() {
-    for (int piece = 0; piece < setup_.pieces(); ++piece) {
+    for (const PieceId piece : setup_.piece_ids()) {
       if (analysis_.pieces[piece].nodes > 0) continue;
       add(Severity::Error, Code::EmptyStage,
           fmt::format("Nothing runs on {}. Give it some of the graph, or use fewer than {}.", name(piece),
@@ -98,7 +98,7 @@ class Checker {
     }
     const auto has_weights = [](const StageFigures& stage) { return !stage.parameters.empty(); };
     if (!setup_.training || std::ranges::none_of(analysis_.stages, has_weights)) return;
-    for (int index = 0; index < setup_.stages; ++index) {
+    for (const StageId index : setup_.stage_ids()) {
       const StageFigures& stage = analysis_.stages[index];
       if (has_weights(stage) || analysis_.pieces[stage.pieces.front()].nodes == 0) continue;
       add(Severity::Warning, Code::NoParameters,
@@ -113,8 +113,8 @@ class Checker {
       const std::string& group = graph_[id].notes.group;
       if (group.empty()) continue;
       const NodeId first = first_of.emplace(group, id).first->second;
-      const int here = analysis_.placement.home(id);
-      const int there = analysis_.placement.home(first);
+      const PieceId here = analysis_.placement.home(id);
+      const PieceId there = analysis_.placement.home(first);
       if (here == there) continue;
       add(Severity::Error, Code::SplitGroup,
           fmt::format("{} is on {} and {} is on {}, but the group '{}' must stay together.", graph_[first].name,
@@ -124,7 +124,7 @@ class Checker {
   }
 
   void check_memory() {
-    for (int index = 0; index < setup_.stages; ++index) {
+    for (const StageId index : setup_.stage_ids()) {
       const Memory& memory = analysis_.stages[index].memory;
       if (memory.peak() <= setup_.usable_bytes) continue;
       const int in_flight = analysis_.timeline.stages[index].peak_in_flight;

@@ -9,11 +9,11 @@
 namespace stagecut {
 namespace {
 
-int wanted_recomputed_layers(const Plan& plan, int piece) {
+int wanted_recomputed_layers(const Plan& plan, PieceId piece) {
   const auto& counts =
       plan.request.recompute_layers.empty() ? plan.cut.recompute_layers : plan.request.recompute_layers;
   if (counts.empty() || !plan.setup.training) return 0;
-  return counts[std::min(piece, length(counts) - 1)];
+  return counts[std::min(piece.index, length(counts) - 1)];
 }
 
 /// Adds up what the nodes of each piece and stage cost, with each shared charge once.
@@ -25,19 +25,19 @@ class Tally {
         costs_(costs),
         analysis_(analysis),
         members_(plan.setup.pieces()),
-        paid_by_piece_(costs.charges.size(), -1),
-        paid_by_stage_(costs.charges.size(), -1),
-        repeated_by_(costs.charges.size(), -1),
+        paid_by_piece_(costs.charges.size()),
+        paid_by_stage_(costs.charges.size()),
+        repeated_by_(costs.charges.size()),
         layer_modes_(graph.layers.size()) {
     for (const NodeId id : graph.nodes.ids()) {
-      for (const int piece : analysis.placement.pieces_of(id)) members_[piece].push_back(id);
+      for (const PieceId piece : analysis.placement.pieces_of(id)) members_[piece].push_back(id);
     }
   }
 
-  void add_stage(int index) {
+  void add_stage(StageId index) {
     StageFigures& stage = analysis_.stages[index];
     Amounts once;  // what does not grow with the number of pieces
-    for (const int piece : stage.pieces) {
+    for (const PieceId piece : stage.pieces) {
       add_piece(piece, once);
       stage.memory.temporary = std::max(stage.memory.temporary, analysis_.pieces[piece].temporary_bytes);
     }
@@ -49,7 +49,7 @@ class Tally {
   }
 
  private:
-  void list_layers(int index) {
+  void list_layers(PieceId index) {
     PieceFigures& piece = analysis_.pieces[index];
     for (const NodeId id : members_[index]) {
       const Node& node = graph_[id];
@@ -67,7 +67,7 @@ class Tally {
       layer_modes_[piece.layers[i]] = i < piece.recomputed_layers ? Mode::Recomputed : usual;
   }
 
-  void add_piece(int index, Amounts& once) {
+  void add_piece(PieceId index, Amounts& once) {
     list_layers(index);
     PieceFigures& piece = analysis_.pieces[index];
     const Mode usual = plan_.setup.training ? usual_mode(plan_.request) : Mode::Stored;
@@ -103,10 +103,10 @@ class Tally {
   const Plan& plan_;
   const Costs& costs_;
   Analysis& analysis_;
-  std::vector<std::vector<NodeId>> members_;
-  Table<ChargeId, int> paid_by_piece_;
-  Table<ChargeId, int> paid_by_stage_;
-  Table<ChargeId, int> repeated_by_;
+  Table<PieceId, std::vector<NodeId>> members_;
+  Table<ChargeId, PieceId> paid_by_piece_;
+  Table<ChargeId, StageId> paid_by_stage_;
+  Table<ChargeId, PieceId> repeated_by_;
   std::vector<Mode> layer_modes_;  ///< on the piece in hand
 };
 
@@ -117,7 +117,7 @@ void add_transfers(const Setup& setup, const Costs& costs, Analysis& analysis) {
     PieceFigures& from = analysis.pieces[transfer.from_piece];
     PieceFigures& to = analysis.pieces[transfer.to_piece];
     if (transfer.parameter) {
-      for (const int stage : {from.stage, to.stage})
+      for (const StageId stage : {from.stage, to.stage})
         analysis.stages[stage].reduce_s += transfer.forward_s + transfer.backward_s;
       continue;
     }
@@ -146,12 +146,12 @@ double activation_change(const Analysis& analysis, const Action& action) {
 }
 
 void add_memory(const Setup& setup, Analysis& analysis) {
-  for (int index = 0; index < setup.stages; ++index) {
+  for (const StageId index : setup.stage_ids()) {
     Memory& memory = analysis.stages[index].memory;
     double held_bytes = 0;
     for (const Action& action : setup.schedule->orders[index])
       memory.activations = std::max(memory.activations, held_bytes += activation_change(analysis, action));
-    for (const int piece : analysis.stages[index].pieces) memory.buffers += analysis.pieces[piece].buffer_bytes;
+    for (const PieceId piece : analysis.stages[index].pieces) memory.buffers += analysis.pieces[piece].buffer_bytes;
     if (memory.peak() > analysis.peak_bytes) {
       analysis.peak_bytes = memory.peak();
       analysis.fullest_stage = index;
@@ -168,14 +168,14 @@ void add_times(const Plan& plan, Analysis& analysis) {
     work_s += piece.forward_s + piece.backward_s;
     analysis.stages[piece.stage].load_s += piece.load_s;
     analysis.bottleneck_s = std::max(analysis.bottleneck_s, piece.load_s);
-    analysis.workload.pieces.push_back({piece.forward_s, piece.backward_s, piece.weight_grad_s, piece.recompute_s});
+    analysis.workload.pieces.add({piece.forward_s, piece.backward_s, piece.weight_grad_s, piece.recompute_s});
   }
   analysis.lower_bound_s = std::min(std::max(plan.cut.lower_bound_s, work_s / setup.pieces()), analysis.bottleneck_s);
   if (const int64_t links = length(analysis.workload.links); links * setup.micro_batches > limits::kWaits)
     fail("{} pairs of pieces with a transfer x {} micro-batches are over the limit of {}", links, setup.micro_batches,
          limits::kWaits);
   analysis.timeline = simulate(*setup.schedule, analysis.workload);
-  for (int index = 0; index < setup.stages; ++index) {
+  for (const StageId index : setup.stage_ids()) {
     const StageFigures& stage = analysis.stages[index];
     analysis.step_s =
         std::max(analysis.step_s, analysis.timeline.stages[index].end + stage.reduce_s + stage.optimizer_s);
@@ -196,19 +196,19 @@ Analysis measure(const Graph& graph, const Plan& plan, const Costs& costs) {
   Analysis analysis{.placement = Placement(graph, plan.cut.pieces)};
   analysis.transfers = find_transfers(graph, setup, costs, analysis.placement);
   analysis.stages.resize(setup.stages);
-  for (int piece = 0; piece < setup.pieces(); ++piece) {
-    analysis.pieces.push_back({.stage = setup.stage_of(piece)});
+  for (const PieceId piece : setup.piece_ids()) {
+    analysis.pieces.add({.stage = setup.stage_of(piece)});
     analysis.stages[setup.stage_of(piece)].pieces.push_back(piece);
   }
   Tally tally(graph, plan, costs, analysis);
-  for (int stage = 0; stage < setup.stages; ++stage) tally.add_stage(stage);
+  for (const StageId stage : setup.stage_ids()) tally.add_stage(stage);
   add_transfers(setup, costs, analysis);
   add_memory(setup, analysis);
   add_times(plan, analysis);
   return analysis;
 }
 
-std::vector<MemoryPoint> memory_curve(const Analysis& analysis, int stage) {
+std::vector<MemoryPoint> memory_curve(const Analysis& analysis, StageId stage) {
   const Memory& memory = analysis.stages[stage].memory;
   std::vector<MemoryPoint> curve = {{0, memory.fixed() + memory.temporary}};
   for (const Block& block : analysis.timeline.stages[stage].blocks) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "core/base/ids.h"
 #include "core/base/problem_code.h"
 
 namespace stagecut {
@@ -18,7 +19,7 @@ struct Problem {
   Code code{};
   std::string message;  ///< whole sentences, with the numbers in them
   std::vector<std::string> nodes;
-  std::vector<int> pieces;
+  std::vector<PieceId> pieces;
 
   bool operator==(const Problem&) const = default;
 };

@@ -196,7 +196,7 @@ class Pricer {
     cost.transfer_s = cost.measured ? *measured->transfer_s
                                     : (cost.returns_gradient ? 2 : 1) *
                                           send_s(setup_, cost.bytes, replica_axes(layout, setup_.shards),
-                                                 share_nodes(setup_, 0, setup_.stages - 1));
+                                                 share_nodes(setup_, StageId{0}, StageId{setup_.stages - 1}));
   }
 
   void note_missing_loss() {

@@ -66,9 +66,9 @@ double moves_s(const Setup& setup, const Type& type, const Layout& from, const M
   return seconds;
 }
 
-bool share_nodes(const Setup& setup, int stage, int other) {
-  const int first = setup.rank_of(std::min(stage, other), 0, 0);
-  const int last = setup.rank_of(std::max(stage, other), setup.replicas - 1, setup.shards - 1);
+bool share_nodes(const Setup& setup, StageId stage, StageId other) {
+  const int first = setup.rank_of(std::min(stage, other), 0, 0).index;
+  const int last = setup.rank_of(std::max(stage, other), setup.replicas - 1, setup.shards - 1).index;
   return first / setup.hardware.devices_per_node == last / setup.hardware.devices_per_node;
 }
 

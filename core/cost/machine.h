@@ -21,7 +21,7 @@ double collective_s(const Setup& setup, Motion motion, double bytes, std::span<c
 double moves_s(const Setup& setup, const Type& type, const Layout& from, const Moves& moves);
 
 /// Whether each rank of one stage shares a node with its peer in another.
-bool share_nodes(const Setup& setup, int stage, int other);
+bool share_nodes(const Setup& setup, StageId stage, StageId other);
 
 /// One slice, from each rank to its peer. `copies` are the axes along which the slice is the same.
 double send_s(const Setup& setup, double bytes, const Axes& copies, bool within_node);

@@ -48,10 +48,11 @@ class Cutter {
            locks_.together.empty() ? "" : "with its groups and --together scopes kept whole, ",
            counted(units_.count(), "piece"), pieces_);
     }
-    plan_.cut = {
-        .pieces = units_.of, .reasons = Table<NodeId, Reason>(graph.nodes.size()), .locked = locks_.boundaries};
+    plan_.cut = {.pieces = Table<NodeId, PieceId>(graph.nodes.size()),
+                 .reasons = Table<NodeId, Reason>(graph.nodes.size()),
+                 .locked = locks_.boundaries};
     for (const NodeId id : graph.nodes.ids())
-      plan_.cut.reasons[id] = units_.of[id] == kWhereUsed ? Reason::Copied : Reason::Automatic;
+      plan_.cut.reasons[id] = units_.of[id] == kNoUnit ? Reason::Copied : Reason::Automatic;
   }
 
   Cut run() && {
@@ -112,7 +113,7 @@ class Cutter {
 
   void adopt(const std::vector<int>& piece_of) {
     for (const NodeId id : graph_.nodes.ids())
-      plan_.cut.pieces[id] = units_.of[id] == kWhereUsed ? kWhereUsed : piece_of[units_.of[id]];
+      plan_.cut.pieces[id] = units_.of[id] == kNoUnit ? kWhereUsed : PieceId{piece_of[units_.of[id]]};
   }
 
   Trial attempt(std::vector<int> piece_of) {

@@ -6,13 +6,13 @@
 
 namespace stagecut {
 
-Cut move_to_piece(const Graph& graph, Cut cut, std::span<const NodeId> nodes, int piece) {
+Cut move_to_piece(const Graph& graph, Cut cut, std::span<const NodeId> nodes, PieceId piece) {
   std::multimap<std::string_view, NodeId> groups;
   for (const NodeId id : graph.nodes.ids()) {
     if (!graph[id].notes.group.empty()) groups.emplace(graph[id].notes.group, id);
   }
-  int lowest = piece;
-  int highest = piece;
+  PieceId lowest = piece;
+  PieceId highest = piece;
   for (const NodeId id : nodes) {
     if (cut.pieces[id] == kWhereUsed) continue;
     lowest = std::min(lowest, cut.pieces[id]);
@@ -20,7 +20,7 @@ Cut move_to_piece(const Graph& graph, Cut cut, std::span<const NodeId> nodes, in
   }
   std::vector<NodeId> pending;
   const auto move = [&](NodeId id) {
-    const int old = cut.pieces[id];
+    const PieceId old = cut.pieces[id];
     if (old == kWhereUsed || old == piece) return;
 
     cut.pieces[id] = piece;
@@ -44,7 +44,7 @@ Cut move_to_piece(const Graph& graph, Cut cut, std::span<const NodeId> nodes, in
     std::for_each(first, last, [&](const auto& member) { move(member.second); });
     groups.erase(first, last);
   }
-  for (int boundary = lowest; boundary < highest; ++boundary) cut.locked.insert(boundary);
+  for (int boundary = lowest.index; boundary < highest.index; ++boundary) cut.locked.insert(boundary);
   cut.origin = CutOrigin::Edited;
   cut.proved = false;
   cut.problems.clear();

@@ -80,7 +80,7 @@ Locks find_locks(const Graph& graph, const Request& request, int pieces, const C
            counted(pieces, "piece"));
     if (labels[id] != kUnlabelled) range = {labels[id], labels[id]};
     if (locks.boundaries.empty() || current->pieces[id] == kWhereUsed) continue;
-    const auto below = locks.boundaries.lower_bound(current->pieces[id]);
+    const auto below = locks.boundaries.lower_bound(current->pieces[id].index);
     if (below != locks.boundaries.end()) range.last = std::min(range.last, *below);
     if (below != locks.boundaries.begin()) range.first = std::max(range.first, *std::prev(below) + 1);
   }

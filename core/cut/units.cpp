@@ -61,7 +61,7 @@ std::vector<int> unit_leaders(const Graph& graph, const Locks& locks, bool by_la
     const Table<NodeId, int> slots = layer_slots(graph);
     std::map<std::pair<int, PieceRange>, std::vector<NodeId>> parts;  // a lock may fall inside a layer
     for (const NodeId id : graph.nodes.ids()) {
-      if (slots[id] != kWhereUsed) parts[{slots[id], locks.ranges[id]}].push_back(id);
+      if (slots[id] != kNoSlot) parts[{slots[id], locks.ranges[id]}].push_back(id);
     }
     for (auto& [key, part] : parts) sets.push_back(std::move(part));
   }
@@ -99,7 +99,7 @@ Units number_units(const Graph& graph, const Locks& locks, const std::vector<int
     if (last_node[leader] >= 0 && waiting[leader] == 0) ready.emplace(ranges[leader], last_node[leader], leader);
   }
   std::vector<int> order;
-  std::vector<int> number(size, kWhereUsed);
+  std::vector<int> number(size, kNoUnit);
   while (!ready.empty()) {
     const int leader = std::get<2>(ready.top());
     ready.pop();

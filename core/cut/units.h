@@ -6,9 +6,12 @@
 
 namespace stagecut {
 
+/// The unit of a node that runs wherever it is used.
+inline constexpr int kNoUnit = -1;
+
 /// The graph as a cut sees it: a DAG of units that cannot be divided, numbered in an order in which they can run.
 struct Units {
-  Table<NodeId, int> of;  ///< or kWhereUsed
+  Table<NodeId, int> of;  ///< or kNoUnit
   std::vector<std::vector<int>> successors;
   std::vector<PieceRange> ranges;  ///< neither end decreases along an edge
   Granularity granularity = Granularity::Op;

@@ -19,7 +19,7 @@ Partitioning weightless(const Units& units, int pieces) {
 Table<NodeId, std::vector<int>> payers_of(const Graph& graph, const Units& units) {
   Table<NodeId, std::vector<int>> payers(graph.nodes.size());
   for (const NodeId id : graph.nodes.ids() | std::views::reverse) {
-    if (units.of[id] != kWhereUsed) {
+    if (units.of[id] != kNoUnit) {
       payers[id] = {units.of[id]};
       continue;
     }
@@ -53,7 +53,7 @@ class SharedWeights {
 void add_tensors(const Graph& graph, const Costs& costs, const Units& units, Partitioning& problem) {
   for (const TensorId id : graph.tensors.ids()) {
     const Tensor& tensor = graph[id];
-    if (!tensor.producer || units.of[tensor.producer] == kWhereUsed) continue;
+    if (!tensor.producer || units.of[tensor.producer] == kNoUnit) continue;
     std::vector<int> touching = mapped(tensor.consumers, [&](NodeId reader) { return units.of[reader]; });
     touching.push_back(units.of[tensor.producer]);
     sort_unique(touching);
@@ -83,7 +83,7 @@ Values in_flight_by_piece(const Setup& setup) {
     int most = 0;
     for (const Action& action : order) {
       const int change = action.pass == Pass::Forward ? 1 : (action.pass == Pass::InputGrad ? 0 : -1);
-      held.insert(action.piece);
+      held.insert(action.piece.index);
       most = std::max(most, total += change);
     }
     for (const int piece : held) in_flight[piece] = static_cast<double>(most) / length(held);
@@ -139,10 +139,10 @@ Partitioning weigh_by_count(const Graph& graph, const Units& units, int pieces) 
   Partitioning problem = weightless(units, pieces);
   Values layer_sizes(graph.layers.size());
   for (const NodeId id : graph.nodes.ids()) {
-    if (graph[id].layer >= 0 && units.of[id] != kWhereUsed) ++layer_sizes[graph[id].layer];
+    if (graph[id].layer >= 0 && units.of[id] != kNoUnit) ++layer_sizes[graph[id].layer];
   }
   for (const NodeId id : graph.nodes.ids()) {
-    if (units.of[id] == kWhereUsed) continue;
+    if (units.of[id] == kNoUnit) continue;
     const double share = graph[id].layer >= 0 ? 1 / layer_sizes[graph[id].layer] : 0;
     problem.weights[units.of[id]].load += units.granularity == Granularity::Layer ? share : 1;
   }

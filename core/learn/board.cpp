@@ -76,13 +76,13 @@ Timeline run_board(const Board& board, ScheduleKind kind) {
   const int chunks = default_chunks(kind);
   const Schedule schedule = make_schedule(kind, board.stages(), chunks, board.micro_batches);
   Workload workload;
-  for (int piece = 0; piece < schedule.pieces(); ++piece) {
-    const int stage = schedule.stage_of_piece[piece];
-    workload.pieces.push_back(
-        {board.forward[stage] / chunks, board.backward[stage] / chunks, board.backward[stage] / chunks / 2});
-    if (piece == 0) continue;
-    const double delay = schedule.stage_of_piece[piece - 1] == stage ? 0 : board.transfer;
-    workload.links.push_back({piece - 1, piece, delay, delay});
+  for (const PieceId piece : schedule.piece_ids()) {
+    const StageId stage = schedule.stage_of_piece[piece];
+    workload.pieces.add({board.forward[stage.index] / chunks, board.backward[stage.index] / chunks,
+                         board.backward[stage.index] / chunks / 2});
+    if (piece == PieceId{0}) continue;
+    const double delay = schedule.stage_of_piece[piece.previous()] == stage ? 0 : board.transfer;
+    workload.links.push_back({piece.previous(), piece, delay, delay});
   }
   return simulate(schedule, workload);
 }
@@ -98,8 +98,8 @@ int in_flight_at(const StageTimeline& stage, double time) {
 
 double board_bar_scale(const Board& board) {
   double longest = 1e-9;
-  for (int stage = 0; stage < board.stages(); ++stage)
-    longest = std::max(longest, board.forward[stage] + board.backward[stage]);
+  for (const StageId stage : ids<StageId>(board.stages()))
+    longest = std::max(longest, board.forward[stage.index] + board.backward[stage.index]);
   return kBoardBarWidth / (2 * tick_step(longest * 0.6, 1));
 }
 
@@ -114,11 +114,11 @@ Drawing draw_board_stages(const Board& board, const Timeline& timeline, Schedule
   const double cell = std::min(10 / chunks, (size.width - held_x - 26) / most);
   drawing.text({kBoardBarLeft, 10}, "Time (drag a bar)", {palette.muted, {11}});
   drawing.text({held_x, 10}, moment ? "Micro-batches held" : "Most held at once", {palette.muted, {11}});
-  for (int stage = 0; stage < board.stages(); ++stage) {
+  for (const StageId stage : ids<StageId>(board.stages())) {
     const double height = std::clamp(row - 7, 1.0, 16.0);
-    const double middle = plot.y + ((stage + 0.5) * row) - 2;
-    const double forward = board.forward[stage] * board_bar_scale(board);
-    const double backward = board.backward[stage] * board_bar_scale(board);
+    const double middle = plot.y + ((stage.index + 0.5) * row) - 2;
+    const double forward = board.forward[stage.index] * board_bar_scale(board);
+    const double backward = board.backward[stage.index] * board_bar_scale(board);
     const int held = moment ? in_flight_at(timeline.stages[stage], *moment) : timeline.stages[stage].peak_in_flight;
     drawing.box({kBoardBarLeft, middle - (height / 2), forward, height}, palette.tint(palette.stage(stage), 0.35));
     drawing.box({kBoardBarLeft + forward, middle - (height / 2), backward, height}, palette.stage(stage));
@@ -128,10 +128,10 @@ Drawing draw_board_stages(const Board& board, const Timeline& timeline, Schedule
       drawing.box({held_x + (i * cell), middle - (height / 2), ends_whole && cell > 2 ? cell - 1 : cell, height},
                   palette.muted);
     }
-    drawing.box({0, plot.y + (stage * row), held_x - 4, row}, {}).tag = stage;
+    drawing.box({0, plot.y + (stage.index * row), held_x - 4, row}, {}).tag = stage.index;
     if (row < 12) continue;
     drawing.text({kBoardBarLeft + forward + backward + 5, middle},
-                 fmt::format("{:.3g}", board.forward[stage] + board.backward[stage]), {palette.ink, {11}});
+                 fmt::format("{:.3g}", board.forward[stage.index] + board.backward[stage.index]), {palette.ink, {11}});
     drawing.text({held_x + (held * cell) + 4, middle}, fmt::format("{:g}", held / chunks), {palette.ink, {11}});
   }
   drawing.text({kBoardBarLeft, plot.bottom() + 12},

@@ -81,7 +81,7 @@ Figures figures_of(const Solution& solution) {
       {"step", time_figure(analysis.step_s)},
       {"bubble", share_figure(analysis.bubble_fraction)},
       {"bottleneck", time_figure(analysis.bottleneck_s)},
-      {"slowest", plain_figure(analysis.slowest_stage)},
+      {"slowest", plain_figure(analysis.slowest_stage.index)},
       {"imbalance", share_figure(mean > 0 ? (analysis.stages[analysis.slowest_stage].load_s / mean) - 1 : 0)},
       {"peak", size_figure(analysis.peak_bytes)},
       {"limit", size_figure(setup.usable_bytes)},

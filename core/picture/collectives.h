@@ -14,7 +14,7 @@ struct Collective {
   std::string steps;
   bool before = false;  ///< it prepares the node's input, and does not resolve its result
   int count = 0;
-  std::set<int> stages;
+  std::set<StageId> stages;
 };
 
 /// What is exchanged inside the stages, dearest first.

@@ -15,25 +15,26 @@ constexpr double kHeaderRoom = kGutterWidth - kHeaderLeft - 8;
 
 /// The pieces in view, and one more on each side, since a dragged boundary may bring it into view.
 auto bands_in_view(const GraphShot& shot) {
-  return std::views::iota(std::max(0, shot.scene.band_at(shot.view().y) - 1),
-                          std::min(shot.scene.bands, shot.scene.band_at(shot.view().bottom()) + 2));
+  const int first = std::max(0, shot.scene.band_at(shot.view().y).index - 1);
+  const int end = std::min(shot.scene.bands, shot.scene.band_at(shot.view().bottom()).index + 2);
+  return ids<PieceId>(end) | std::views::drop(first);
 }
 
-Rect band_on_screen(const GraphShot& shot, int piece) {
-  const double top = std::clamp(shot.boundary_y(piece - 1), -20.0, shot.size.height + 20);
-  const double bottom = std::clamp(shot.boundary_y(piece), top, shot.size.height + 20);
+Rect band_on_screen(const GraphShot& shot, PieceId piece) {
+  const double top = std::clamp(shot.boundary_y(piece.index - 1), -20.0, shot.size.height + 20);
+  const double bottom = std::clamp(shot.boundary_y(piece.index), top, shot.size.height + 20);
   return {0, top, shot.size.width, bottom - top};
 }
 
 /// The first and the last band reach to the edges of the view.
-Rect stripe_of(const GraphShot& shot, int piece, double width) {
+Rect stripe_of(const GraphShot& shot, PieceId piece, double width) {
   const Rect band = band_on_screen(shot, piece);
-  const double top = piece == 0 ? std::min(band.y, 0.0) : band.y;
-  const double bottom = piece + 1 == shot.scene.bands ? std::max(band.bottom(), shot.size.height) : band.bottom();
+  const double top = piece.index == 0 ? std::min(band.y, 0.0) : band.y;
+  const double bottom = piece.index + 1 == shot.scene.bands ? std::max(band.bottom(), shot.size.height) : band.bottom();
   return {0, top, width, bottom - top};
 }
 
-Color band_color(const GraphShot& shot, int piece) {
+Color band_color(const GraphShot& shot, PieceId piece) {
   return shot.palette.stage(shot.solution.plan.setup.stage_of(piece));
 }
 
@@ -47,7 +48,7 @@ bool shows_handle(const GraphShot& shot, int boundary) {
 }
 
 /// "41.0 ms  61.2 GiB"
-void draw_band_figures(Drawing& drawing, const GraphShot& shot, int piece, Point at) {
+void draw_band_figures(Drawing& drawing, const GraphShot& shot, PieceId piece, Point at) {
   const Analysis& analysis = *shot.solution.analysis;
   const double peak = analysis.stages[analysis.pieces[piece].stage].memory.peak();
   const bool over = peak > shot.solution.plan.setup.usable_bytes;
@@ -60,17 +61,17 @@ void draw_band_figures(Drawing& drawing, const GraphShot& shot, int piece, Point
 }
 
 /// It stays in view for as long as its band does, and has as many lines as there is room for.
-void draw_band_header(Drawing& drawing, const GraphShot& shot, int piece) {
+void draw_band_header(Drawing& drawing, const GraphShot& shot, PieceId piece) {
   const auto clearance = [&](int boundary) { return shows_handle(shot, boundary) ? (kHandleHeight / 2) + 1 : 0; };
-  const double top = shot.boundary_y(piece - 1) + clearance(piece - 1);
-  const double bottom = shot.boundary_y(piece) - clearance(piece);
+  const double top = shot.boundary_y(piece.index - 1) + clearance(piece.index - 1);
+  const double bottom = shot.boundary_y(piece.index) - clearance(piece.index);
   const int room = static_cast<int>(std::min((bottom - top) / kHeaderLine, 5.0));
   if (room < 1) return;
 
   const std::string contents = piece_contents(shot.solution, piece);
   Strings middle = room > 2 ? wrapped(contents, kDetailFont, kHeaderRoom, room - 2) : Strings();
   const double height = kHeaderLine * std::min(room, length(middle) + 2);
-  const double margin = std::min(piece == 0 ? 12.0 : 5.0, (bottom - top - height) / 2);
+  const double margin = std::min(piece.index == 0 ? 12.0 : 5.0, (bottom - top - height) / 2);
   Point at{kHeaderLeft, std::min(std::max(top, 0.0) + margin, bottom - margin - height) + (kHeaderLine / 2)};
 
   const TextStyle soft{shot.palette.muted, kDetailFont};
@@ -82,8 +83,8 @@ void draw_band_header(Drawing& drawing, const GraphShot& shot, int piece) {
 }
 
 /// The micro-batch that a piece is working on travels down its band, or in the backward pass up.
-void draw_traveller(Drawing& drawing, const GraphShot& shot, int piece) {
-  const int stage = shot.solution.plan.setup.stage_of(piece);
+void draw_traveller(Drawing& drawing, const GraphShot& shot, PieceId piece) {
+  const StageId stage = shot.solution.plan.setup.stage_of(piece);
   const std::vector<Block>& blocks = shot.solution.analysis->timeline.stages[stage].blocks;
   const auto block = std::ranges::upper_bound(blocks, *shot.moment_s, {}, &Block::end);
   const Rect band = band_on_screen(shot, piece);
@@ -130,10 +131,10 @@ void draw_boundary(Drawing& drawing, const GraphShot& shot, int boundary) {
 }
 
 void draw_stripes(Drawing& drawing, const GraphShot& shot, double width, double strength) {
-  for (const int piece : bands_in_view(shot)) {
+  for (const PieceId piece : bands_in_view(shot)) {
     const Rect band = stripe_of(shot, piece, width);
     drawing.box(band, shot.palette.tint(band_color(shot, piece), strength));
-    if (piece > 0 && band.height > 4)
+    if (piece.index > 0 && band.height > 4)
       drawing.box({0, band.y - 0.5, width, 1}, mix(shot.palette.rule, shot.palette.wire, 0.5));
   }
 }
@@ -151,18 +152,19 @@ void draw_bands(Drawing& drawing, const GraphShot& shot) {
 }
 
 void draw_travellers(Drawing& drawing, const GraphShot& shot) {
-  for (const int piece : bands_in_view(shot)) draw_traveller(drawing, shot, piece);
+  for (const PieceId piece : bands_in_view(shot)) draw_traveller(drawing, shot, piece);
 }
 
 void draw_gutter(Drawing& drawing, const GraphShot& shot) {
   draw_stripes(drawing, shot, kGutterWidth, 0.14);
-  for (const int piece : bands_in_view(shot)) {
+  for (const PieceId piece : bands_in_view(shot)) {
     drawing.box(stripe_of(shot, piece, 4), band_color(shot, piece));
     if (!shot.interactive) drawing.box(stripe_of(shot, piece, kGutterWidth), {}).text = band_tip(shot.solution, piece);
     draw_band_header(drawing, shot, piece);
   }
-  for (const int piece : bands_in_view(shot)) {
-    if (piece + 1 < shot.scene.bands && piece != shot.active_boundary) draw_boundary(drawing, shot, piece);
+  for (const PieceId piece : bands_in_view(shot)) {
+    if (piece.index + 1 < shot.scene.bands && piece.index != shot.active_boundary)
+      draw_boundary(drawing, shot, piece.index);
   }
   if (shot.active_boundary >= 0 && shot.active_boundary + 1 < shot.scene.bands)
     draw_boundary(drawing, shot, shot.active_boundary);

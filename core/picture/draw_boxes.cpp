@@ -26,8 +26,8 @@ class BoxPainter {
 
   void paint() {
     std::vector<BoxId> pending;
-    for (int piece = scene_.band_at(view_.y); piece <= scene_.band_at(view_.bottom()); ++piece)
-      pending.push_back({piece});
+    for (PieceId piece = scene_.band_at(view_.y); piece <= scene_.band_at(view_.bottom()); piece = piece.next())
+      pending.push_back(BoxId{piece.index});
     for (size_t next = 0; next < pending.size();) paint_children(scene_[pending[next++]], pending);
   }
 
@@ -185,7 +185,8 @@ class BoxPainter {
     if (flagged(emphasis_.combined, id)) tags.emplace_back("combined");
     if (scene_[id].kind == BoxKind::Operator) {
       const auto pieces = solution_.analysis->placement.pieces_of(node);
-      if (pieces.size() > 1) tags.push_back(elided("also on " + as_ranges(pieces.subspan(1)), kBadgeFont, 80));
+      if (pieces.size() > 1)
+        tags.push_back(elided("also on " + as_ranges(indices_of(pieces.subspan(1))), kBadgeFont, 80));
       if (solution_.plan.strategies->sources[node] == Source::Pinned) tags.emplace_back("pinned");
     }
     double x = scene_[id].rect.right() + 4;

@@ -25,7 +25,7 @@ void draw_heat_key(Drawing& drawing, const GraphShot& shot) {
 
 double GraphShot::boundary_y(int boundary) const {
   if (boundary < 0) return camera.offset.y;
-  const double y = dragged && dragged->boundary == boundary ? dragged->y : scene.band(boundary).rect.bottom();
+  const double y = dragged && dragged->boundary == boundary ? dragged->y : scene.band(PieceId{boundary}).rect.bottom();
   return camera.to_screen(Point{0, y}).y;
 }
 

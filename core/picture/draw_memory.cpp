@@ -32,11 +32,11 @@ std::vector<Point> staircase(const std::vector<MemoryPoint>& curve, const TimeAx
 }
 
 /// The stage's number on its curve, so that colour is not the only key.
-void label_curve(Drawing& drawing, const std::vector<Point>& points, int stage, double x, const Palette& palette) {
+void label_curve(Drawing& drawing, const std::vector<Point>& points, StageId stage, double x, const Palette& palette) {
   const auto on = std::ranges::lower_bound(points, x, {}, &Point::x);
   if (on == points.end()) return;
-  drawing.pill({x, on->y}, std::to_string(stage), {palette.ink, {9}}, palette.paper, {palette.stage(stage)}).text =
-      fmt::format("Stage {}", stage);
+  drawing.pill({x, on->y}, std::to_string(stage.index), {palette.ink, {9}}, palette.paper, {palette.stage(stage)})
+      .text = fmt::format("Stage {}", stage);
 }
 
 void draw_byte_ticks(Drawing& drawing, const Rect& plot, double top_bytes, const Palette& palette) {
@@ -59,7 +59,7 @@ double memory_at(const std::vector<MemoryPoint>& curve, double time_s) {
 }
 
 Drawing draw_memory_curves(const Analysis& analysis, const Setup& setup, const TimeAxis& axis, const Palette& palette,
-                           int focus) {
+                           StageId focus) {
   Drawing drawing{.size = axis.size};
   const Rect plot = axis.plot();
   // A limit far above the curves would flatten them.
@@ -70,15 +70,16 @@ Drawing draw_memory_curves(const Analysis& analysis, const Setup& setup, const T
 
   const std::string limit =
       fmt::format("limit {} of {}", format_bytes(setup.usable_bytes), format_bytes(setup.memory_bytes));
-  const int stages = length(analysis.stages);
+  const int stages = analysis.stages.size();
   Drawing labels;
   Drawing legend;
   Point at{plot.x, plot.bottom() + (TimeAxis::kBottom / 2) + 2};
-  for (int stage = 0; stage < stages; ++stage) {
-    const bool faded = focus >= 0 && stage != focus;
+  for (const StageId stage : analysis.stages.ids()) {
+    const bool faded = focus && stage != focus;
     const std::vector<Point> points = staircase(memory_curve(analysis, stage), axis, top_bytes);
-    if (const int every = static_cast<int>(std::ceil(stages * 40 / plot.width)); stage % every == 0)
-      label_curve(labels, points, stage, plot.x + (plot.width * (0.17 + (0.66 * (stage + 0.5) / stages))), palette);
+    if (const int every = static_cast<int>(std::ceil(stages * 40 / plot.width)); stage.index % every == 0)
+      label_curve(labels, points, stage, plot.x + (plot.width * (0.17 + (0.66 * (stage.index + 0.5) / stages))),
+                  palette);
     drawing.line(points, {palette.tint(palette.stage(stage), faded ? 0.3 : 1),
                           stage == focus ? 2.0 : (analysis.stages.size() > 16 ? 1.0 : 1.5)});
     at.x = legend.legend(at, palette.stage(stage), fmt::format("Stage {}", stage), palette.muted);

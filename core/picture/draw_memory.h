@@ -10,6 +10,6 @@ double memory_at(const std::vector<MemoryPoint>& curve, double time_s);
 
 /// A curve for each stage, against the device's limit. If `focus` is a stage, the others fade.
 Drawing draw_memory_curves(const Analysis& analysis, const Setup& setup, const TimeAxis& axis, const Palette& palette,
-                           int focus = -1);
+                           StageId focus = {});
 
 }  // namespace stagecut

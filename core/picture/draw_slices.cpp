@@ -50,7 +50,7 @@ std::string split_words(const Type& type, const Layout& layout) {
 
 }  // namespace
 
-Drawing draw_slices(const Type& type, const Layout& layout, int shards, int first_rank, double width,
+Drawing draw_slices(const Type& type, const Layout& layout, int shards, RankId first_rank, double width,
                     const Palette& palette) {
   std::vector<Split> splits = layout.splits;
   std::ranges::sort(splits, {}, [](const Split& split) { return std::pair(split.dim, -split.run); });
@@ -66,7 +66,7 @@ Drawing draw_slices(const Type& type, const Layout& layout, int shards, int firs
   std::map<std::pair<int64_t, int64_t>, std::vector<int>> holders;
   for (int shard = 0; shard < shards; ++shard) {
     const std::pair cell(slice_index(down, shard), slice_index(across, shard));
-    if (cell.first < rows && cell.second < columns) holders[cell].push_back(first_rank + shard);
+    if (cell.first < rows && cell.second < columns) holders[cell].push_back(first_rank.index + shard);
   }
 
   Drawing drawing;
@@ -95,7 +95,7 @@ Drawing draw_node_slices(const Solution& solution, NodeId node, double width, co
   const Graph& graph = *solution.graph;
   const Setup& setup = solution.plan.setup;
   const Sharding& layouts = solution.costs->nodes[node].sharding->layouts;
-  const int first_rank = setup.rank_of(setup.stage_of(solution.analysis->placement.home(node)), 0, 0);
+  const RankId first_rank = setup.rank_of(setup.stage_of(solution.analysis->placement.home(node)), 0, 0);
   const NodeSharding& sharding = *solution.costs->nodes[node].sharding;
   const int grids = length(layouts.inputs) + length(layouts.outputs) +
                     static_cast<int>(std::ranges::count(sharding.resolution, false, &Moves::empty));

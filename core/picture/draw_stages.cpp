@@ -18,11 +18,11 @@ struct Share {
   Color color;
 };
 
-std::vector<Share> time_shares(const Analysis& analysis, int stage, const Palette& palette) {
+std::vector<Share> time_shares(const Analysis& analysis, StageId stage, const Palette& palette) {
   const Color color = palette.stage(stage);
   std::vector<Share> shares{
       {"forward", 0, palette.tint(color, 0.45)}, {"backward", 0, color}, {"transfers", 0, palette.ink}};
-  for (const int piece : analysis.stages[stage].pieces) {
+  for (const PieceId piece : analysis.stages[stage].pieces) {
     shares[0].value += analysis.pieces[piece].forward_s;
     shares[1].value += analysis.pieces[piece].backward_s;
     shares[2].value += analysis.pieces[piece].transfer_s;
@@ -38,7 +38,7 @@ std::vector<Share> memory_shares(const Memory& memory, const Palette& palette) {
           {"buffers", memory.buffers + memory.temporary, palette.tint(palette.accent, 0.45)}};
 }
 
-Memory memory_shown(const Analysis& analysis, int stage, std::optional<double> moment_s) {
+Memory memory_shown(const Analysis& analysis, StageId stage, std::optional<double> moment_s) {
   Memory memory = analysis.stages[stage].memory;
   if (!moment_s) return memory;
   memory.temporary = 0;
@@ -95,7 +95,7 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
              {11}, column),
       {palette.muted, {11}});
   double y = 22;
-  for (int stage = 0; stage < length(analysis.stages); ++stage, y += kBarRow) {
+  for (StageId stage{0}; stage.index < analysis.stages.size(); stage = stage.next(), y += kBarRow) {
     const StageFigures& figures = analysis.stages[stage];
     const double middle = y + (kBarRow / 2);
     const auto times = time_shares(analysis, stage, palette);
@@ -104,12 +104,12 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
     const Color back = stage == marks.selected ? palette.tint(palette.accent, 0.14) : Color{};
     drawing.box({0, y, right, kBarRow}, back).text =
         shares_tip(fmt::format("Stage {}: {}", stage, format_seconds(figures.load_s)), times, format_seconds);
-    drawing.marks.back().tag = stage;
+    drawing.marks.back().tag = stage.index;
     drawing.box({right, y, width - right, kBarRow}, back).text =
         shares_tip(fmt::format("Stage {}: {}", stage, format_bytes(memory.peak()) + " of " + format_bytes(limit)),
                    sizes, format_bytes);
-    drawing.marks.back().tag = stage;
-    drawing.text({kBarLabel - 7, middle}, std::to_string(stage), {palette.ink, {11, true}, Align::Right});
+    drawing.marks.back().tag = stage.index;
+    drawing.text({kBarLabel - 7, middle}, std::to_string(stage.index), {palette.ink, {11, true}, Align::Right});
 
     draw_shares(drawing, {kBarLabel, y + 4, bar, 12}, times, longest);
     drawing.text({kBarLabel + column - 6, middle}, format_seconds(figures.load_s),
@@ -128,9 +128,9 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
   if (limit <= fullest)
     drawing.line({{right + (bar * limit / fullest), 22}, {right + (bar * limit / fullest), y}},
                  {palette.danger, 1, true});
-  const double bottom =
-      std::max(draw_share_legend(drawing, {kBarLabel, y + 4, column - 14}, time_shares(analysis, 0, palette), palette),
-               draw_share_legend(drawing, {right, y + 4, column - 6}, memory_shares({}, palette), palette));
+  const double bottom = std::max(
+      draw_share_legend(drawing, {kBarLabel, y + 4, column - 14}, time_shares(analysis, StageId{0}, palette), palette),
+      draw_share_legend(drawing, {right, y + 4, column - 6}, memory_shares({}, palette), palette));
   drawing.size = {width, bottom};
   if (&earlier != &analysis && column > 200) {
     drawing.box({kBarLabel + 4, bottom, 1, 12}, palette.ink);

@@ -6,7 +6,7 @@
 namespace stagecut {
 
 struct BarMarks {
-  int selected = -1;                 ///< a stage
+  StageId selected;
   const Solution* before = nullptr;  ///< ticks show where each bar ended then
   std::optional<double> moment_s;    ///< memory is shown at this moment of the step, not at its peak
 };

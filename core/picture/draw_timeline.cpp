@@ -52,15 +52,15 @@ class TimelinePainter {
         focus_(focus),
         tips_(tips),
         plot_(axis.plot()),
-        row_height_(plot_.height / std::max(1, length(timeline.stages))),
+        row_height_(plot_.height / std::max(1, timeline.stages.size())),
         drawing_{.size = axis.size} {}
 
   Drawing paint() {
     axis_.draw(drawing_, palette_);
     choose_labels();
     const int label_every = static_cast<int>(std::ceil(12 / row_height_));
-    for (int stage = 0; stage < length(timeline_.stages); ++stage) {
-      if (stage % label_every == 0)
+    for (const StageId stage : timeline_.stages.ids()) {
+      if (stage.index % label_every == 0)
         drawing_.text({plot_.x - 8, row(stage).centre().y}, fmt::format("Stage {}", stage),
                       {palette_.muted, {11}, Align::Right});
       paint_blocks(stage);
@@ -77,25 +77,25 @@ class TimelinePainter {
   Color phase_color(int phase) const { return std::array{palette_.warning, palette_.rule, palette_.accent}[phase]; }
   double x_of(double time) const { return std::clamp(axis_.x_of(time), plot_.x, plot_.right()); }
 
-  Rect row(int stage) const {
+  Rect row(StageId stage) const {
     const double gap = has_phase_strips() ? kPhaseStrip + 2 : std::min(1.0, row_height_ / 4);
-    return {plot_.x, plot_.y + (stage * row_height_), plot_.width, row_height_ - gap};
+    return {plot_.x, plot_.y + (stage.index * row_height_), plot_.width, row_height_ - gap};
   }
 
   bool tips_on_blocks() const { return tips_ && blocks_ <= kMostBlockTips; }
 
-  std::string row_tip(int stage) const {
+  std::string row_tip(StageId stage) const {
     const StageTimeline& lane = timeline_.stages[stage];
     return fmt::format("Stage {}: busy for {} of {}, with up to {} in flight", stage, axis_.text(lane.busy),
                        axis_.text(timeline_.length), lane.peak_in_flight);
   }
 
   /// The first form from `form` on that fits a block even for the highest micro-batch, or kForms.
-  int fitting_form(Action action, int stage, double width, int form) const {
+  int fitting_form(Action action, StageId stage, double width, int form) const {
     action.micro_batch = highest_;
     const std::string longest = to_string(action);
     for (; form < BlockLabel::kForms; ++form) {
-      const BlockLabel label = block_label(longest, action.piece != stage, form);
+      const BlockLabel label = block_label(longest, action.piece.index != stage.index, form);
       if (text_width(label.text, label.font) + 1 <= width) break;
     }
     return form;
@@ -103,8 +103,8 @@ class TimelinePainter {
 
   /// All blocks get the form that suits the narrowest, so that the chart reads alike everywhere.
   void choose_labels() {
-    std::vector<std::pair<const Block*, int>> firsts;  // the first micro-batch's blocks, with their stages
-    for (int stage = 0; stage < length(timeline_.stages); ++stage) {
+    std::vector<std::pair<const Block*, StageId>> firsts;  // the first micro-batch's blocks, with their stages
+    for (const StageId stage : timeline_.stages.ids()) {
       blocks_ += length(timeline_.stages[stage].blocks);
       for (const Block& block : timeline_.stages[stage].blocks) {
         highest_ = std::max(highest_, block.action.micro_batch);
@@ -119,7 +119,7 @@ class TimelinePainter {
     }
   }
 
-  void paint_blocks(int stage) {
+  void paint_blocks(StageId stage) {
     const std::vector<Block>& blocks = timeline_.stages[stage].blocks;
     const Rect lane = row(stage);
     const double per_pixel = axis_.span() / plot_.width;
@@ -147,7 +147,7 @@ class TimelinePainter {
 
   void paint_block(BlockRef ref, const Rect& lane) {
     const Block& block = block_of(timeline_, ref);
-    const int stage = ref.stage;
+    const StageId stage = ref.stage;
     const Rect rect{x_of(block.start), lane.y, x_of(block.end) - x_of(block.start) - 1, lane.height};
     if (rect.width <= 0) return;
     const bool faded = focus_ && block.action.micro_batch != block_of(timeline_, focus_).action.micro_batch;
@@ -162,13 +162,13 @@ class TimelinePainter {
     const int form = fitting_form(block.action, stage, rect.width, longest_form_);
     if (form == BlockLabel::kForms) return;
     const std::string full = to_string(block.action);
-    const BlockLabel label = block_label(full, block.action.piece != stage, form);
+    const BlockLabel label = block_label(full, block.action.piece.index != stage.index, form);
     drawing_.text(rect.centre(), std::string(label.text),
                   {faded ? palette_.wire : ink_on(fill), label.font, Align::Centre});
   }
 
   /// A stage warms up until its first backward pass, and cools down after its last forward pass.
-  void paint_phases(int stage) {
+  void paint_phases(StageId stage) {
     const std::vector<Block>& blocks = timeline_.stages[stage].blocks;
     const auto forward = [](const Block& block) { return block.action.pass == Pass::Forward; };
     const auto first_backward = std::ranges::find_if_not(blocks, forward);
@@ -192,8 +192,8 @@ class TimelinePainter {
 
   void paint_path() {
     const Block& chosen = block_of(timeline_, focus_);
-    std::vector<std::pair<double, int>> visits;
-    for (int stage = 0; stage < length(timeline_.stages); ++stage) {
+    std::vector<std::pair<double, StageId>> visits;
+    for (const StageId stage : timeline_.stages.ids()) {
       for (const Block& block : timeline_.stages[stage].blocks) {
         if (block.action.micro_batch == chosen.action.micro_batch && block.action.pass != Pass::WeightGrad)
           visits.emplace_back((block.start + block.end) / 2, stage);
@@ -216,12 +216,12 @@ class TimelinePainter {
             return block.action.pass == pass;
           }))
         continue;
-      at.x = drawing_.legend(at, palette_.tint(palette_.stage(0), strength_of(pass)), std::string(pass_words(pass)),
-                             palette_.muted);
+      at.x = drawing_.legend(at, palette_.tint(palette_.stage(StageId{0}), strength_of(pass)),
+                             std::string(pass_words(pass)), palette_.muted);
     }
     if (!pieces_.empty() && pieces_.front().size() > 1) {
       const double x = std::exchange(
-          at.x, drawing_.legend(at, palette_.tint(palette_.stage(0), 0.35), "later chunk", palette_.muted));
+          at.x, drawing_.legend(at, palette_.tint(palette_.stage(StageId{0}), 0.35), "later chunk", palette_.muted));
       drawing_.box({x, at.y - 4.5, 9, 3}, palette_.ink);
     }
     // The bubble matters more than the key to the phases.
@@ -246,7 +246,7 @@ class TimelinePainter {
   bool tips_;
   Rect plot_;
   double row_height_;
-  std::vector<std::vector<int>> pieces_;  ///< of each stage, in the order in which they first run
+  Table<StageId, std::vector<PieceId>> pieces_;  ///< of each stage, in the order in which they first run
   int blocks_ = 0;
   int highest_ = 0;  ///< micro-batch
   int longest_form_ = 0;
@@ -271,8 +271,8 @@ Drawing draw_timeline_with_tips(const Timeline& timeline, const TimeAxis& axis, 
 BlockRef block_at(const Timeline& timeline, const TimeAxis& axis, Point point) {
   const Rect plot = axis.plot();
   if (!plot.contains(point) || timeline.stages.empty()) return {};
-  const int stage = std::min(length(timeline.stages) - 1,
-                             static_cast<int>((point.y - plot.y) / plot.height * length(timeline.stages)));
+  const StageId stage{std::min(timeline.stages.size() - 1,
+                               static_cast<int>((point.y - plot.y) / plot.height * timeline.stages.size()))};
   const std::vector<Block>& blocks = timeline.stages[stage].blocks;
   const auto block = std::ranges::lower_bound(blocks, axis.time_at(point.x), {}, &Block::end);
   if (block == blocks.end() || block->start > axis.time_at(point.x)) return {};

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstdint>
 
+#include "core/base/ids.h"
+
 namespace stagecut {
 
 /// The default one is transparent.
@@ -42,7 +44,7 @@ struct Palette {
   /// Neighbours differ for colour-blind readers too, and none is the red of an error.
   std::array<Color, 8> stages;
 
-  Color stage(int index) const { return stages[index % stages.size()]; }
+  Color stage(StageId id) const { return stages[id.index % stages.size()]; }
   Color tint(Color color, double strength) const { return mix(paper, color, strength); }
   Color heat(double share) const { return tint(mix(rgb(0xF5B942), rgb(0xD9480F), share), 0.06 + (0.8 * share)); }
 };

@@ -37,10 +37,11 @@ double traffic_bytes(const Analysis& analysis) {
 std::string transfer_remark(const Transfer& transfer) {
   if (transfer.goes_back()) return "goes backward";
   if (transfer.parameter) return "shared weight, once a step";
-  if (transfer.skips())
-    return "skips over " + (transfer.to_piece - transfer.from_piece == 2
-                                ? std::to_string(transfer.from_piece + 1)
-                                : fmt::format("{}-{}", transfer.from_piece + 1, transfer.to_piece - 1));
+  if (transfer.skips()) {
+    const PieceId first = transfer.from_piece.next();
+    const PieceId last = transfer.to_piece.previous();
+    return first == last ? fmt::format("skips over {}", first) : fmt::format("skips over {}-{}", first, last);
+  }
   return transfer.returns_gradient ? "" : "no gradient";
 }
 
@@ -78,10 +79,10 @@ std::string hardware_name(const Solution& solution) {
   return self_contained ? "" : solution.plan.setup.hardware.name;
 }
 
-std::string ranks_text(const Setup& setup, int stage) {
-  const int first = setup.rank_of(stage, 0, 0);
-  const int last = setup.rank_of(stage + 1, 0, 0) - 1;
-  return first == last ? std::to_string(first) : fmt::format("{}-{}", first, last);
+std::string ranks_text(const Setup& setup, StageId stage) {
+  const RankId first = setup.rank_of(stage, 0, 0);
+  const RankId last = setup.rank_of(stage, setup.replicas - 1, setup.shards - 1);
+  return first == last ? std::to_string(first.index) : fmt::format("{}-{}", first, last);
 }
 
 Strings limits_text(const Solution& solution) {
@@ -102,16 +103,17 @@ std::string outcome_text(const Solution& solution) {
 }
 
 std::string ProblemGroup::rest_text(std::span<const Problem> problems, const Setup& setup) const {
-  std::vector<int> stages;
+  std::vector<StageId> stages;
   for (const int index : std::span(members).subspan(leaders().size())) {
-    for (const int piece : problems[index].pieces) {
-      if (piece >= 0 && piece < setup.pieces()) stages.push_back(setup.stage_of(piece));
+    for (const PieceId piece : problems[index].pieces) {
+      if (piece && piece.index < setup.pieces()) stages.push_back(setup.stage_of(piece));
     }
   }
   sort_unique(stages);
-  return fmt::format(
-      "{} more of this kind{}", members.size() - leaders().size(),
-      stages.empty() ? "" : fmt::format(", on {} {}", stages.size() == 1 ? "stage" : "stages", as_ranges(stages)));
+  return fmt::format("{} more of this kind{}", members.size() - leaders().size(),
+                     stages.empty() ? ""
+                                    : fmt::format(", on {} {}", stages.size() == 1 ? "stage" : "stages",
+                                                  as_ranges(indices_of(stages))));
 }
 
 std::vector<ProblemGroup> group_problems(std::span<const Problem> problems) {

@@ -22,7 +22,7 @@ double batch_of(const Solution& solution);
 std::string hardware_name(const Solution& solution);
 
 /// "8-15"
-std::string ranks_text(const Setup& setup, int stage);
+std::string ranks_text(const Setup& setup, StageId stage);
 
 /// What limits the plan: an error if it has one, its memory if that runs out, and then its time.
 Strings limits_text(const Solution& solution);

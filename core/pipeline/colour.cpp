@@ -30,12 +30,14 @@ Table<NodeId, int> resolve_labels(const Graph& graph, std::span<const Label> lab
 }
 
 Cut colour(const Graph& graph, const Table<NodeId, int>& labels) {
-  Cut cut{
-      .pieces = labels, .reasons = Table<NodeId, Reason>(labels.size(), Reason::Labelled), .origin = CutOrigin::Labels};
-  std::map<std::string_view, int> group_labels;
+  Cut cut{.pieces = Table<NodeId, PieceId>(labels.size()),
+          .reasons = Table<NodeId, Reason>(labels.size(), Reason::Labelled),
+          .origin = CutOrigin::Labels};
+  std::map<std::string_view, PieceId> group_labels;
   for (const NodeId id : graph.nodes.ids()) {
-    if (labels[id] != kUnlabelled && !graph[id].notes.group.empty())
-      group_labels.emplace(graph[id].notes.group, labels[id]);
+    if (labels[id] == kUnlabelled) continue;
+    cut.pieces[id] = PieceId{labels[id]};
+    if (!graph[id].notes.group.empty()) group_labels.emplace(graph[id].notes.group, cut.pieces[id]);
   }
   for (const NodeId id : graph.nodes.ids()) {
     if (labels[id] != kUnlabelled) continue;
@@ -43,7 +45,7 @@ Cut colour(const Graph& graph, const Table<NodeId, int>& labels) {
       cut.pieces[id] = group->second;
       continue;
     }
-    int piece = kWhereUsed;
+    PieceId piece = kWhereUsed;
     graph.for_producers(id, [&](NodeId producer) { piece = std::max(piece, cut.pieces[producer]); });
     cut.pieces[id] = piece;
     cut.reasons[id] = piece == kWhereUsed ? Reason::Copied : Reason::Inherited;
@@ -58,10 +60,10 @@ Table<NodeId, int> layer_slots(const Graph& graph) {
   const ScopeId mtp_scope = graph.transformer ? graph.find_scope(graph.transformer->names.root + ".mtp") : ScopeId{};
   const auto in_mtp = [&](NodeId id) { return mtp_scope && is_within(graph, graph[id].scope, mtp_scope); };
 
-  Table<NodeId, int> slots(graph.nodes.size(), kWhereUsed);
+  Table<NodeId, int> slots(graph.nodes.size(), kNoSlot);
   for (const NodeId id : graph.nodes.ids()) {
     if (graph[id].derived) continue;
-    int latest = kWhereUsed;
+    int latest = kNoSlot;
     graph.for_producers(id, [&](NodeId producer) { latest = std::max(latest, slots[producer]); });
     if (graph[id].layer >= 0) {
       slots[id] = std::max(latest, graph[id].layer + 1);
@@ -79,7 +81,7 @@ Table<NodeId, int> layer_slots(const Graph& graph) {
       first = std::min(first, slots[consumer]);
       is_read = true;
     });
-    if (slots[id] == kWhereUsed) slots[id] = first > 1 && is_read ? first : 0;
+    if (slots[id] == kNoSlot) slots[id] = first > 1 && is_read ? first : 0;
     slots[id] = std::min(slots[id], first);
   }
   return slots;
@@ -103,14 +105,15 @@ Cut cut_by_layers(const Graph& graph, const LayerSplit& split) {
   for (int piece = 0; piece <= last; ++piece) piece_of_slot.insert(piece_of_slot.end(), split.counts[piece], piece);
   piece_of_slot.insert(piece_of_slot.end(), {std::max(split.mtp_piece.value_or(last), piece_of_slot.back()), last});
 
-  Cut cut{.pieces = layer_slots(graph),
+  const Table<NodeId, int> slots = layer_slots(graph);
+  Cut cut{.pieces = Table<NodeId, PieceId>(graph.nodes.size(), kWhereUsed),
           .reasons = Table<NodeId, Reason>(graph.nodes.size(), Reason::Layers),
           .origin = CutOrigin::Layers};
   for (const NodeId id : graph.nodes.ids()) {
-    if (cut.pieces[id] == kWhereUsed) {
+    if (slots[id] == kNoSlot) {
       cut.reasons[id] = Reason::Copied;
     } else {
-      cut.pieces[id] = piece_of_slot[cut.pieces[id]];
+      cut.pieces[id] = PieceId{piece_of_slot[slots[id]]};
     }
   }
   return cut;

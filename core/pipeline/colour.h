@@ -10,6 +10,7 @@
 namespace stagecut {
 
 inline constexpr int kUnlabelled = -1;
+inline constexpr int kNoSlot = -1;
 
 /// Each node's label, the innermost winning, or kUnlabelled. Throws an Error if a label matches nothing.
 Table<NodeId, int> resolve_labels(const Graph& graph, std::span<const Label> labels, bool with_the_files);
@@ -19,7 +20,7 @@ Table<NodeId, int> resolve_labels(const Graph& graph, std::span<const Label> lab
 Cut colour(const Graph& graph, const Table<NodeId, int>& labels);
 
 /// Each node's place in the sequence: before the layers (0), with layer i (i + 1), in a multi-token-prediction layer
-/// (layers + 1), or after them all (layers + 2). It never decreases along an edge. Derived nodes have kWhereUsed.
+/// (layers + 1), or after them all (layers + 2). It never decreases along an edge. Derived nodes have kNoSlot.
 Table<NodeId, int> layer_slots(const Graph& graph);
 
 /// Throws an Error with the numbers if the split would drop layers or has too many.

@@ -4,9 +4,9 @@
 
 namespace stagecut {
 
-Placement::Placement(const Graph& graph, const Table<NodeId, int>& pieces) : spans_(pieces.size()) {
+Placement::Placement(const Graph& graph, const Table<NodeId, PieceId>& pieces) : spans_(pieces.size()) {
   pieces_.reserve(pieces.size());
-  std::vector<int> users;
+  std::vector<PieceId> users;
   for (const NodeId id : pieces.ids() | std::views::reverse) {
     if (pieces[id] != kWhereUsed) {
       spans_[id] = {length(pieces_), 1};
@@ -16,7 +16,7 @@ Placement::Placement(const Graph& graph, const Table<NodeId, int>& pieces) : spa
     users.clear();
     graph.for_consumers(id, [&](NodeId consumer) { append(users, pieces_of(consumer)); });
     sort_unique(users);
-    if (users.empty()) users.push_back(0);
+    if (users.empty()) users.push_back(PieceId{0});
     spans_[id] = {length(pieces_), length(users)};
     append(pieces_, users);
   }

@@ -12,15 +12,15 @@ namespace stagecut {
 class Placement {
  public:
   Placement() = default;
-  Placement(const Graph& graph, const Table<NodeId, int>& pieces);
+  Placement(const Graph& graph, const Table<NodeId, PieceId>& pieces);
 
   /// Ascending, and never empty. A node that nothing placed uses is on piece 0.
-  std::span<const int> pieces_of(NodeId node) const {
+  std::span<const PieceId> pieces_of(NodeId node) const {
     return std::span(pieces_).subspan(spans_[node].first, spans_[node].count);
   }
 
   /// The lowest of them, where the node is drawn.
-  int home(NodeId node) const { return pieces_[spans_[node].first]; }
+  PieceId home(NodeId node) const { return pieces_[spans_[node].first]; }
 
  private:
   struct Span {
@@ -28,7 +28,7 @@ class Placement {
     int count = 0;
   };
   Table<NodeId, Span> spans_;
-  std::vector<int> pieces_;
+  std::vector<PieceId> pieces_;
 };
 
 }  // namespace stagecut

@@ -94,7 +94,7 @@ class ProgramMaker {
   }
 
   Program make(const Placement& placement) && {
-    for (piece_ = 0; piece_ < setup_.pieces(); ++piece_) {
+    for (piece_ = PieceId{0}; piece_.index < setup_.pieces(); piece_ = piece_.next()) {
       if (setup_.stage_of(piece_) != writer_.stage()) continue;
       redistributed_.clear();
       for (const NodeId id : graph_.nodes.ids()) {
@@ -106,8 +106,8 @@ class ProgramMaker {
 
  private:
   /// The rank at this one's position in the stage of `piece`.
-  int peer_on(int piece) const {
-    return rank_ + ((setup_.stage_of(piece) - writer_.stage()) * setup_.replicas * setup_.shards);
+  int peer_on(PieceId piece) const {
+    return rank_ + ((setup_.stage_of(piece).index - writer_.stage().index) * setup_.replicas * setup_.shards);
   }
 
   /// A device with a share of the experts gets their tokens from as many replicas.
@@ -242,9 +242,9 @@ class ProgramMaker {
   int rank_;
   int64_t expert_replicas_;
   Table<TensorId, bool> spread_;  ///< by experts over the replicas
-  int piece_ = 0;
-  std::multimap<std::pair<int, TensorId>, const Transfer*> leaving_;
-  std::map<std::pair<int, TensorId>, const Transfer*> arriving_;  ///< until they are received
+  PieceId piece_;
+  std::multimap<std::pair<PieceId, TensorId>, const Transfer*> leaving_;
+  std::map<std::pair<PieceId, TensorId>, const Transfer*> arriving_;  ///< until they are received
   std::map<TensorId, TensorId> held_;
   std::map<std::pair<TensorId, Layout>, TensorId> redistributed_;  ///< on the piece in hand
 };

@@ -10,7 +10,7 @@ namespace stagecut {
 /// What a step of a rank's program needs besides its node.
 struct StepInfo {
   NodeId origin;  ///< the node of the whole graph that it serves
-  int piece = 0;
+  PieceId piece;
   std::vector<int> group;   ///< the global ranks of a collective
   std::optional<int> peer;  ///< the global rank at the other end of a Send or Receive
   int tag = 0;
@@ -28,7 +28,7 @@ struct ProgramSource {
 /// The forward pass of one micro-batch on one rank: operators on slices, collectives, Send and Receive.
 struct Program {
   int rank = 0;
-  int stage = 0;
+  StageId stage;
   Graph graph;  ///< its nodes are the steps, in order
   Table<NodeId, StepInfo> steps;
   std::vector<ProgramSource> sources;

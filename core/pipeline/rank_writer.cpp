@@ -11,7 +11,7 @@ RankWriter::RankWriter(const Graph& whole, const Setup& setup, int rank)
     : whole_(whole),
       setup_(setup),
       builder_(fmt::format("{} on rank {}", whole.name, rank)),
-      program_{rank, rank / (setup.replicas * setup.shards)} {}
+      program_{rank, StageId{rank / (setup.replicas * setup.shards)}} {}
 
 TensorId RankWriter::add_source(TensorId whole, const Layout& layout, Type type) {
   const Tensor& tensor = whole_[whole];
@@ -61,7 +61,7 @@ std::vector<TensorId> RankWriter::add_inferred(std::string_view op, std::vector<
 
 TensorId RankWriter::add_collective(std::string_view op, TensorId operand, const Type& result, const Axes& axes,
                                     Attrs attrs, StepInfo info) {
-  const int first = setup_.rank_of(stage(), 0, 0);
+  const int first = setup_.rank_of(stage(), 0, 0).index;
   if (op != "Slice")
     info.group = mapped(group_along(axes, program_.rank - first), [&](int member) { return first + member; });
   return add_step({.op = std::string(op), .inputs = {operand}, .attrs = std::move(attrs), .opaque = true}, {result},

@@ -12,12 +12,12 @@ class RankWriter {
  public:
   RankWriter(const Graph& whole, const Setup& setup, int rank);
 
-  int stage() const { return program_.stage; }
+  StageId stage() const { return program_.stage; }
   int shard() const { return program_.rank % setup_.shards; }
   const Type& type_of(TensorId local) const { return builder_.graph()[local].type; }
 
   /// What the steps from now on are for.
-  void serve(NodeId node, int piece) {
+  void serve(NodeId node, PieceId piece) {
     origin_ = node;
     piece_ = piece;
   }
@@ -45,7 +45,7 @@ class RankWriter {
   GraphBuilder builder_;
   Program program_;
   NodeId origin_;
-  int piece_ = 0;
+  PieceId piece_;
 };
 
 }  // namespace stagecut

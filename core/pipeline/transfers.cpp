@@ -11,7 +11,7 @@ namespace stagecut {
 namespace {
 
 struct Destination {
-  int piece = 0;
+  PieceId piece;
   NodeId reader;
 
   auto operator<=>(const Destination&) const = default;
@@ -20,7 +20,7 @@ struct Destination {
 /// True of nearly every tensor, and quick to tell.
 bool stays_on_one_piece(const Tensor& tensor, const Placement& placement) {
   if (tensor.consumers.empty()) return true;
-  const int home = placement.home(tensor.producer ? tensor.producer : tensor.consumers.front());
+  const PieceId home = placement.home(tensor.producer ? tensor.producer : tensor.consumers.front());
   for (const NodeId reader : tensor.consumers) {
     const auto pieces = placement.pieces_of(reader);
     if (pieces.size() > 1 || pieces.front() != home) return false;
@@ -28,7 +28,7 @@ bool stays_on_one_piece(const Tensor& tensor, const Placement& placement) {
   return true;
 }
 
-Transfer make_transfer(const Graph& graph, const Setup& setup, const Costs& costs, TensorId tensor, int from,
+Transfer make_transfer(const Graph& graph, const Setup& setup, const Costs& costs, TensorId tensor, PieceId from,
                        Destination to) {
   const TensorCost& cost = costs.tensors[tensor];
   Transfer transfer{.tensor = tensor,
@@ -39,8 +39,8 @@ Transfer make_transfer(const Graph& graph, const Setup& setup, const Costs& cost
                     .bytes = cost.bytes,
                     .returns_gradient = cost.returns_gradient,
                     .reader = to.reader};
-  const int source = setup.stage_of(from);
-  const int target = setup.stage_of(to.piece);
+  const StageId source = setup.stage_of(from);
+  const StageId target = setup.stage_of(to.piece);
   if (source == target) return transfer;
   transfer.forward_s = cost.measured ? cost.transfer_s / (cost.returns_gradient ? 2 : 1)
                                      : send_s(setup, cost.bytes, replica_axes(cost.layout, setup.shards),
@@ -59,18 +59,18 @@ std::vector<Transfer> find_transfers(const Graph& graph, const Setup& setup, con
     const Tensor& tensor = graph[id];
     if (!tensor.producer && tensor.kind != TensorKind::Parameter) continue;
     if (stays_on_one_piece(tensor, placement)) continue;
-    const auto made_on = tensor.producer ? placement.pieces_of(tensor.producer) : std::span<const int>();
+    const auto made_on = tensor.producer ? placement.pieces_of(tensor.producer) : std::span<const PieceId>();
     destinations.clear();
     for (const NodeId reader : tensor.consumers) {
-      for (const int piece : placement.pieces_of(reader)) {
+      for (const PieceId piece : placement.pieces_of(reader)) {
         if (!std::ranges::binary_search(made_on, piece)) destinations.push_back({piece, reader});
       }
     }
     if (length(destinations) < (tensor.producer ? 1 : 2)) continue;
     std::ranges::sort(destinations);
-    const int from = tensor.producer ? made_on.front() : destinations.front().piece;
+    const PieceId from = tensor.producer ? made_on.front() : destinations.front().piece;
     // A result goes to each piece that needs it, and a parameter to each stage.
-    const auto key = [&](int piece) { return tensor.producer ? piece : setup.stage_of(piece); };
+    const auto key = [&](PieceId piece) { return tensor.producer ? piece.index : setup.stage_of(piece).index; };
     std::vector<int> served = {key(from)};
     for (const Destination& destination : destinations) {
       if (served.back() == key(destination.piece) || contains(served, key(destination.piece))) continue;
@@ -80,7 +80,7 @@ std::vector<Transfer> find_transfers(const Graph& graph, const Setup& setup, con
   }
   std::ranges::stable_sort(transfers, {},
                            [](const Transfer& transfer) { return std::pair(transfer.from_piece, transfer.to_piece); });
-  std::map<std::pair<int, int>, int> next_tag;
+  std::map<std::pair<StageId, StageId>, int> next_tag;
   for (Transfer& transfer : transfers)
     transfer.tag = next_tag[std::minmax({setup.stage_of(transfer.from_piece), setup.stage_of(transfer.to_piece)})]++;
   return transfers;

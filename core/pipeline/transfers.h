@@ -11,8 +11,8 @@ namespace stagecut {
 struct Transfer {
   TensorId tensor;
   bool parameter = false;  ///< sent once a step, not once a micro-batch
-  int from_piece = 0;
-  int to_piece = 0;  ///< less than `from_piece` on a backward edge
+  PieceId from_piece;
+  PieceId to_piece;  ///< less than `from_piece` on a backward edge
   int tag = 0;       ///< distinct among the transfers between one pair of stages
   Type slice;        ///< what one rank sends; the gradient that returns has the same type
   double bytes = 0;
@@ -22,9 +22,9 @@ struct Transfer {
   NodeId reader;  ///< the first on `to_piece`
 
   bool goes_back() const { return to_piece < from_piece; }
-  bool skips() const { return !parameter && to_piece > from_piece + 1; }
+  bool skips() const { return !parameter && to_piece > from_piece.next(); }
   /// Whether it passes boundary `boundary`, which lies after the piece of that number.
-  bool crosses(int boundary) const { return (from_piece <= boundary) != (to_piece <= boundary); }
+  bool crosses(int boundary) const { return (from_piece.index <= boundary) != (to_piece.index <= boundary); }
 };
 
 /// One for each tensor and each piece that needs it from another, ordered by source, destination and tensor.

@@ -6,7 +6,7 @@
 
 namespace stagecut {
 
-std::string piece_name(const Setup& setup, int piece) {
+std::string piece_name(const Setup& setup, PieceId piece) {
   if (setup.pieces() == setup.stages) return fmt::format("stage {}", piece);
   return fmt::format("piece {} (stage {})", piece, setup.stage_of(piece));
 }

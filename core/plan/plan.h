@@ -30,12 +30,16 @@ struct Setup {
 
   int pieces() const { return schedule->pieces(); }
   int devices() const { return stages * replicas * shards; }
-  int stage_of(int piece) const { return schedule->stage_of_piece[piece]; }
-  int rank_of(int stage, int replica, int shard) const { return (((stage * replicas) + replica) * shards) + shard; }
+  auto piece_ids() const { return ids<PieceId>(pieces()); }
+  auto stage_ids() const { return ids<StageId>(stages); }
+  StageId stage_of(PieceId piece) const { return schedule->stage_of_piece[piece]; }
+  RankId rank_of(StageId stage, int replica, int shard) const {
+    return {(((stage.index * replicas) + replica) * shards) + shard};
+  }
 };
 
-/// The piece of a node that runs on every piece that uses its result.
-inline constexpr int kWhereUsed = -1;
+/// The piece of a node that runs on every piece that uses its result. It sorts before every real piece.
+inline constexpr PieceId kWhereUsed{};
 
 enum class CutOrigin : uint8_t { Automatic, Labels, Layers, Edited };
 
@@ -43,7 +47,7 @@ enum class CutOrigin : uint8_t { Automatic, Labels, Layers, Edited };
 enum class Reason : uint8_t { Automatic, Labelled, Inherited, Copied, Layers, Moved };
 
 struct Cut {
-  Table<NodeId, int> pieces;  ///< or kWhereUsed
+  Table<NodeId, PieceId> pieces;  ///< or kWhereUsed
   Table<NodeId, Reason> reasons;
   CutOrigin origin = CutOrigin::Automatic;
   std::set<int> locked;               ///< boundaries that Re-run cut keeps; boundary i lies after piece i
@@ -76,7 +80,7 @@ struct Plan {
 };
 
 /// "stage 3", or with chunks "piece 11 (stage 3)".
-std::string piece_name(const Setup& setup, int piece);
+std::string piece_name(const Setup& setup, PieceId piece);
 
 /// "pinned", "searched" and so on.
 std::string_view name_of(Source source);

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/base/ids.h"
+
 namespace stagecut {
 
 enum class Pass : uint8_t {
@@ -16,7 +18,7 @@ enum class Pass : uint8_t {
 
 /// One pass of one piece over one micro-batch.
 struct Action {
-  int piece = 0;
+  PieceId piece;
   Pass pass = Pass::Forward;
   int micro_batch = 0;
 
@@ -28,12 +30,14 @@ std::string to_string(const Action& action);
 
 /// A schedule only lists actions: for each stage, what it runs, in order.
 struct Schedule {
-  std::vector<std::vector<Action>> orders;
-  std::vector<int> stage_of_piece;
+  Table<StageId, std::vector<Action>> orders;
+  Table<PieceId, StageId> stage_of_piece;
   int micro_batches = 0;
 
-  int stages() const { return static_cast<int>(orders.size()); }
-  int pieces() const { return static_cast<int>(stage_of_piece.size()); }
+  int stages() const { return orders.size(); }
+  int pieces() const { return stage_of_piece.size(); }
+  auto stage_ids() const { return orders.ids(); }
+  auto piece_ids() const { return stage_of_piece.ids(); }
   bool operator==(const Schedule&) const = default;
 };
 

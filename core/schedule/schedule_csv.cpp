@@ -26,7 +26,8 @@ std::optional<Action> parse_action(std::string_view cell) {
     fail("an action is a piece, one of F, B, I and W, and a micro-batch, as in 3F0");
   if (*piece >= limits::kPieces) fail("there can be at most {} pieces", limits::kPieces);
   if (*micro_batch >= limits::kMicroBatches) fail("there can be at most {} micro-batches", limits::kMicroBatches);
-  return Action{static_cast<int>(*piece), static_cast<Pass>(index_of(kPasses, word)), static_cast<int>(*micro_batch)};
+  return Action{PieceId{static_cast<int>(*piece)}, static_cast<Pass>(index_of(kPasses, word)),
+                static_cast<int>(*micro_batch)};
 }
 
 /// The parts of "(0f3;3b1)overlap_f_b", or the cell itself.
@@ -42,7 +43,7 @@ class ScheduleReader {
         cells, [](const std::string& cell) { return !cell.empty() && (is_digit(cell[0]) || cell[0] == '('); });
     // Above the actions there may be a title; anywhere, a comment or an empty line.
     if (cells[0].starts_with('#') || (!has_actions && (schedule_.orders.empty() || join(cells, "").empty()))) return;
-    schedule_.orders.emplace_back();
+    schedule_.orders.add({});
     for (int i = 0; i < length(cells); ++i) {
       const std::string cell = replace_all(lower(cells[i]), " ", "");
       if (cell.empty() || (i == 0 && (cell.starts_with("rank") || cell.starts_with("stage")))) continue;
@@ -55,13 +56,13 @@ class ScheduleReader {
       }
     }
     if (schedule_.orders.back().empty()) fail("row {} has no forward or backward pass", row + 1);
-    rows_.push_back(row + 1);
+    rows_.add(row + 1);
   }
 
   Schedule finish() {
     if (schedule_.orders.empty()) fail("it lists no actions; a row is one stage's order, such as 0F0,0F1,0B0,0B1");
-    for (int piece = 0; piece < schedule_.pieces(); ++piece) {
-      if (schedule_.stage_of_piece[piece] < 0) fail("no row runs piece {}", piece);
+    for (const PieceId piece : schedule_.piece_ids()) {
+      if (!schedule_.stage_of_piece[piece]) fail("no row runs piece {}", piece);
       seen_[piece].resize(schedule_.micro_batches);
       for (int micro_batch = 0; micro_batch < schedule_.micro_batches; ++micro_batch) {
         if (const auto pass = missing(seen_[piece][micro_batch])) {
@@ -85,13 +86,13 @@ class ScheduleReader {
 
   void add(const Action& action) {
     schedule_.micro_batches = std::max(schedule_.micro_batches, action.micro_batch + 1);
-    schedule_.stage_of_piece.resize(std::max(schedule_.pieces(), action.piece + 1), -1);
+    schedule_.stage_of_piece.resize(std::max(schedule_.pieces(), action.piece.index + 1));
     if (int64_t{schedule_.pieces()} * schedule_.micro_batches > limits::kPasses)
       fail("pieces x micro-batches can be at most {}", limits::kPasses);
-    int& stage = schedule_.stage_of_piece[action.piece];
-    if (stage >= 0 && stage != schedule_.stages() - 1)
-      fail("piece {} is already in row {}", action.piece, rows_[stage]);
-    stage = schedule_.stages() - 1;
+    const StageId current = schedule_.stage_ids().back();
+    StageId& stage = schedule_.stage_of_piece[action.piece];
+    if (stage && stage != current) fail("piece {} is already in row {}", action.piece, rows_[stage]);
+    stage = current;
 
     seen_.resize(schedule_.pieces());
     seen_[action.piece].resize(schedule_.micro_batches);
@@ -103,8 +104,8 @@ class ScheduleReader {
   }
 
   Schedule schedule_;
-  std::vector<int> rows_;                   ///< of each stage, as an editor numbers them
-  std::vector<std::vector<uint8_t>> seen_;  ///< the passes of each piece and micro-batch, as bits
+  Table<StageId, int> rows_;                   ///< of each stage, as an editor numbers them
+  Table<PieceId, std::vector<uint8_t>> seen_;  ///< the passes of each piece and micro-batch, as bits
   bool trains_ = false;
 };
 

@@ -15,13 +15,14 @@ using Order = std::vector<Action>;
 
 /// The stage whose order is being listed.
 struct Seat {
-  int stage = 0;
+  StageId stage;
   int stages = 1;
   int chunks = 1;
   int micro_batches = 1;
 
-  int later_stages() const { return stages - 1 - stage; }
-  int looped_piece(int chunk) const { return (chunk * stages) + stage; }
+  int earlier_stages() const { return stage.index; }
+  int later_stages() const { return stages - 1 - stage.index; }
+  PieceId looped_piece(int chunk) const { return {(chunk * stages) + stage.index}; }
 };
 
 bool is_v_shaped(ScheduleKind kind) {
@@ -44,7 +45,7 @@ Order in_rounds(const Seat& seat, const std::vector<int>& sizes, Pass pass) {
   int first = 0;
   for (const int size : sizes) {
     for (int step = 0; step < seat.chunks; ++step) {
-      const int piece = seat.looped_piece(pass == Pass::Forward ? step : seat.chunks - 1 - step);
+      const PieceId piece = seat.looped_piece(pass == Pass::Forward ? step : seat.chunks - 1 - step);
       for (int i = first; i < first + size; ++i) order.push_back({piece, pass, i});
     }
     first += size;
@@ -117,7 +118,7 @@ class VOrder {
   }
 
  private:
-  int piece(Leg leg) const { return leg == kDown ? seat_.stage : seat_.stages + seat_.later_stages(); }
+  PieceId piece(Leg leg) const { return {leg == kDown ? seat_.earlier_stages() : seat_.stages + seat_.later_stages()}; }
 
   void add(const Action& action) {
     if (action.micro_batch < seat_.micro_batches) order_.push_back(action);
@@ -132,7 +133,7 @@ class VOrder {
 
 /// Qi et al., "Zero Bubble Pipeline Parallelism", section 6.
 Order zero_bubble_v(const Seat& seat) {
-  const int earlier = seat.stage;
+  const int earlier = seat.earlier_stages();
   const int later = seat.later_stages();
   const int total = std::max(seat.micro_batches, (2 * seat.stages) - 1);
   VOrder order(seat);
@@ -165,7 +166,7 @@ Order dual_pipe_v(const Seat& seat) {
   const int total = std::max(seat.micro_batches, 2 * seat.stages);
   VOrder order(seat);
   for (int i = 0; i < 2 * later; ++i) order.forward(kDown);
-  for (int i = 0; i <= seat.stage; ++i) {
+  for (int i = 0; i <= seat.earlier_stages(); ++i) {
     order.forward(kDown);
     order.forward(kUp);
   }
@@ -180,9 +181,9 @@ Order dual_pipe_v(const Seat& seat) {
     order.backward(kDown);
   }
   // Of the last backward passes on both legs, the second half put off their weight gradients.
-  for (int i = 0; i < 2 * (seat.stage + 1); ++i) {
+  for (int i = 0; i < 2 * (seat.earlier_stages() + 1); ++i) {
     const Leg leg = i % 2 == 0 ? kUp : kDown;
-    if (i <= seat.stage) {
+    if (i <= seat.earlier_stages()) {
       order.backward(leg);
     } else {
       order.input_grad(leg);
@@ -202,8 +203,8 @@ Order order_of(ScheduleKind kind, const Seat& seat) {
     case ScheduleKind::OneFOneB: return alternating(seat, 1, std::nullopt);
     case ScheduleKind::Interleaved: return alternating(seat, 2, std::nullopt);
     case ScheduleKind::ZbH1:
-    case ScheduleKind::InterleavedZb: return alternating(seat, 1, seat.stage);
-    case ScheduleKind::ZbH2: return alternating(seat, 2, 2 * seat.stage);
+    case ScheduleKind::InterleavedZb: return alternating(seat, 1, seat.earlier_stages());
+    case ScheduleKind::ZbH2: return alternating(seat, 2, 2 * seat.earlier_stages());
     case ScheduleKind::ZbV: return zero_bubble_v(seat);
     case ScheduleKind::DualPipeV: return dual_pipe_v(seat);
   }
@@ -233,10 +234,11 @@ Schedule make_schedule(ScheduleKind kind, int stages, int chunks, int micro_batc
   }
   Schedule schedule{.micro_batches = micro_batches};
   for (int piece = 0; piece < stages * chunks; ++piece) {
-    schedule.stage_of_piece.push_back(is_v_shaped(kind) && piece >= stages ? (2 * stages) - 1 - piece : piece % stages);
+    schedule.stage_of_piece.add(
+        StageId{is_v_shaped(kind) && piece >= stages ? (2 * stages) - 1 - piece : piece % stages});
   }
-  for (int stage = 0; stage < stages; ++stage)
-    schedule.orders.push_back(order_of(kind, {stage, stages, chunks, micro_batches}));
+  for (const StageId stage : ids<StageId>(stages))
+    schedule.orders.add(order_of(kind, {stage, stages, chunks, micro_batches}));
   return schedule;
 }
 

@@ -13,20 +13,20 @@ namespace {
 
 /// A piece whose result another piece needs, and how long that takes to arrive.
 struct Supplier {
-  int piece = 0;
+  PieceId piece;
   double delay = 0;
 };
 
 /// The end of a forward pass, or of the part of a backward pass that others wait for.
 struct Milestone {
   double time = 0;
-  BlockRef block;         ///< none until it is reached
-  int first_waiter = -1;  ///< the head of a list of the stages that stand still for it
+  BlockRef block;        ///< none until it is reached
+  StageId first_waiter;  ///< the head of a list of the stages that stand still for it
 };
 
 struct Runner {
   int in_flight = 0;
-  int next_waiter = -1;
+  StageId next_waiter;
   Action awaited;  ///< while it stands still
 };
 
@@ -49,25 +49,26 @@ class Simulator {
         earlier_(schedule.pieces()),
         later_(schedule.pieces()),
         milestones_(size_t{2} * schedule.pieces() * schedule.micro_batches),
-        runners_(schedule.stages()),
-        runnable_(indices(schedule.stages())) {
+        runners_(schedule.stages()) {
     for (const Link& link : workload.links) {
       if (link.from >= link.to) continue;
       earlier_[link.to].push_back({link.from, link.forward_delay});
       later_[link.from].push_back({link.to, link.backward_delay});
     }
     timeline_.stages.resize(schedule.stages());
-    for (int stage = 0; stage < schedule.stages(); ++stage)
+    for (const StageId stage : schedule.stage_ids()) {
       timeline_.stages[stage].blocks.reserve(schedule.orders[stage].size());
+      runnable_.push_back(stage);
+    }
   }
 
   Timeline run() {
     while (!runnable_.empty()) {
-      const int stage = runnable_.back();
+      const StageId stage = runnable_.back();
       runnable_.pop_back();
       advance(stage);
     }
-    for (int stage = 0; stage < schedule_.stages(); ++stage) {
+    for (const StageId stage : schedule_.stage_ids()) {
       StageTimeline& row = timeline_.stages[stage];
       if (!row.blocks.empty()) row.start = row.blocks.front().start;
       timeline_.length = std::max(timeline_.length, row.end);
@@ -81,12 +82,12 @@ class Simulator {
 
  private:
   Milestone& milestone(const Action& action) {
-    const size_t pass = (static_cast<size_t>(action.micro_batch) * schedule_.pieces()) + action.piece;
+    const size_t pass = (static_cast<size_t>(action.micro_batch) * schedule_.pieces()) + action.piece.index;
     return milestones_[(2 * pass) + (action.pass == Pass::Forward ? 0 : 1)];
   }
 
   /// Postpones `block` until `needed` has arrived. If it has not even run, the stage waits for it, and this is false.
-  bool await(int stage, const Action& needed, double delay, Block& block) {
+  bool await(StageId stage, const Action& needed, double delay, Block& block) {
     Milestone& goal = milestone(needed);
     if (!goal.block) {
       runners_[stage].awaited = needed;
@@ -100,7 +101,7 @@ class Simulator {
     return true;
   }
 
-  bool await_inputs(int stage, Block& block) {
+  bool await_inputs(StageId stage, Block& block) {
     const auto [piece, pass, micro_batch] = block.action;
     if (pass == Pass::WeightGrad) return await(stage, {piece, Pass::InputGrad, micro_batch}, 0, block);
     if (pass != Pass::Forward && !await(stage, {piece, Pass::Forward, micro_batch}, 0, block)) return false;
@@ -110,7 +111,7 @@ class Simulator {
     return true;
   }
 
-  void advance(int stage) {
+  void advance(StageId stage) {
     StageTimeline& row = timeline_.stages[stage];
     int& in_flight = runners_[stage].in_flight;
     for (const Action& action : std::span(schedule_.orders[stage]).subspan(row.blocks.size())) {
@@ -127,15 +128,14 @@ class Simulator {
   }
 
   void reach(Milestone& goal, double time, BlockRef block) {
-    for (int waiter = goal.first_waiter; waiter >= 0; waiter = runners_[waiter].next_waiter)
-      runnable_.push_back(waiter);
+    for (StageId waiter = goal.first_waiter; waiter; waiter = runners_[waiter].next_waiter) runnable_.push_back(waiter);
     goal = {.time = time, .block = block};
   }
 
-  bool is_stuck(int stage) const { return timeline_.stages[stage].blocks.size() < schedule_.orders[stage].size(); }
+  bool is_stuck(StageId stage) const { return timeline_.stages[stage].blocks.size() < schedule_.orders[stage].size(); }
 
   /// What a stuck stage waits for, as the schedule lists it: a gradient comes from a whole or a split backward pass.
-  Action awaited_by(int stage) const {
+  Action awaited_by(StageId stage) const {
     Action action = runners_[stage].awaited;
     if (action.pass == Pass::Forward) return action;
     action.pass = Pass::InputGrad;
@@ -143,12 +143,12 @@ class Simulator {
     return action;
   }
 
-  std::vector<Action> wait_cycle_from(int stage) const {
-    std::vector<int> path;
+  std::vector<Action> wait_cycle_from(StageId stage) const {
+    std::vector<StageId> path;
     for (; is_stuck(stage) && !contains(path, stage); stage = schedule_.stage_of_piece[runners_[stage].awaited.piece])
       path.push_back(stage);
     std::vector<Action> cycle;
-    for (const int member : std::span(path).subspan(std::max(index_of(path, stage), 0))) {
+    for (const StageId member : std::span(path).subspan(std::max(index_of(path, stage), 0))) {
       intern(cycle, schedule_.orders[member][timeline_.stages[member].blocks.size()]);
       intern(cycle, awaited_by(member));
     }
@@ -156,12 +156,12 @@ class Simulator {
   }
 
   const Schedule& schedule_;
-  std::span<const PieceTimes> times_;
-  std::vector<std::vector<Supplier>> earlier_;  ///< for each piece, those that it reads from
-  std::vector<std::vector<Supplier>> later_;    ///< and those that send it gradients
+  const Table<PieceId, PieceTimes>& times_;
+  Table<PieceId, std::vector<Supplier>> earlier_;  ///< for each piece, those that it reads from
+  Table<PieceId, std::vector<Supplier>> later_;    ///< and those that send it gradients
   std::vector<Milestone> milestones_;
-  std::vector<Runner> runners_;
-  std::vector<int> runnable_;
+  Table<StageId, Runner> runners_;
+  std::vector<StageId> runnable_;
   Timeline timeline_;
 };
 
@@ -192,7 +192,7 @@ std::string describe_deadlock(const Schedule& schedule, const Timeline& timeline
   std::string text = fmt::format("The schedule hangs: {} on stage {}", to_string(cycle[0]), stage_of(cycle[0]));
   for (int i = 0; i < length(cycle); ++i) {
     const Action& next = cycle[(i + 1) % length(cycle)];
-    const int stage = stage_of(cycle[i]);
+    const StageId stage = stage_of(cycle[i]);
     const bool queued = index_of(schedule.orders[stage], cycle[i]) > length(timeline.stages[stage].blocks);
     text += i == 0 ? " " : ", which ";
     text += queued ? fmt::format("comes after {}", to_string(next))

@@ -17,23 +17,23 @@ struct PieceTimes {
 
 /// Piece `to` reads something from the earlier piece `from`. Delays postpone the reader, and occupy no device.
 struct Link {
-  int from = 0;
-  int to = 0;
+  PieceId from;
+  PieceId to;
   double forward_delay = 0;
   double backward_delay = 0;
 };
 
 struct Workload {
-  std::vector<PieceTimes> pieces;
+  Table<PieceId, PieceTimes> pieces;
   std::vector<Link> links;  ///< at most one for each pair of pieces
 };
 
 /// A place in a Timeline or a Schedule.
 struct BlockRef {
-  int stage = -1;
+  StageId stage;
   int position = -1;
 
-  explicit operator bool() const { return stage >= 0; }
+  explicit operator bool() const { return static_cast<bool>(stage); }
   bool operator==(const BlockRef&) const = default;
 };
 
@@ -53,7 +53,7 @@ struct StageTimeline {
 };
 
 struct Timeline {
-  std::vector<StageTimeline> stages;
+  Table<StageId, StageTimeline> stages;
   double length = 0;  ///< from 0 to the last end
 
   /// Empty unless the schedule hangs. Then each of these waits for the next, and the last for the first.

@@ -155,12 +155,12 @@ std::optional<Strategies> search_within_memory(const Graph& graph, const Plan& p
     const PieceFigures& piece = analysis.pieces[analysis.placement.home(id)];
     const bool recomputed = graph[id].layer >= 0 && index_of(piece.layers, graph[id].layer) < piece.recomputed_layers;
     const double in_flight = static_cast<double>(analysis.timeline.stages[piece.stage].peak_in_flight) / setup.chunks;
-    budgets[piece.stage].terms.push_back(estimate.term(id, recomputed || !setup.training ? 0 : in_flight));
+    budgets[piece.stage.index].terms.push_back(estimate.term(id, recomputed || !setup.training ? 0 : in_flight));
   }
   // The estimate is trusted only for the change from the present strategies, whose true figure is known.
   const std::vector<int> start = costs.choice_for(plan.strategies->of);
-  for (int stage = 0; stage < setup.stages; ++stage) {
-    Budget& budget = budgets[stage];
+  for (const StageId stage : setup.stage_ids()) {
+    Budget& budget = budgets[stage.index];
     budget.limit = setup.usable_bytes - analysis.stages[stage].memory.peak();
     for (const Term& term : budget.terms)
       budget.limit += costs.objective().tables[term.table][start[term.variables[0]]];

@@ -18,7 +18,7 @@ NamedCut name_cut(const Graph& graph, const Cut& cut) {
     if (piece != kNoNodes) common[scope] = common[scope] == kNoNodes || common[scope] == piece ? piece : kMixed;
   };
   for (const NodeId id : graph.nodes.ids()) {
-    if (!graph[id].derived) merge(graph[id].scope, cut.pieces[id]);
+    if (!graph[id].derived) merge(graph[id].scope, cut.pieces[id].index);
   }
   for (const ScopeId id : graph.scopes.ids() | std::views::reverse) {
     if (id != kRootScope) merge(graph[id].parent, common[id]);
@@ -27,12 +27,12 @@ NamedCut name_cut(const Graph& graph, const Cut& cut) {
   named.rest.pieces = {};
   named.rest.reasons = {};
   for (const ScopeId id : graph.scopes.ids()) {
-    if (common[id] >= kWhereUsed && (id == kRootScope || common[graph[id].parent] == kMixed))
+    if (common[id] >= kWhereUsed.index && (id == kRootScope || common[graph[id].parent] == kMixed))
       named.scopes[graph[id].path] = common[id];
   }
   for (const NodeId id : graph.nodes.ids()) {
     if (graph[id].derived ? cut.pieces[id] != kWhereUsed : common[graph[id].scope] == kMixed)
-      named.nodes[graph[id].name] = cut.pieces[id];
+      named.nodes[graph[id].name] = cut.pieces[id].index;
   }
   return named;
 }
@@ -57,15 +57,16 @@ NamedStrategies name_strategies(const Graph& graph, const Plan& plan) {
   return named;
 }
 
-std::optional<int> named_piece(const NamedCut& named, const Graph& graph, NodeId id) {
+std::optional<PieceId> named_piece(const NamedCut& named, const Graph& graph, NodeId id) {
   const Node& node = graph[id];
-  if (const auto own = named.nodes.find(node.name); own != named.nodes.end()) return own->second;
+  if (const auto own = named.nodes.find(node.name); own != named.nodes.end()) return PieceId{own->second};
   for (const std::string& member : node.members) {
-    if (const auto part = named.nodes.find(member); part != named.nodes.end()) return part->second;
+    if (const auto part = named.nodes.find(member); part != named.nodes.end()) return PieceId{part->second};
   }
   if (node.derived) return kWhereUsed;
   for (ScopeId scope = node.scope; scope; scope = graph[scope].parent) {
-    if (const auto outer = named.scopes.find(graph[scope].path); outer != named.scopes.end()) return outer->second;
+    if (const auto outer = named.scopes.find(graph[scope].path); outer != named.scopes.end())
+      return PieceId{outer->second};
   }
   return std::nullopt;
 }
@@ -84,15 +85,15 @@ std::optional<Cut> restore_cut(const NamedCut& named, const Frame& frame) {
   const Graph& graph = *frame.graph;
   const int pieces = frame.setup.pieces();
   Cut cut = named.rest;
-  cut.pieces = Table<NodeId, int>(graph.nodes.size());
+  cut.pieces = Table<NodeId, PieceId>(graph.nodes.size());
   cut.reasons =
       Table<NodeId, Reason>(graph.nodes.size(), cut.origin == CutOrigin::Automatic ? Reason::Automatic : Reason::Moved);
   Strings unknown;
   for (const NodeId id : graph.nodes.ids()) {
-    int latest = kWhereUsed;
+    PieceId latest = kWhereUsed;
     graph.for_producers(id, [&](NodeId producer) { latest = std::max(latest, cut.pieces[producer]); });
     const auto piece = named_piece(named, graph, id);
-    if (piece >= pieces) return std::nullopt;
+    if (piece && piece->index >= pieces) return std::nullopt;
     if (!piece) unknown.push_back(graph[id].name);
     cut.pieces[id] = piece.value_or(kWhereUsed) == kWhereUsed ? latest : *piece;
     if (cut.pieces[id] != piece) cut.reasons[id] = Reason::Inherited;

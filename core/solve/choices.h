@@ -10,6 +10,7 @@
 namespace stagecut {
 
 /// A cut by name. A scope stands for all its nodes, except derived ones, which run where they are used unless listed.
+/// The pieces are numbers as a plan file has them, which are checked only when the cut is restored.
 struct NamedCut {
   std::map<std::string, int> scopes;
   std::map<std::string, int> nodes;

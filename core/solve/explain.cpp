@@ -27,7 +27,7 @@ Strings inheritance_path(const Graph& graph, const Cut& cut, NodeId node) {
 }
 
 /// The forward and backward time of a stage's nodes outside the layers, and of the model's average layer.
-std::pair<double, double> outside_and_layer_s(const Solution& solution, int stage) {
+std::pair<double, double> outside_and_layer_s(const Solution& solution, StageId stage) {
   const Graph& graph = *solution.graph;
   double outside_s = 0;
   double layers_s = 0;
@@ -48,20 +48,21 @@ std::string why_slowest(const Solution& solution) {
   double transfer_s = 0;
   double recompute_s = 0;
   int layers = 0;
-  for (const int piece : stage.pieces) {
+  for (const PieceId piece : stage.pieces) {
     transfer_s += analysis.pieces[piece].transfer_s;
     recompute_s += analysis.pieces[piece].recompute_s;
     layers += length(analysis.pieces[piece].layers);
   }
   const auto [outside_s, layer_s] = outside_and_layer_s(solution, analysis.slowest_stage);
-  const double mean_layers = static_cast<double>(solution.graph->layers.size()) / length(analysis.stages);
+  const double mean_layers = static_cast<double>(solution.graph->layers.size()) / analysis.stages.size();
   if (transfer_s > 0.3 * stage.load_s)
     return fmt::format("its transfers take {} of its load", format_percent(transfer_s / stage.load_s));
   if (layer_s > 0 && outside_s >= 0.25 * layer_s && outside_s >= (layers - mean_layers) * layer_s) {
-    const bool is_last = contains(stage.pieces, length(analysis.pieces) - 1);
+    const bool is_last = contains(stage.pieces, analysis.pieces.ids().back());
     return fmt::format(
         "{} costs as much as {:.1f} layers",
-        is_last ? "the head" : (stage.pieces[0] == 0 ? "what comes before the layers" : "what lies between its layers"),
+        is_last ? "the head"
+                : (stage.pieces[0] == PieceId{0} ? "what comes before the layers" : "what lies between its layers"),
         outside_s / layer_s);
   }
   if (layers > mean_layers)
@@ -89,7 +90,7 @@ std::string why_here(const Solution& solution, NodeId node) {
       return fmt::format(
           "Copied: {}, so it runs wherever its result is used: on {}.",
           graph[node].derived ? "it depends only on weights and constants" : "it has no labelled ancestor",
-          listed(mapped(pieces, [&](int piece) { return piece_name(plan.setup, piece); })));
+          listed(mapped(pieces, [&](PieceId piece) { return piece_name(plan.setup, piece); })));
     case Reason::Inherited: break;
   }
   constexpr int kShown = 6;
@@ -132,7 +133,7 @@ std::string what_limits(const Solution& solution) {
   if (setup.stages == 1) {
     return fmt::format("One stage does all the work{}.",
                        communication > 0 ? fmt::format(", and spends {} of it in collectives",
-                                                       format_percent(communication / analysis.pieces[0].load_s))
+                                                       format_percent(communication / analysis.pieces.front().load_s))
                                          : "");
   }
   double total_s = 0;

@@ -13,7 +13,7 @@ namespace {
 /// "ranks 8-15", for the group that the stage's first rank is in.
 std::string ranks_along(const Solution& solution, NodeId node, const Axes& axes) {
   const Setup& setup = solution.plan.setup;
-  const int first = setup.rank_of(setup.stage_of(solution.analysis->placement.home(node)), 0, 0);
+  const int first = setup.rank_of(setup.stage_of(solution.analysis->placement.home(node)), 0, 0).index;
   const std::vector<int> ranks = mapped(group_along(axes, 0), [&](int member) { return first + member; });
   const bool scattered = length(ranks) > 4 && ranks.back() - first >= length(ranks);
   const std::string text = scattered ? fmt::format("{}, {}, … {}", ranks[0], ranks[1], ranks.back()) : as_ranges(ranks);

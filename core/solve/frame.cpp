@@ -220,28 +220,28 @@ Cut stated_cut(const Frame& frame, const Request& request) {
   if (frame.by_labels) return colour(graph, labels_of(frame, request));
   Cut cut = cut_by_layers(graph, *frame.stated.layers);
   const Table<NodeId, int> locks = resolve_labels(graph, request.cut.labels, false);
-  std::map<int, std::vector<NodeId>> held;
+  std::map<PieceId, std::vector<NodeId>> held;
   for (const NodeId id : graph.nodes.ids()) {
     if (locks[id] >= frame.setup.pieces())
       fail("--assign: {} is put on piece {}, but the plan has only {}", graph[id].name, locks[id],
            frame.setup.pieces());
-    if (locks[id] != kUnlabelled) held[locks[id]].push_back(id);
+    if (locks[id] != kUnlabelled) held[PieceId{locks[id]}].push_back(id);
   }
   for (const auto& [piece, nodes] : held) cut = move_to_piece(graph, std::move(cut), nodes, piece);
   for (const NodeId id : graph.nodes.ids()) {
     if (locks[id] == kUnlabelled || cut.pieces[id] == kWhereUsed) continue;
-    if (cut.pieces[id] != locks[id])
+    if (cut.pieces[id] != PieceId{locks[id]})
       fail("the locks contradict each other: {} cannot be on piece {} without an edge that goes back", graph[id].name,
            locks[id]);
     cut.reasons[id] = Reason::Labelled;
   }
   for (const std::string& scope : request.cut.together) {
-    std::vector<int> pieces = mapped(within("--together", [&] { return match_nodes(graph, scope); }),
-                                     [&](NodeId id) { return cut.pieces[id]; });
+    std::vector<PieceId> pieces = mapped(within("--together", [&] { return match_nodes(graph, scope); }),
+                                         [&](NodeId id) { return cut.pieces[id]; });
     std::erase(pieces, kWhereUsed);
     sort_unique(pieces);
     if (length(pieces) > 1 && !contains(scope, '*'))
-      fail("--together: the layer split puts {} on pieces {}", scope, as_ranges(pieces));
+      fail("--together: the layer split puts {} on pieces {}", scope, as_ranges(indices_of(pieces)));
   }
   cut.origin = CutOrigin::Layers;
   cut.locked.clear();

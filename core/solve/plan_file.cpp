@@ -88,7 +88,7 @@ auto read_map(const Field& owner, std::string_view key, const Read& read) {
 NamedCut read_named_cut(const Field& field) {
   field.allow_only({"origin", "scopes", "nodes", "locked", "lower_bound_s", "proved"});
   const auto piece = [](const Field& value) {
-    return static_cast<int>(value.integer(kWhereUsed, limits::kPieces - 1));
+    return static_cast<int>(value.integer(kWhereUsed.index, limits::kPieces - 1));
   };
   NamedCut named{read_map(field, "scopes", piece), read_map(field, "nodes", piece)};
   const int origin = index_of(kOrigins, lower(field.text_or("origin", "edited")));

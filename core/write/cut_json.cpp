@@ -49,37 +49,38 @@ Json summary(const Solution& solution) {
           {"figures", figures_origin_text(solution)}};
 }
 
-Json stage(const Solution& solution, int index) {
+Json stage(const Solution& solution, StageId id) {
   const Setup& setup = solution.plan.setup;
-  const StageFigures& figures = solution.analysis->stages[index];
+  const StageFigures& figures = solution.analysis->stages[id];
   const Memory& memory = figures.memory;
-  return {{"index", index},
-          {"ranks", mapped(indices(setup.replicas * setup.shards), [&](int i) { return setup.rank_of(index, 0, i); })},
-          {"parameters", names(*solution.graph, figures.parameters)},
-          {"memory",
-           {{"weights", whole(memory.weights)},
-            {"gradients", whole(memory.gradients)},
-            {"optimizer", whole(memory.optimizer)},
-            {"activations", whole(memory.activations)},
-            {"buffers", whole(memory.buffers)},
-            {"temporary", whole(memory.temporary)},
-            {"peak", whole(memory.peak())}}},
-          {"peak_in_flight", solution.analysis->timeline.stages[index].peak_in_flight},
-          {"reduce_s", figures.reduce_s},
-          {"optimizer_s", figures.optimizer_s}};
+  return {
+      {"index", id.index},
+      {"ranks", mapped(indices(setup.replicas * setup.shards), [&](int i) { return setup.rank_of(id, 0, i).index; })},
+      {"parameters", names(*solution.graph, figures.parameters)},
+      {"memory",
+       {{"weights", whole(memory.weights)},
+        {"gradients", whole(memory.gradients)},
+        {"optimizer", whole(memory.optimizer)},
+        {"activations", whole(memory.activations)},
+        {"buffers", whole(memory.buffers)},
+        {"temporary", whole(memory.temporary)},
+        {"peak", whole(memory.peak())}}},
+      {"peak_in_flight", solution.analysis->timeline.stages[id].peak_in_flight},
+      {"reduce_s", figures.reduce_s},
+      {"optimizer_s", figures.optimizer_s}};
 }
 
-Json piece(const Solution& solution, int index) {
-  const PieceFigures& figures = solution.analysis->pieces[index];
+Json piece(const Solution& solution, PieceId id) {
+  const PieceFigures& figures = solution.analysis->pieces[id];
   Json gradients = Json::array();
   for (const Transfer& transfer : solution.analysis->transfers) {
-    if (transfer.from_piece != index || transfer.parameter || !transfer.returns_gradient) continue;
+    if (transfer.from_piece != id || transfer.parameter || !transfer.returns_gradient) continue;
     gradients.push_back({{"tensor", (*solution.graph)[transfer.tensor].name},
-                         {"from_piece", transfer.to_piece},
+                         {"from_piece", transfer.to_piece.index},
                          {"shape", transfer.slice.shape}});
   }
-  return {{"index", index},
-          {"stage", figures.stage},
+  return {{"index", id.index},
+          {"stage", figures.stage.index},
           {"layers", layer_paths(*solution.graph, figures.layers)},
           {"forward_s", figures.forward_s},
           {"backward_s", figures.backward_s},
@@ -93,14 +94,14 @@ Json transfer(const Solution& solution, const Transfer& sent) {
   const Setup& setup = solution.plan.setup;
   return {{"tensor", (*solution.graph)[sent.tensor].name},
           {"kind", sent.parameter ? "parameter" : "activation"},
-          {"from_piece", sent.from_piece},
-          {"to_piece", sent.to_piece},
+          {"from_piece", sent.from_piece.index},
+          {"to_piece", sent.to_piece.index},
           {"tag", sent.tag},
           {"slice_shape", sent.slice.shape},
           {"dtype", name_of(sent.slice.dtype)},
           {"bytes", whole(sent.bytes)},
-          {"from_rank", setup.rank_of(setup.stage_of(sent.from_piece), 0, 0)},
-          {"to_rank", setup.rank_of(setup.stage_of(sent.to_piece), 0, 0)},
+          {"from_rank", setup.rank_of(setup.stage_of(sent.from_piece), 0, 0).index},
+          {"to_rank", setup.rank_of(setup.stage_of(sent.to_piece), 0, 0).index},
           {"forward_group", forward_group(setup, sent)},
           {"backward_group", backward_group(setup, sent)},
           {"returns_gradient", sent.returns_gradient}};
@@ -132,8 +133,8 @@ std::string cut_json(const Solution& solution, const std::vector<Fix>& fixes) {
   for (const char* unknown : {"step_s", "step_parts", "bubble_fraction", "idle_over_busy"}) {
     if (!analysis.timeline.wait_cycle.empty()) json["summary"][unknown] = nullptr;  // the step never ends
   }
-  json["stages"] = mapped(indices(length(analysis.stages)), [&](int index) { return stage(solution, index); });
-  json["pieces"] = mapped(indices(length(analysis.pieces)), [&](int index) { return piece(solution, index); });
+  json["stages"] = mapped(analysis.stages.ids(), [&](StageId id) { return stage(solution, id); });
+  json["pieces"] = mapped(analysis.pieces.ids(), [&](PieceId id) { return piece(solution, id); });
   json["transfers"] = mapped(analysis.transfers, [&](const Transfer& sent) { return transfer(solution, sent); });
   json["redistributions"] = redistributions(solution);
   json["problems"] = problems(analysis.problems, fixes);

@@ -41,7 +41,7 @@ Json problems(const std::vector<Problem>& list, const std::vector<Fix>& fixes) {
                  {"code", name_of(problem.code)},
                  {"message", problem.message},
                  {"nodes", problem.nodes},
-                 {"pieces", problem.pieces}};
+                 {"pieces", indices_of(problem.pieces)}};
     for (const Fix& fix : fixes) {
       if (fix.code != problem.code) continue;
       json["fixes"].push_back({{"title", fix.title},
@@ -83,7 +83,7 @@ Json node(const Solution& solution, NodeId id, const Json& strategy) {
                {"scope", graph[graph[id].scope].path},
                {"inputs", names(graph, graph[id].inputs)},
                {"outputs", names(graph, graph[id].outputs)},
-               {"pieces", std::vector(pieces.begin(), pieces.end())}};
+               {"pieces", indices_of(pieces)}};
   json.update(strategy);
   json["strategy_source"] = name_of(solution.plan.strategies->sources[id]);
   return json;

@@ -52,8 +52,10 @@ std::string program_json(const Program& program) {
   using namespace results_json;
   const Graph& graph = program.graph;
   Json json = result("program");
-  json.update(
-      {{"rank", program.rank}, {"stage", program.stage}, {"parameters", Json::array()}, {"steps", Json::array()}});
+  json.update({{"rank", program.rank},
+               {"stage", program.stage.index},
+               {"parameters", Json::array()},
+               {"steps", Json::array()}});
   for (const Tensor& tensor : graph.tensors) {
     if (tensor.kind == TensorKind::Parameter)
       json["parameters"].push_back({{"name", tensor.name}, {"shape", tensor.type.shape}});
@@ -64,7 +66,7 @@ std::string program_json(const Program& program) {
                  {"name", graph[id].name},
                  {"shape", graph[graph[id].outputs[0]].type.shape},
                  {"scope", graph[graph[id].scope].path},
-                 {"piece", info.piece},
+                 {"piece", info.piece.index},
                  {"inputs", names(graph, graph[id].inputs)},
                  {"outputs", names(graph, graph[id].outputs)}};
     if (!info.group.empty()) step["group"] = info.group;

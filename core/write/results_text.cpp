@@ -58,12 +58,12 @@ std::string piece_table(const Solution& solution) {
   const Analysis& analysis = *solution.analysis;
   std::vector<Strings> rows = {
       {"piece", "stage", "layers", "ops", "forward", "backward", "transfers", "load", "saved"}};
-  for (int index = 0; index < length(analysis.pieces); ++index) {
-    const PieceFigures& piece = analysis.pieces[index];
+  for (const PieceId id : analysis.pieces.ids()) {
+    const PieceFigures& piece = analysis.pieces[id];
     const std::string count =
         fmt::format(" ({}{})", piece.layers.size(),
                     piece.recomputed_layers > 0 ? fmt::format(", {} recomputed", piece.recomputed_layers) : "");
-    rows.push_back({std::to_string(index), std::to_string(piece.stage),
+    rows.push_back({std::to_string(id.index), std::to_string(piece.stage.index),
                     piece.layers.empty() ? "-" : layers_text(*solution.graph, piece.layers) + count,
                     std::to_string(piece.nodes), format_seconds(piece.forward_s), format_seconds(piece.backward_s),
                     format_seconds(piece.transfer_s), format_seconds(piece.load_s), format_bytes(piece.saved_bytes)});
@@ -77,11 +77,11 @@ std::string memory_table(const Solution& solution) {
   const Analysis& analysis = *solution.analysis;
   std::vector<Strings> rows = {
       {"stage", "weights", "gradients", "optimizer", "activations", "in flight", "other", "peak", "of usable"}};
-  for (int index = 0; index < length(analysis.stages); ++index) {
-    const Memory& memory = analysis.stages[index].memory;
-    rows.push_back({std::to_string(index), format_bytes(memory.weights), format_bytes(memory.gradients),
+  for (const StageId id : analysis.stages.ids()) {
+    const Memory& memory = analysis.stages[id].memory;
+    rows.push_back({std::to_string(id.index), format_bytes(memory.weights), format_bytes(memory.gradients),
                     format_bytes(memory.optimizer), format_bytes(memory.activations),
-                    std::to_string(analysis.timeline.stages[index].peak_in_flight),
+                    std::to_string(analysis.timeline.stages[id].peak_in_flight),
                     format_bytes(memory.buffers + memory.temporary), format_bytes(memory.peak()),
                     format_percent(memory.peak() / solution.plan.setup.usable_bytes)});
   }
@@ -250,7 +250,7 @@ std::string program_text(const Program& program) {
     std::string partners = info.group.empty() ? "" : "ranks " + as_ranges(info.group);
     if (info.peer)
       partners = fmt::format("{} rank {}, tag {}", graph[id].op == "Send" ? "to" : "from", *info.peer, info.tag);
-    rows.push_back({std::to_string(info.piece), graph[id].op, graph[id].name,
+    rows.push_back({std::to_string(info.piece.index), graph[id].op, graph[id].name,
                     shape_text(graph[graph[id].outputs[0]].type), partners});
   }
   return fmt::format("Rank {} is on stage {} and holds {} parameters. Its forward pass, for one micro-batch:\n\n",

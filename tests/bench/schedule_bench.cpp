@@ -9,8 +9,9 @@ namespace {
 void simulate_interleaved(benchmark::State& state) {
   const Schedule schedule =
       make_schedule(ScheduleKind::Interleaved, static_cast<int>(state.range(0)), 2, static_cast<int>(state.range(1)));
-  Workload workload{.pieces = std::vector(schedule.pieces(), PieceTimes{.forward = 1, .backward = 2})};
-  for (int piece = 1; piece < schedule.pieces(); ++piece) workload.links.push_back({piece - 1, piece, 0.1, 0.1});
+  Workload workload{.pieces = Table<PieceId, PieceTimes>(schedule.pieces(), PieceTimes{.forward = 1, .backward = 2})};
+  for (int piece = 1; piece < schedule.pieces(); ++piece)
+    workload.links.push_back({PieceId{piece - 1}, PieceId{piece}, 0.1, 0.1});
   for ([[maybe_unused]] auto iteration : state) benchmark::DoNotOptimize(simulate(schedule, workload));
   state.SetItemsProcessed(state.iterations() * 2 * schedule.pieces() * schedule.micro_batches);
 }

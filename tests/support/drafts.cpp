@@ -72,8 +72,7 @@ std::vector<int> layers_per_piece(const Solution& solution) {
 }
 
 std::vector<int> pieces_of(const Solution& solution, const std::string& node) {
-  const auto pieces = solution.analysis->placement.pieces_of(solution.graph->find_node(node));
-  return {pieces.begin(), pieces.end()};
+  return indices_of(solution.analysis->placement.pieces_of(solution.graph->find_node(node)));
 }
 
 }  // namespace stagecut::test

@@ -28,7 +28,7 @@ TEST_F(Window, ADragIsLiveAndIsOneUndoStep) {
   const Analysis& live = *document.shown().analysis;
   EXPECT_THAT(drawn_in("Verdict"), HasSubstr(format_seconds(live.step_s) + "\n(" +
                                              format_seconds_change(live.step_s - before.analysis->step_s)));
-  EXPECT_THAT(drawn_in("Stage bars"), HasSubstr(format_seconds(live.stages[0].load_s)));
+  EXPECT_THAT(drawn_in("Stage bars"), HasSubstr(format_seconds(live.stages[StageId{0}].load_s)));
 
   const double y = canvas().shot().boundary_y(0);
   release();

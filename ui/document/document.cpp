@@ -156,7 +156,7 @@ void Document::set_state(State state) {
   const State before = std::exchange(state_, std::move(state));
   preview_.reset();
   const int pieces = solution().plan.setup.pieces();
-  if (selection_.piece >= pieces || selection_.boundary >= pieces - 1) selection_ = {};
+  if (selection_.piece.index >= pieces || selection_.boundary >= pieces - 1) selection_ = {};
   if (before.solution.graph != solution().graph) {
     for (NodeId& node : selection_.nodes) node = graph().find_node((*before.solution.graph)[node].name);
     std::erase(selection_.nodes, NodeId{});

@@ -15,7 +15,7 @@ namespace stagecut::ui {
 struct Selection {
   std::vector<NodeId> nodes;
   TensorId tensor;
-  int piece = -1;
+  PieceId piece;
   int boundary = -1;
 
   bool operator==(const Selection&) const = default;

@@ -29,7 +29,7 @@ void forget_pieces(Request& request) {
 
 }  // namespace
 
-void move_selection(Document& document, int piece) {
+void move_selection(Document& document, PieceId piece) {
   const Solution& before = document.solution();
   Cut cut = move_to_piece(document.graph(), before.plan.cut, document.selection().nodes, piece);
   if (cut.pieces == before.plan.cut.pieces) return;
@@ -64,7 +64,7 @@ void keep_selection_together(Document& document) {
 void hold_selection(Document& document) {
   const Graph& graph = document.graph();
   const std::vector<NodeId>& nodes = document.selection().nodes;
-  std::map<std::string, int> labels;
+  std::map<std::string, PieceId> labels;
   const std::string whole = selection_name(document);
   const Outline& outline = *document.outline();
   const auto selected = [&](NodeId node) { return std::ranges::binary_search(nodes, node); };

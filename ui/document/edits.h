@@ -8,7 +8,7 @@
 namespace stagecut::ui {
 
 /// Takes along whatever legality requires.
-void move_selection(Document& document, int piece);
+void move_selection(Document& document, PieceId piece);
 
 void toggle_lock(Document& document, int boundary);
 void free_all_boundaries(Document& document);

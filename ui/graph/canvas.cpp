@@ -181,12 +181,12 @@ void Canvas::follow_scene(const Scene* before) {
     camera_.offset.y = std::min(camera_.offset.y, 0.0);
     set_camera(camera_);
   } else if (anchor_) {
-    camera_.offset.y = anchor_->screen.y - (scene.band(anchor_->boundary).rect.bottom() * camera_.scale);
+    camera_.offset.y = anchor_->screen.y - (scene.band(PieceId{anchor_->boundary}).rect.bottom() * camera_.scale);
     set_camera(camera_);
   } else {
     // The same share of the same band stays at the top.
     const double top = std::max(0.0, camera_.to_scene(Point{}).y);
-    const int piece = before->band_at(top);
+    const PieceId piece = before->band_at(top);
     const double share = (top - before->band(piece).rect.y) / before->band(piece).rect.height;
     const double y = -(scene.band(piece).rect.y + (share * scene.band(piece).rect.height)) * camera_.scale;
     camera_.offset.y = std::max(y, std::min(0.0, view().height - (scene.bounds.height * camera_.scale)));
@@ -219,8 +219,8 @@ void Canvas::show_selection() {
   for (const BoxId box : scene.boxes.ids()) {
     if (flagged(keeper_.emphasis().selected, box)) all = all.value_or(scene[box].rect).joined(scene[box].rect);
   }
-  if (selection.piece >= 0) all = scene.band(selection.piece).rect;
-  if (selection.boundary >= 0) all = Rect{0, scene.band(selection.boundary).rect.bottom()};
+  if (selection.piece) all = scene.band(selection.piece).rect;
+  if (selection.boundary >= 0) all = Rect{0, scene.band(PieceId{selection.boundary}).rect.bottom()};
   if (all) bring_into_view(*all, !selection.nodes.empty());
 }
 

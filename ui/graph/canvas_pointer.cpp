@@ -28,8 +28,8 @@ bool is_on_sign(const Box& box, Point point) {
 int Canvas::boundary_at(Point point) const {
   if (!keeper_.is_current()) return -1;
   const GraphShot now = shot();
-  const int piece = now.scene.band_at(camera_.to_scene(point).y);
-  for (const int boundary : {piece, piece - 1}) {
+  const PieceId piece = now.scene.band_at(camera_.to_scene(point).y);
+  for (const int boundary : {piece.index, piece.index - 1}) {
     if (boundary < 0 || boundary + 1 >= now.scene.bands) continue;
     if (std::abs(now.boundary_y(boundary) - point.y) <= kGrabDistance || handle_rect(now, boundary).contains(point))
       return boundary;
@@ -97,7 +97,7 @@ void Canvas::mouseMoveEvent(QMouseEvent* event) {
     const double beyond = at.y - std::clamp(at.y, 8.0, view().height - 8);
     if (beyond != 0) set_camera({camera_.scale, camera_.offset - Point{0, std::clamp(beyond, -20.0, 20.0)}});
     const double grabbed =
-        press_->camera.to_scene(press_->at).y - keeper_.scene()->band(press_->boundary).rect.bottom();
+        press_->camera.to_scene(press_->at).y - keeper_.scene()->band(PieceId{press_->boundary}).rect.bottom();
     tool_.move_near(camera_.to_scene(at).y - grabbed);
   }
 }

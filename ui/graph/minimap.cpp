@@ -22,12 +22,13 @@ void Minimap::paintEvent(QPaintEvent* /*event*/) {
   const double scale = height() / shot.scene.bounds.height;
   const double across = width();
   Drawing drawing;
-  for (int piece = 0; piece < shot.scene.bands; ++piece) {
+  for (const PieceId piece : ids<PieceId>(shot.scene.bands)) {
     const Rect& band = shot.scene.band(piece).rect;
     const Rect strip{0, band.y * scale, across, band.height * scale};
-    const int stage = shot.solution.plan.setup.stage_of(piece);
+    const StageId stage = shot.solution.plan.setup.stage_of(piece);
     drawing.box(strip, colors.tint(colors.stage(stage), 0.4));
-    if (strip.height >= 12) drawing.text(strip.centre(), std::to_string(stage), {colors.ink, {10}, Align::Centre});
+    if (strip.height >= 12)
+      drawing.text(strip.centre(), std::to_string(stage.index), {colors.ink, {10}, Align::Centre});
   }
   double last = -10;
   for (const BoxId id : shot.scene.boxes.ids()) {

@@ -53,7 +53,7 @@ void describe_plan(Sheet& sheet, const Document& document, double even_step_s) {
 void describe_node(Sheet& sheet, const Solution& solution, NodeId id) {
   const Graph& graph = *solution.graph;
   QStringList pieces;
-  for (const int piece : solution.analysis->placement.pieces_of(id) | std::views::take(kMostLinks))
+  for (const PieceId piece : solution.analysis->placement.pieces_of(id) | std::views::take(kMostLinks))
     pieces += sheet.piece(piece);
   sheet.title(display_name(graph, id), escaped(graph[id].op) + " on " + pieces.join(", "));
   sheet.line(sheet.soft(why_here(solution, id)));
@@ -70,7 +70,7 @@ void describe_nodes(Sheet& sheet, const Document& document) {
   const Solution& solution = document.shown();
   const Graph& graph = *solution.graph;
   const std::vector<NodeId>& nodes = document.selection().nodes;
-  std::vector<int> pieces;
+  std::vector<PieceId> pieces;
   std::vector<int> layers;
   std::vector<NodeId> producers;
   std::vector<NodeId> consumers;
@@ -94,7 +94,8 @@ void describe_nodes(Sheet& sheet, const Document& document) {
   std::string name = selection_name(document);
   if (name.empty()) name = layers.front() >= 0 ? layers_text(graph, layers) : "Selection";
   sheet.title(name, escaped(counted(length(nodes), "operator")) + " on " +
-                        (pieces.size() == 1 ? sheet.piece(pieces.front()) : escaped("pieces " + as_ranges(pieces))));
+                        (pieces.size() == 1 ? sheet.piece(pieces.front())
+                                            : escaped("pieces " + as_ranges(indices_of(pieces)))));
   sheet.costs(nodes);
   if (!producers.empty()) sheet.heading("Reads from");
   sheet.lines(producers, [&](NodeId node) { return sheet.node(node); });
@@ -149,7 +150,7 @@ void describe_tensor(Sheet& sheet, const Solution& solution, TensorId id) {
   }
 }
 
-void describe_piece(Sheet& sheet, const Solution& solution, int piece) {
+void describe_piece(Sheet& sheet, const Solution& solution, PieceId piece) {
   const Setup& setup = solution.plan.setup;
   const PieceFigures& figures = solution.analysis->pieces[piece];
   const Memory& memory = solution.analysis->stages[figures.stage].memory;
@@ -177,7 +178,7 @@ void describe_piece(Sheet& sheet, const Solution& solution, int piece) {
 }
 
 void describe_boundary(Sheet& sheet, const Solution& solution, int boundary) {
-  sheet.title("Boundary", "between " + sheet.piece(boundary) + " and " + sheet.piece(boundary + 1));
+  sheet.title("Boundary", "between " + sheet.piece(PieceId{boundary}) + " and " + sheet.piece(PieceId{boundary + 1}));
   sheet.line(sheet.soft(
       fmt::format("Up and Down move it, Enter drops it and Esc puts it back. {}",
                   solution.plan.cut.locked.contains(boundary) ? "It is locked; L frees it." : "L locks it.")));
@@ -200,7 +201,7 @@ QString describe(const Document& document, const Palette& palette, double even_s
     describe_node(sheet, solution, selection.nodes.front());
   } else if (!selection.nodes.empty()) {
     describe_nodes(sheet, document);
-  } else if (selection.piece >= 0) {
+  } else if (selection.piece) {
     describe_piece(sheet, solution, selection.piece);
   } else if (selection.boundary >= 0) {
     describe_boundary(sheet, solution, selection.boundary);
@@ -237,7 +238,7 @@ QString describe_wiring(const Solution& solution, NodeId node, const Palette& pa
 Selection link_target(const Solution& solution, const QString& target) {
   const int index = target.section(':', 1).toInt();
   if (target.startsWith("node:") && index < solution.graph->nodes.size()) return {{NodeId{index}}};
-  if (target.startsWith("piece:") && index < solution.plan.setup.pieces()) return {.piece = index};
+  if (target.startsWith("piece:") && index < solution.plan.setup.pieces()) return {.piece = PieceId{index}};
   if (target.startsWith("tensor:") && index < solution.graph->tensors.size())
     return selection_of(*solution.graph, {index});
   return {};

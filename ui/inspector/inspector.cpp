@@ -42,7 +42,7 @@ Inspector::Inspector(Document& document)
     if (picker_->isAncestorOf(now) && !picker_->underMouse()) area->ensureWidgetVisible(picker_, 0, 0);
   });
   connect(&document, &Document::selection_changed, area, [area] { area->ensureVisible(0, 0); });
-  connect(destination_, &QComboBox::activated, this, [&document](int piece) { move_selection(document, piece); });
+  connect(destination_, &QComboBox::activated, this, [&document](int row) { move_selection(document, PieceId{row}); });
 }
 
 NodeId Inspector::single_node() const {
@@ -84,8 +84,8 @@ void Inspector::show_destinations() {
   if (move_row_->isHidden()) return;
   const Setup& setup = document().shown().plan.setup;
   destination_->clear();
-  for (int piece = 0; piece < setup.pieces(); ++piece) destination_->addItem(qt(band_title(setup, piece)));
-  destination_->setCurrentIndex(document().shown().analysis->placement.home(selection.nodes.back()));
+  for (const PieceId piece : setup.piece_ids()) destination_->addItem(qt(band_title(setup, piece)));
+  destination_->setCurrentIndex(document().shown().analysis->placement.home(selection.nodes.back()).index);
 }
 
 Drawing Inspector::draw(double width, const Palette& palette) const {

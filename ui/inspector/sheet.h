@@ -23,8 +23,8 @@ class Sheet {
   QString soft(std::string_view text) const { return colored(escaped(text), palette_.muted); }
   QString node(NodeId id) const { return link(QString("node:%1").arg(id.index), escaped(display_name(graph_, id))); }
   QString tensor(TensorId id) const { return link(QString("tensor:%1").arg(id.index), escaped(graph_[id].name)); }
-  QString piece(int index) const {
-    return link(QString("piece:%1").arg(index), escaped(piece_name(solution_.plan.setup, index)));
+  QString piece(PieceId id) const {
+    return link(QString("piece:%1").arg(id.index), escaped(piece_name(solution_.plan.setup, id)));
   }
   QString type(TensorId id) const {
     return soft(fmt::format("{} {}", name_of(graph_[id].type.dtype), shape_text(graph_[id].type)));

@@ -54,10 +54,10 @@ QVariant OutlineModel::data(const QModelIndex& index, int role) const {
   if (role == Qt::TextAlignmentRole) return static_cast<int>(Qt::AlignRight | Qt::AlignVCenter);
   if (role == Qt::ForegroundRole) return to_qt(palette_of(owner_).muted);
   if (role != Qt::DisplayRole) return {};
-  std::vector<int> stages;
+  std::vector<StageId> stages;
   for (const NodeId node : nodes) intern(stages, stage_of(node));
   std::ranges::sort(stages);
-  return qt(as_ranges(stages) + " ");
+  return qt(as_ranges(indices_of(stages)) + " ");
 }
 
 }  // namespace stagecut::ui

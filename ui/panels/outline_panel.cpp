@@ -99,7 +99,7 @@ void OutlinePanel::show_matches(std::vector<NodeId> matches) {
       {counted(length(matches_), "match") + (length(matches_) > kMostListed ? ", the first listed" : ""), "Stage"}};
   for (const NodeId node : matches_ | std::views::take(kMostListed)) {
     rows.push_back({display_name(*solution.graph, node),
-                    std::to_string(solution.plan.setup.stage_of(solution.analysis->placement.home(node)))});
+                    std::to_string(solution.plan.setup.stage_of(solution.analysis->placement.home(node)).index)});
   }
   results_->set_rows(std::move(rows));
 }

@@ -98,7 +98,7 @@ void ProblemsPanel::follow(const QString& target) {
     const Problem& problem = problems[index];
     Selection selection{nodes_named(document().graph(), problem)};
     if (selection.nodes.empty() && !problem.pieces.empty() &&
-        problem.pieces.front() < document().shown().plan.setup.pieces())
+        problem.pieces.front().index < document().shown().plan.setup.pieces())
       selection.piece = problem.pieces.front();
     document().select_and_reveal(std::move(selection));
   }

@@ -11,11 +11,11 @@
 
 namespace stagecut::ui {
 
-int selected_stage(const Document& document) {
+StageId selected_stage(const Document& document) {
   const Selection& selection = document.selection();
-  const int piece =
+  const PieceId piece =
       selection.nodes.empty() ? selection.piece : document.shown().analysis->placement.home(selection.nodes.back());
-  return piece < 0 ? -1 : document.shown().plan.setup.stage_of(piece);
+  return piece ? document.shown().plan.setup.stage_of(piece) : StageId{};
 }
 
 StagesPanel::StagesPanel(Document& document, const TimeRange& range)
@@ -27,8 +27,8 @@ StagesPanel::StagesPanel(Document& document, const TimeRange& range)
                                                                          range.moment_of(axis_length(document))})
                                                       : Drawing();
                           });
-  bars_->on_click = [&document](int stage) {
-    document.select_and_reveal({.piece = document.solution().analysis->stages[stage].pieces.front()});
+  bars_->on_click = [&document](int tag) {
+    document.select_and_reveal({.piece = document.solution().analysis->stages[StageId{tag}].pieces.front()});
   };
   connect(&range, &TimeRange::moment_changed, this, &StagesPanel::invalidate);
   auto* content = new QWidget;

@@ -19,7 +19,7 @@ class StagesPanel : public Panel {
   DrawingView* bars_;
 };
 
-/// The stage that the selection is on, or -1.
-int selected_stage(const Document& document);
+/// The stage that the selection is on, if any.
+StageId selected_stage(const Document& document);
 
 }  // namespace stagecut::ui

@@ -25,7 +25,7 @@ TimeView::Source document_source(const Document& document, bool of_baseline) {
 
 std::string memory_tip(const Analysis& analysis, double time_s) {
   std::string tip = "At " + format_seconds(time_s);
-  for (int stage = 0; stage < std::min(length(analysis.stages), 16); ++stage) {
+  for (const StageId stage : analysis.stages.ids() | std::views::take(16)) {
     tip += fmt::format("\nStage {}: {}", stage, format_bytes(memory_at(memory_curve(analysis, stage), time_s)));
   }
   return tip;

@@ -25,11 +25,10 @@ NodeRows collective_rows(const Solution& solution) {
   NodeRows result{{{"Each", "Times", "In all", "Collective", "Where", "Whole tensor", "Size", "Stages"}}};
   for (const Collective& each : collectives | std::views::take(5000)) {
     result.nodes.push_back(each.node);
-    result.rows.push_back({format_seconds(each.time_s), std::to_string(each.count),
-                           format_seconds(each.time_s * each.count), each.steps,
-                           (each.before ? "before " : "after ") + display_name(graph, each.node),
-                           shape_text(graph[each.tensor].type), format_bytes(graph[each.tensor].type.bytes()),
-                           as_ranges(std::vector(each.stages.begin(), each.stages.end()))});
+    result.rows.push_back(
+        {format_seconds(each.time_s), std::to_string(each.count), format_seconds(each.time_s * each.count), each.steps,
+         (each.before ? "before " : "after ") + display_name(graph, each.node), shape_text(graph[each.tensor].type),
+         format_bytes(graph[each.tensor].type.bytes()), as_ranges(indices_of(each.stages))});
   }
   return result;
 }
@@ -88,8 +87,9 @@ void TransfersPanel::refresh() {
   if (!selection.tensor) table_->mark_row(-1);
   caption_->setVisible(boundary_ >= 0 && boundary_ < solution.plan.setup.pieces());
   if (caption_->isVisible())
-    caption_->setText(tr("Only what crosses the boundary after %1. %2")
-                          .arg(escaped(piece_name(solution.plan.setup, boundary_)), link("all", tr("Show all"))));
+    caption_->setText(
+        tr("Only what crosses the boundary after %1. %2")
+            .arg(escaped(piece_name(solution.plan.setup, PieceId{boundary_})), link("all", tr("Show all"))));
 }
 
 CollectivesPanel::CollectivesPanel(Document& document)

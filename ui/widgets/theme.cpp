@@ -44,7 +44,7 @@ bool has_display() {
 QIcon application_icon() {
   Drawing icon{.size = {64, 64}};
   for (int stage = 0; stage < 3; ++stage)
-    icon.box({8.0 + (9 * stage), 9.0 + (16 * stage), 30, 14}, kDarkPalette.stage(stage), {}, 3);
+    icon.box({8.0 + (9 * stage), 9.0 + (16 * stage), 30, 14}, kDarkPalette.stage(StageId{stage}), {}, 3);
   return {QPixmap::fromImage(to_image(icon, kDarkPalette.panel))};
 }
 

@@ -142,7 +142,7 @@ void MainWindow::add_edit_menu() {
   menu->addSeparator();
   QMenu* destinations = add_live_menu(menu, tr("&Move to stage"), [this](QMenu& pieces) {
     const Setup& setup = document_.solution().plan.setup;
-    for (int piece = 0; piece < setup.pieces(); ++piece)
+    for (const PieceId piece : setup.piece_ids())
       pieces.addAction(qt(band_title(setup, piece)), this, [this, piece] { move_selection(document_, piece); });
   });
   actions_.emplace_back(destinations->menuAction(), Needs::Nodes);

@@ -16,8 +16,8 @@ class Backbone {
     int first = -1;
     int last = -1;
     int count = 0;
-    int lowest_piece = 0;
-    int highest_piece = 0;
+    PieceId lowest_piece;
+    PieceId highest_piece;
 
     void add(const Extent& other);
     bool on_one_piece() const { return count > 0 && lowest_piece == highest_piece; }

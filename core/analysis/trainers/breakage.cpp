@@ -124,7 +124,7 @@ class BreakageFinder {
     if (!skips) return;
     double bytes = 0;
     for (const Transfer& transfer : skips.transfers)
-      bytes += transfer.bytes * (transfer.to_piece - transfer.from_piece - 1);
+      bytes += transfer.bytes * (transfer.to_piece.index - transfer.from_piece.index - 1);
     warn(Code::TrainerSkip,
          fmt::format("{} sends only to the next stage, so it must relay {} through each stage between. That is up to "
                      "{} more for each micro-batch, "

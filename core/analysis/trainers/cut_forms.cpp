@@ -17,19 +17,19 @@ ScopeId config_scope(const Graph& graph, const std::string& name) {
 }
 
 /// Each layer's piece, or that of most of its nodes.
-std::vector<int> layer_pieces(const Graph& graph, const Plan& plan, const std::vector<NodeId>& backbone,
-                              std::vector<Misfit>& misfits) {
-  std::vector<std::map<int, int>> votes(graph.layers.size());
+std::vector<PieceId> layer_pieces(const Graph& graph, const Plan& plan, const std::vector<NodeId>& backbone,
+                                  std::vector<Misfit>& misfits) {
+  std::vector<std::map<PieceId, int>> votes(graph.layers.size());
   for (const NodeId node : backbone) {
     if (graph[node].layer >= 0) ++votes[graph[node].layer][plan.cut.pieces[node]];
   }
-  std::vector<int> pieces;
+  std::vector<PieceId> pieces;
   for (int layer = 0; layer < length(votes); ++layer) {
-    const int before = pieces.empty() ? 0 : pieces.back();
+    const PieceId before = pieces.empty() ? PieceId{0} : pieces.back();
     const auto& vote = votes[layer];
-    const int piece = vote.empty()
-                          ? before
-                          : std::ranges::max_element(vote, {}, [](const auto& entry) { return entry.second; })->first;
+    const PieceId piece =
+        vote.empty() ? before
+                     : std::ranges::max_element(vote, {}, [](const auto& entry) { return entry.second; })->first;
     const std::string& path = graph[graph.layers[layer]].path;
     if (vote.size() > 1) {
       const std::vector ends = {vote.begin()->first, vote.rbegin()->first};
@@ -51,15 +51,15 @@ std::vector<int> layer_pieces(const Graph& graph, const Plan& plan, const std::v
 }  // namespace
 
 LayerForm layer_form(const Graph& graph, const Plan& plan, LayerFreedom freedom) {
-  const int last = plan.setup.pieces() - 1;
-  LayerForm form{.split = {.counts = std::vector<int>(last + 1)}, .norm_piece = last};
+  const PieceId last = plan.setup.piece_ids().back();
+  LayerForm form{.split = {.counts = std::vector<int>(plan.setup.pieces())}, .norm_piece = last};
   if (graph.layers.empty()) {
     form.misfits.push_back({"this model has no repeated layers"});
     return form;
   }
   const std::vector<NodeId> backbone = Backbone(graph, plan.cut).nodes();
-  const std::vector<int> pieces = layer_pieces(graph, plan, backbone, form.misfits);
-  for (const int piece : pieces) ++form.split.counts[piece];
+  const std::vector<PieceId> pieces = layer_pieces(graph, plan, backbone, form.misfits);
+  for (const PieceId piece : pieces) ++form.split.counts[piece.index];
 
   Table<NodeId, bool> after_a_layer(graph.nodes.size());
   Table<NodeId, bool> before_a_layer(graph.nodes.size());
@@ -76,16 +76,16 @@ LayerForm layer_form(const Graph& graph, const Plan& plan, LayerFreedom freedom)
   const ScopeId mtp = config_scope(graph, "mtp");
   const ScopeId norm = graph.transformer ? config_scope(graph, graph.transformer->names.final_norm) : ScopeId{};
   for (const NodeId node : backbone) {
-    const int piece = plan.cut.pieces[node];
+    const PieceId piece = plan.cut.pieces[node];
     if (graph[node].layer >= 0 || (after_a_layer[node] && before_a_layer[node])) continue;
-    int wanted = after_a_layer[node] ? last : piece;
+    PieceId wanted = after_a_layer[node] ? last : piece;
     if (mtp && is_within(graph, graph[node].scope, mtp)) {
-      if (!form.split.mtp_piece) form.split.mtp_piece = freedom.mtp ? std::max(piece, pieces.back()) : last;
-      wanted = *form.split.mtp_piece;
+      if (!form.split.mtp_piece) form.split.mtp_piece = (freedom.mtp ? std::max(piece, pieces.back()) : last).index;
+      wanted = PieceId{*form.split.mtp_piece};
     } else if (graph[node].scope == norm && (freedom.norm || (freedom.mtp && piece == pieces.back()))) {
       wanted = form.norm_piece = piece;
     } else if (before_a_layer[node] && graph.transformer) {
-      wanted = 0;
+      wanted = PieceId{0};
     }
     if (piece == wanted) continue;
     form.misfits.push_back(
@@ -104,10 +104,10 @@ PointForm point_form(const Graph& graph, const Plan& plan) {
   for (int i = 1; i < length(backbone.nodes()); ++i) {
     const NodeId before = backbone.nodes()[i - 1];
     const NodeId after = backbone.nodes()[i];
-    const int from = plan.cut.pieces[before];
-    const int to = plan.cut.pieces[after];
+    const PieceId from = plan.cut.pieces[before];
+    const PieceId to = plan.cut.pieces[after];
     if (from == to) continue;
-    if (to != from + 1) {
+    if (to != from.next()) {
       form.misfits = {
           {fmt::format("{} on {} runs right after {} on {}", display_name(graph, after), piece_name(plan.setup, to),
                        display_name(graph, before), piece_name(plan.setup, from)),
@@ -157,8 +157,8 @@ CellForm cell_form(const Graph& graph, const Plan& plan) {
       form.cells, {}, [&](const CellForm::Cell& cell) { return std::pair(cell.piece, backbone[cell.scope].first); });
   for (const NodeId node : backbone.nodes()) {
     if (labelled[graph[node].scope] || plan.setup.pieces() == 1) continue;
-    const int piece = plan.cut.pieces[node];
-    int inherited = 0;
+    const PieceId piece = plan.cut.pieces[node];
+    PieceId inherited{0};
     graph.for_producers(node, [&](NodeId producer) { inherited = std::max(inherited, plan.cut.pieces[producer]); });
     if (piece == inherited && !owns_a_weight(graph, node)) continue;
     const std::string& path = graph[graph[node].scope].path;

@@ -15,13 +15,13 @@ namespace stagecut {
 struct Misfit {
   std::string reason;  ///< "the plan cuts inside model.layers.3, between stage 0 and stage 1"
   std::vector<NodeId> nodes;
-  std::vector<int> pieces;
+  std::vector<PieceId> pieces;
 };
 
 /// Whole layers in order, after the embedding and before the head.
 struct LayerForm {
   LayerSplit split;    ///< with misfits, the nearest: each layer goes where most of it is
-  int norm_piece = 0;  ///< of a config's final norm; otherwise the last
+  PieceId norm_piece;  ///< of a config's final norm; otherwise the last
   std::vector<Misfit> misfits;
 };
 
@@ -50,7 +50,7 @@ PointForm point_form(const Graph& graph, const Plan& plan);
 struct CellForm {
   struct Cell {
     ScopeId scope;
-    int piece = 0;
+    PieceId piece;
   };
   std::vector<Cell> cells;  ///< in the order in which they run
   std::vector<Misfit> misfits;

@@ -71,7 +71,7 @@ Cut cut_at_module_edges(const Graph& graph, const Plan& plan, const Costs& costs
     if (plan.cut.pieces[node] == kWhereUsed) continue;
     const double time = costs.nodes[node].own.forward_s + costs.nodes[node].own.backward_s;
     total += time;
-    piece_ends[plan.cut.pieces[node]] += time;
+    piece_ends[plan.cut.pieces[node].index] += time;
   }
   std::partial_sum(piece_ends.begin(), piece_ends.end(), piece_ends.begin());
 
@@ -88,7 +88,7 @@ Cut cut_at_module_edges(const Graph& graph, const Plan& plan, const Costs& costs
   moved.cut.problems.clear();
   for (const NodeId node : graph.nodes.ids()) {
     if (plan.cut.pieces[node] != kWhereUsed)
-      moved.cut.pieces[node] = static_cast<int>(std::ranges::upper_bound(chosen, node) - chosen.begin());
+      moved.cut.pieces[node] = PieceId{static_cast<int>(std::ranges::upper_bound(chosen, node) - chosen.begin())};
   }
   return fits_its_trainer(graph, moved) ? moved.cut : plan.cut;
 }

@@ -23,12 +23,12 @@ void add_misfits(const std::vector<Misfit>& misfits, const std::string& rule, co
 void check_mindspore_borders(const TrainerTraits& traits, const Graph& graph, const Analysis& analysis,
                              std::vector<Problem>& problems) {
   if (analysis.stages.size() > 1 &&
-      std::ranges::none_of(analysis.stages[0].parameters, [&](TensorId id) { return graph[id].needs_gradient; })) {
+      std::ranges::none_of(analysis.stages.front().parameters, [&](TensorId id) { return graph[id].needs_gradient; })) {
     problems.push_back({Severity::Error,
                         Code::TrainerFirstStage,
                         fmt::format("{} needs a trainable parameter on stage 0, which has none.", traits.title),
                         {},
-                        {0}});
+                        {PieceId{0}}});
   }
   Problem reshapes{Severity::Error, Code::TrainerBorderReshape};
   for (const Transfer& transfer : analysis.transfers) {
@@ -88,12 +88,12 @@ LayerFreedom layer_freedom(Trainer trainer) {
 std::vector<Problem> cut_objections(const TrainerTraits& traits, const Graph& graph, const Plan& plan,
                                     const Analysis& analysis) {
   std::vector<Problem> problems;
-  std::vector<int> empty;
-  for (int piece = 0; piece < length(analysis.pieces); ++piece) {
+  std::vector<PieceId> empty;
+  for (const PieceId piece : analysis.pieces.ids()) {
     if (analysis.pieces[piece].nodes == 0) empty.push_back(piece);
   }
   if (!empty.empty() && traits.trainer != Trainer::Megatron) {
-    const Strings names = mapped(empty, [&](int piece) { return piece_name(plan.setup, piece); });
+    const Strings names = mapped(empty, [&](PieceId piece) { return piece_name(plan.setup, piece); });
     return {{Severity::Error,
              Code::TrainerEmptyStage,
              fmt::format("{} needs every stage to be used, but nothing runs on {}.", traits.title, listed(names)),

@@ -118,19 +118,19 @@ Size caption_size(const Solution& solution, const Scene& scene, BoxId id) {
   }
 }
 
-std::string band_title(const Setup& setup, int piece) {
-  return setup.pieces() == setup.stages && setup.stage_of(piece) == piece
+std::string band_title(const Setup& setup, PieceId piece) {
+  return setup.pieces() == setup.stages && setup.stage_of(piece).index == piece.index
              ? fmt::format("Stage {}", piece)
              : fmt::format("Piece {} · stage {}", piece, setup.stage_of(piece));
 }
 
-std::string piece_contents(const Solution& solution, int piece) {
+std::string piece_contents(const Solution& solution, PieceId piece) {
   const PieceFigures& figures = solution.analysis->pieces[piece];
   if (figures.nodes == 0) return "empty";
   return figures.layers.empty() ? counted(figures.nodes, "operator") : layers_text(*solution.graph, figures.layers);
 }
 
-std::string band_tip(const Solution& solution, int piece) {
+std::string band_tip(const Solution& solution, PieceId piece) {
   const PieceFigures& figures = solution.analysis->pieces[piece];
   return fmt::format("{}: {}\n{} for each micro-batch\n{} on each device at the peak, of {}",
                      band_title(solution.plan.setup, piece), piece_contents(solution, piece),

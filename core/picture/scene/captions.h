@@ -25,13 +25,13 @@ std::string tensor_tip(const Solution& solution, TensorId id);
 Size caption_size(const Solution& solution, const Scene& scene, BoxId id);
 
 /// "Stage 3", or with chunks "Piece 11 · stage 3".
-std::string band_title(const Setup& setup, int piece);
+std::string band_title(const Setup& setup, PieceId piece);
 
 /// "layers.0-6", or for a piece without layers "12 operators".
-std::string piece_contents(const Solution& solution, int piece);
+std::string piece_contents(const Solution& solution, PieceId piece);
 
 /// All that a band's header says, spelt out.
-std::string band_tip(const Solution& solution, int piece);
+std::string band_tip(const Solution& solution, PieceId piece);
 
 /// What is sent across a boundary for each micro-batch.
 double crossing_bytes(const Analysis& analysis, int boundary);

@@ -12,9 +12,9 @@ struct DragUnit {
   std::span<const NodeId> nodes;
 };
 
-std::vector<DragUnit> units_of(const Scene& scene, int piece) {
+std::vector<DragUnit> units_of(const Scene& scene, PieceId piece) {
   std::vector<DragUnit> units;
-  for (std::vector<BoxId> pending{BoxId{piece}}; !pending.empty();) {
+  for (std::vector<BoxId> pending{BoxId{piece.index}}; !pending.empty();) {
     const BoxId id = pending.back();
     pending.pop_back();
     const Box& box = scene[id];
@@ -32,13 +32,14 @@ std::vector<DragUnit> units_of(const Scene& scene, int piece) {
 }  // namespace
 
 DragStops::DragStops(const Scene& scene, int boundary) : boundary_(boundary) {
-  add_band(scene, boundary);
+  const PieceId above{boundary};
+  add_band(scene, above);
   origin_ = count();
-  stops_.push_back({scene.band(boundary).rect.bottom(), length(nodes_)});
-  add_band(scene, boundary + 1);
+  stops_.push_back({scene.band(above).rect.bottom(), length(nodes_)});
+  add_band(scene, above.next());
 }
 
-void DragStops::add_band(const Scene& scene, int piece) {
+void DragStops::add_band(const Scene& scene, PieceId piece) {
   const std::vector<DragUnit> units = units_of(scene, piece);
   for (int i = 0; i < length(units); ++i) {
     append(nodes_, units[i].nodes);
@@ -61,7 +62,7 @@ int DragStops::nearest(double y) const {
 Solution DragStops::moved(const Solution& before, int stop) const {
   if (stop == origin_) return before;
   const auto [from, to] = std::minmax(stops_[stop].nodes_above, stops_[origin_].nodes_above);
-  const int piece = stop > origin_ ? boundary_ : boundary_ + 1;
+  const PieceId piece{stop > origin_ ? boundary_ : boundary_ + 1};
   return with_cut(before,
                   move_to_piece(*before.graph, before.plan.cut, std::span(nodes_).subspan(from, to - from), piece));
 }

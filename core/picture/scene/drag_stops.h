@@ -27,7 +27,7 @@ class DragStops {
     double y = 0;
     int nodes_above = 0;
   };
-  void add_band(const Scene& scene, int piece);
+  void add_band(const Scene& scene, PieceId piece);
 
   int boundary_;
   int origin_ = 0;

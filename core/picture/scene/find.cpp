@@ -34,8 +34,9 @@ bool term_matches(const Solution& solution, NodeId id, const Term& term) {
                                     : lower(text).find(term.word) != std::string::npos;
   };
   if (term.field == "stage" || term.field == "piece") {
-    return std::ranges::any_of(solution.analysis->placement.pieces_of(id), [&](int piece) {
-      return std::to_string(term.field == "stage" ? solution.plan.setup.stage_of(piece) : piece) == term.word;
+    return std::ranges::any_of(solution.analysis->placement.pieces_of(id), [&](PieceId piece) {
+      return std::to_string(term.field == "stage" ? solution.plan.setup.stage_of(piece).index : piece.index) ==
+             term.word;
     });
   }
   if (term.field == "op") return has(node.op);

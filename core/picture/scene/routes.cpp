@@ -43,7 +43,7 @@ void add_shared_weights(const Scene& scene, const Solution& solution, std::vecto
     for (const NodeId user : (*solution.graph)[transfer.tensor].consumers) {
       const BoxId from = outermost(scene, scene.leaves[user]);
       const BoxId to = outermost(scene, scene.leaves[transfer.reader]);
-      if (scene[from].parent.index != transfer.from_piece || from == to) continue;
+      if (scene[from].parent.index != transfer.from_piece.index || from == to) continue;
       routes.push_back({RouteKind::Weight, transfer.tensor, from, {to}});
       break;
     }

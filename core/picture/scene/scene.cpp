@@ -54,7 +54,7 @@ class SceneMaker {
 
   void add_bands() {
     scene_.bands = solution_.plan.setup.pieces();
-    std::vector<std::vector<NodeId>> members(scene_.bands);
+    Table<PieceId, std::vector<NodeId>> members(scene_.bands);
     for (const NodeId node : outline_.order) members[solution_.analysis->placement.home(node)].push_back(node);
     for (const auto& nodes : members) {
       scene_.boxes.add({.group = kRootGroup, .first = length(scene_.nodes), .count = length(nodes)});
@@ -240,10 +240,10 @@ Rect Scene::slat(BoxId run, int repeat) const {
   return {whole.x, whole.y + (repeat * height), whole.width, height};
 }
 
-int Scene::band_at(double y) const {
-  const auto all = std::views::iota(0, bands - 1);
-  return static_cast<int>(std::ranges::partition_point(all, [&](int piece) { return band(piece).rect.bottom() < y; }) -
-                          all.begin());
+PieceId Scene::band_at(double y) const {
+  const auto all = ids<PieceId>(bands - 1);
+  const auto found = std::ranges::partition_point(all, [&](PieceId piece) { return band(piece).rect.bottom() < y; });
+  return {static_cast<int>(found - all.begin())};
 }
 
 BoxId Scene::box_at(Point point) const {

@@ -79,7 +79,7 @@ struct Scene {
   bool makeshift = false;  ///< Graphviz failed, so some boxes are in plain rows; kMakeshiftNote tells the user
 
   const Box& operator[](BoxId id) const { return boxes[id]; }
-  const Box& band(int piece) const { return boxes[BoxId{piece}]; }
+  const Box& band(PieceId piece) const { return boxes[BoxId{piece.index}]; }
   std::span<const NodeId> nodes_of(BoxId id) const {
     return std::span(nodes).subspan(boxes[id].first, boxes[id].count);
   }
@@ -89,7 +89,7 @@ struct Scene {
   Rect slat(BoxId run, int repeat) const;
 
   /// The band at a height, or the nearest.
-  int band_at(double y) const;
+  PieceId band_at(double y) const;
 
   /// The innermost box there other than a band, if any.
   BoxId box_at(Point point) const;

@@ -24,7 +24,7 @@ std::string dot_node(const Solution& solution, NodeId id) {
   Strings lines = {graph[id].name, fmt::format("{} {}", graph[id].op, shape_text(graph[graph[id].outputs[0]].type))};
   if (solution.plan.setup.shards > 1) lines.push_back(tuples_text(view_strategy(solution, id).notation.tuples));
   if (const auto pieces = solution.analysis->placement.pieces_of(id); pieces.size() > 1)
-    lines.push_back("on pieces " + as_ranges(pieces));
+    lines.push_back("on pieces " + as_ranges(indices_of(pieces)));
   return fmt::format("    n{} [label={}];\n", id.index, dot_label(lines));
 }
 
@@ -56,7 +56,7 @@ std::string dot_text(const Solution& solution) {
       {"#d6e8f3", "#fbefd6", "#d6efe9", "#f7e9f1", "#f8e5d6", "#e4f3fb", "#fdfbe1", "#ebebeb"});
   const Graph& graph = *solution.graph;
   const Setup& setup = solution.plan.setup;
-  Strings clusters(setup.pieces());
+  Table<PieceId, std::string> clusters(setup.pieces());
   std::string edges;
   for (const NodeId node : graph.nodes.ids()) {
     clusters[solution.analysis->placement.home(node)] += dot_node(solution, node);
@@ -72,10 +72,10 @@ std::string dot_text(const Solution& solution) {
       text += fmt::format("  i{} [shape=ellipse, label={}];\n", id.index,
                           dot_label({graph[id].name, shape_text(graph[id].type)}));
   }
-  for (int piece = 0; piece < setup.pieces(); ++piece) {
+  for (const PieceId piece : setup.piece_ids()) {
     text += fmt::format("  subgraph cluster_{} {{\n    label={};\n    style=filled;\n    color=\"{}\";\n{}  }}\n",
-                        piece, dot_label({piece_name(setup, piece)}), kTints[setup.stage_of(piece) % kTints.size()],
-                        clusters[piece]);
+                        piece, dot_label({piece_name(setup, piece)}),
+                        kTints[setup.stage_of(piece).index % kTints.size()], clusters[piece]);
   }
   return text + edges + "}\n";
 }

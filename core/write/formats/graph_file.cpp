@@ -96,7 +96,7 @@ class GraphFileWriter {
     for (const auto& [name, value] : node.attrs.all()) json["attrs"][name] = attribute_json(value);
     json["outputs"] = mapped(node.outputs, [&](TensorId output) { return type(graph_[output].type); });
     if (node.scope != kRootScope) json["scope"] = graph_[node.scope].path;
-    if (const int piece = solution_.plan.cut.pieces[id]; piece != kWhereUsed) json["piece"] = piece;
+    if (const PieceId piece = solution_.plan.cut.pieces[id]; piece != kWhereUsed) json["piece"] = piece.index;
     if (solution_.plan.setup.shards > 1 && !node.inputs.empty()) json["strategy"] = view_strategy(solution_, id).text;
     if (solution_.plan.setup.shards > 1 && !node.notes.result_pin.empty()) json["out_strategy"] = node.notes.result_pin;
     if (!node.notes.group.empty()) json["group"] = node.notes.group;

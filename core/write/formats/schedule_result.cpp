@@ -33,14 +33,14 @@ std::string plain_time(double time) {
 std::string schedule_result_text(const Schedule& schedule, const Workload& workload, const Timeline& timeline) {
   constexpr int kMostActions = 24;
   std::vector<Strings> rows = {{"stage", "start", "end", "busy", "in flight", "order"}};
-  for (int stage = 0; stage < schedule.stages(); ++stage) {
+  for (const StageId stage : schedule.stage_ids()) {
     const StageTimeline& row = timeline.stages[stage];
     Strings order = order_names(schedule.orders[stage]);
     if (length(order) > kMostActions) {
       order.erase(order.begin() + kMostActions - 5, order.end() - 4);
       order.insert(order.end() - 4, "...");
     }
-    rows.push_back({std::to_string(stage), plain_time(row.start), plain_time(row.end), plain_time(row.busy),
+    rows.push_back({std::to_string(stage.index), plain_time(row.start), plain_time(row.end), plain_time(row.busy),
                     std::to_string(row.peak_in_flight), join(order, " ")});
   }
   const std::string table = format_table(rows, "rrrrrl") + '\n';
@@ -62,7 +62,7 @@ std::string schedule_result_json(const Schedule& schedule, const Workload& workl
                                    {"step", timeline.length},
                                    {"bubble_fraction", timeline.idle_over_total()},
                                    {"idle_over_busy", timeline.idle_over_busy()}};
-  for (int stage = 0; stage < schedule.stages(); ++stage) {
+  for (const StageId stage : schedule.stage_ids()) {
     const StageTimeline& row = timeline.stages[stage];
     result["stages"].push_back({{"order", order_names(schedule.orders[stage])},
                                 {"start", row.start},

@@ -41,7 +41,7 @@ std::string nodes_text(const Graph& graph, const std::vector<NodeId>& nodes) {
 }
 
 std::vector<Strings> moves_between(const Solution& solution, const Solution& baseline) {
-  std::map<std::pair<int, int>, std::vector<NodeId>> moves;
+  std::map<std::pair<PieceId, PieceId>, std::vector<NodeId>> moves;
   for (const NodeId node : moved_nodes(solution, baseline)) {
     moves[{baseline.analysis->placement.home(counterpart(*solution.graph, node, *baseline.graph)),
            solution.analysis->placement.home(node)}]

@@ -49,11 +49,11 @@ void add_stages(Page& page, const Solution& solution, const ReportOptions& optio
                            {.before = options.baseline ? &*options.baseline : nullptr}));
   std::vector<Strings> rows{
       {"Stage", "Ranks", "Holds", "Load", "Weights", "Gradients", "Optimizer", "Activations", "Buffers", "Peak"}};
-  for (int stage = 0; stage < setup.stages; ++stage) {
+  for (const StageId stage : setup.stage_ids()) {
     const StageFigures& figures = solution.analysis->stages[stage];
     const Memory& memory = figures.memory;
-    rows.push_back({std::to_string(stage), ranks_text(setup, stage),
-                    join(mapped(figures.pieces, [&](int piece) { return piece_contents(solution, piece); }), "; "),
+    rows.push_back({std::to_string(stage.index), ranks_text(setup, stage),
+                    join(mapped(figures.pieces, [&](PieceId piece) { return piece_contents(solution, piece); }), "; "),
                     format_seconds(figures.load_s), format_bytes(memory.weights), format_bytes(memory.gradients),
                     format_bytes(memory.optimizer), format_bytes(memory.activations),
                     format_bytes(memory.buffers + memory.temporary), format_bytes(memory.peak())});

@@ -13,7 +13,7 @@ std::string deepspeed_module(const Solution& solution) {
   std::vector<int> entries = form.split.counts;
   ++entries.front();
   ++entries.back();
-  if (graph.transformer) ++entries[form.norm_piece];
+  if (graph.transformer) ++entries[form.norm_piece.index];
   std::vector<int> parts = {0};
   for (const int count : entries) parts.push_back(parts.back() + count);
 

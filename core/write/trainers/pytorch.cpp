@@ -66,8 +66,8 @@ std::string pytorch_split(const Solution& solution) {
     script.settings +=
         fmt::format("    {}: SplitPoint.{},\n", string_literal(graph[module].path), after ? "END" : "BEGINNING");
   }
-  const Strings pieces =
-      mapped(solution.analysis->stages, [](const StageFigures& stage) { return list_literal(stage.pieces); });
+  const Strings pieces = mapped(solution.analysis->stages,
+                                [](const StageFigures& stage) { return list_literal(indices_of(stage.pieces)); });
   script.settings += fmt::format("}}\npieces_of_stage = [{}]\nmicro_batch_size = {}\nmicro_batches = {}\n",
                                  join(pieces, ", "), graph.micro_batch_size, setup.micro_batches);
   if (setup.replicas > 1)

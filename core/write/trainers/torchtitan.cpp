@@ -14,7 +14,7 @@ std::string titan_module_lists(const LayerForm& form) {
     Strings modules;
     if (piece == 0) modules.emplace_back("tok_embeddings");
     for (int i = 0; i < form.split.counts[piece]; ++i) modules.push_back(fmt::format("layers.{}", layer++));
-    if (piece == form.norm_piece) modules.emplace_back("norm");
+    if (piece == form.norm_piece.index) modules.emplace_back("norm");
     if (piece == pieces - 1) modules.emplace_back("output");
     text += fmt::format("    [{}],\n", join(mapped(modules, string_literal), ", "));
   }

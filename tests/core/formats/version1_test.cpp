@@ -23,7 +23,7 @@ TEST(Version1, GraphFile) {
   const Graph& graph = *solution.graph;
   EXPECT_EQ(graph.name, "pair");
   EXPECT_EQ(graph.layers.size(), 2);
-  EXPECT_THAT(mapped(solution.plan.cut.pieces, std::identity()), ElementsAre(0, 0, 1, 1));
+  EXPECT_THAT(indices_of(solution.plan.cut.pieces), ElementsAre(0, 0, 1, 1));
   const Node& last = graph[graph.find_node("fc1")];
   EXPECT_EQ(graph[last.outputs[0]].type, (Type{{8, 32}, DType::Float16}));
   EXPECT_FALSE(graph[last.inputs[1]].needs_gradient);
@@ -34,7 +34,7 @@ TEST(Version1, GraphFile) {
 TEST(Version1, PlanFile) {
   const Solution solution = open_solution({version1("pair.plan.json")});
   const Plan& plan = solution.plan;
-  EXPECT_THAT(mapped(plan.cut.pieces, std::identity()), ElementsAre(0, 1, 1, 1));
+  EXPECT_THAT(indices_of(plan.cut.pieces), ElementsAre(0, 1, 1, 1));
   EXPECT_THAT(plan.cut.locked, ElementsAre(0));
   EXPECT_EQ(plan.setup.shards, 2);
   EXPECT_EQ(plan.setup.schedule_kind, ScheduleKind::GPipe);

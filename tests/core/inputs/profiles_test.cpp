@@ -27,8 +27,8 @@ TEST(PipeDream, ReadsTimesSizesAndStages) {
 
 TEST(PipeDream, NothingIsAddedToMeasuredTimes) {
   const Solution solution = solve(std::make_shared<const Model>(parse_model(kPipeDream, "")), {});
-  EXPECT_EQ(solution.analysis->pieces[1].forward_s, 0.003);
-  EXPECT_EQ(solution.analysis->pieces[1].backward_s, 0.005);
+  EXPECT_EQ(solution.analysis->pieces[PieceId{1}].forward_s, 0.003);
+  EXPECT_EQ(solution.analysis->pieces[PieceId{1}].backward_s, 0.005);
 }
 
 TEST(PipeDream, NamesTheLineAtFault) {

@@ -77,7 +77,7 @@ TEST(Board, GPipeAndOneFOneBTakeTheSameTimeAndDifferentMemory) {
   const Figures figures = figures_of(Board{.schedule = ScheduleKind::GPipe, .rival = ScheduleKind::OneFOneB});
   EXPECT_EQ(with_figures("{step} {rival_step} {held} {rival_held}", figures), "33 33 8 4");
   EXPECT_NEAR(figures.at("bubble").value, figures.at("formula").value, 1e-12);
-  EXPECT_EQ(in_flight_at(run_board({}, ScheduleKind::GPipe).stages[0], 2.5), 3);
+  EXPECT_EQ(in_flight_at(run_board({}, ScheduleKind::GPipe).stages[StageId{0}], 2.5), 3);
 }
 
 }  // namespace

@@ -103,7 +103,7 @@ TEST(Graph, MayBeVeryDeep) {
   std::string x = sketch.input("x", {4});
   for (int i = 0; i < 50'000; ++i) x = sketch.op(fmt::format("n{}", i), "Relu", {x});
   std::ranges::reverse(sketch.model.nodes);
-  EXPECT_NEAR(plan_for(sketch.model, "stages=2 cut=even").analysis->pieces[1].nodes, 25'000, 10);
+  EXPECT_NEAR(plan_for(sketch.model, "stages=2 cut=even").analysis->pieces[PieceId{1}].nodes, 25'000, 10);
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ TEST(DrawTimeline, BlocksTooNarrowToSeeAreMerged) {
 TEST(DrawSlices, LabelsEachSliceWithItsRanks) {
   const Type type{{4, 8, 16}};
   const Layout layout = layout_from_map(type.shape, {2, 2, 2}, {{2}, {-1}, {1}});
-  EXPECT_EQ(test::words_of(draw_slices(type, layout, 8, 8, 400, kLightPalette)),
+  EXPECT_EQ(test::words_of(draw_slices(type, layout, 8, RankId{8}, 400, kLightPalette)),
             "8-9\n10-11\n12-13\n14-15\n[2,8,8] each: dim 0 in 2; dim 2 in 2\n");
 }
 

@@ -17,8 +17,8 @@ using testing::HasSubstr;
 
 Strings titles_in(const Solution& solution, const Scene& scene, int piece) {
   Strings titles;
-  for (int i = 0; i < scene.band(piece).children; ++i) {
-    const BoxId id = scene.band(piece).child(i);
+  for (int i = 0; i < scene.band(PieceId{piece}).children; ++i) {
+    const BoxId id = scene.band(PieceId{piece}).child(i);
     if (scene[id].kind != BoxKind::Port) titles.push_back(box_title(solution, scene, id));
   }
   return titles;
@@ -42,13 +42,13 @@ TEST(Scene, ALayerThatSpansTwoPiecesHasABoxInEach) {
   const Scene scene = scene_of(solution, false);
   EXPECT_THAT(titles_in(solution, scene, 0), ElementsAre("block.0", "block.1"));
   EXPECT_THAT(titles_in(solution, scene, 1), ElementsAre("block.1", "block.2"));
-  EXPECT_EQ(box_detail(solution, scene, scene.band(1).child(0)), "5 of its 10 operators");
+  EXPECT_EQ(box_detail(solution, scene, scene.band(PieceId{1}).child(0)), "5 of its 10 operators");
 }
 
 TEST(Scene, AGraphWithoutScopesFoldsByItsPeriod) {
   const Solution solution = solve_text(test::block_chain(2200, 11, false), {{"stages", "1"}});
   const Scene scene = scene_of(solution, false);
-  EXPECT_LE(scene.band(0).children, 4);
+  EXPECT_LE(scene.band(PieceId{0}).children, 4);
   EXPECT_GE(std::ranges::max(scene.boxes, {}, &Box::repeats).repeats, 198);
 }
 
@@ -113,7 +113,8 @@ TEST(Scene, OnRandomGraphsDataFlowsDownAndEveryStopIsALegalCut) {
       EXPECT_FALSE(has_errors(moved.analysis->problems));
       EXPECT_EQ(stops.nearest(stops.y(stop)), stop);
       for (const NodeId node : scene.nodes) {
-        EXPECT_EQ(moved.analysis->placement.home(node) <= stops.boundary(), height_of(scene, node) < stops.y(stop));
+        EXPECT_EQ(moved.analysis->placement.home(node).index <= stops.boundary(),
+                  height_of(scene, node) < stops.y(stop));
       }
     }
   }
@@ -123,7 +124,7 @@ TEST(DragStops, AFoldedRunHasANotchForEachLayer) {
   const Solution solution = solve_text(test::llama_config(12), {{"layers", "4,4,4"}});
   const DragStops stops(scene_of(solution, false), 0);
   const Solution moved = stops.moved(solution, stops.origin() + 3);
-  EXPECT_EQ(piece_contents(moved, 0), "layers.0-6");
+  EXPECT_EQ(piece_contents(moved, PieceId{0}), "layers.0-6");
   EXPECT_EQ(stops.origin() + 3, stops.count() - 1) << "the next stage keeps a layer";
   EXPECT_THAT(moved.plan.cut.locked, ElementsAre(0));
 }

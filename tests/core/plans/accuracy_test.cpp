@@ -75,23 +75,23 @@ TEST(Accuracy, SavedActivationsFollowMegatronsFormulas) {
                                      {"recompute=selective sequence-parallel", 34 / kT},
                                      {"recompute=full", 2.0}}) {
     const Solution solution = megatron_gpt(16, 12288, 96, fmt::format("stages=8 devices=64 {}", mode));
-    const double saved_bytes = solution.analysis->pieces[1].saved_bytes;
+    const double saved_bytes = solution.analysis->pieces[PieceId{1}].saved_bytes;
     EXPECT_NEAR(saved_bytes / (2 * kS * kH * factor), 1, 0.01) << mode;
-    EXPECT_DOUBLE_EQ(solution.analysis->stages[1].memory.activations, 7 * saved_bytes);
+    EXPECT_DOUBLE_EQ(solution.analysis->stages[StageId{1}].memory.activations, 7 * saved_bytes);
   }
 }
 
 TEST(Accuracy, SavedActivationsOfARealExportAreCloseToAutograds) {
   const Solution solution =
       plan_for_sample("t5_small.onnx", "stages=1 dim=batch=2 dim=encoder_sequence=128 dim=decoder_sequence=48");
-  EXPECT_NEAR(solution.analysis->pieces[0].saved_bytes / 84616064, 1, 0.15);  // PyTorch 2.10
+  EXPECT_NEAR(solution.analysis->pieces[PieceId{0}].saved_bytes / 84616064, 1, 0.15);  // PyTorch 2.10
   EXPECT_THAT(codes_of(solution), testing::Contains("no-loss"));
 }
 
 TEST(Memory, AParameterTakesEighteenBytesLessWhatZeroShards) {
   const auto bytes_each = [](const std::string& options) {
     const Memory memory =
-        plan_for(chain_of(1).model, "precision=bf16 replicas=4 " + options).analysis->stages[0].memory;
+        plan_for(chain_of(1).model, "precision=bf16 replicas=4 " + options).analysis->stages[StageId{0}].memory;
     return (memory.weights + memory.gradients + memory.optimizer) / (64 * 64);
   };
   EXPECT_EQ(bytes_each(""), 18);
@@ -109,7 +109,7 @@ TEST(Memory, ExpertParallelismSpreadsTheExperts) {
         fmt::format(
             "layers=3,4,4,4,4,4,4,4,4,4,4,4,4,4,4,2 devices=1024 replicas=32 search=megatron zero=1 expert-parallel={}",
             experts));
-    const Memory& memory = solution.analysis->stages[5].memory;
+    const Memory& memory = solution.analysis->stages[StageId{5}].memory;
     return (memory.weights + memory.gradients + memory.optimizer) / 0x1p30;
   };
   EXPECT_NEAR(state_gib(64), 15, 1);
@@ -120,8 +120,8 @@ TEST(Memory, TheCurvePeaksAtTheReportedPeak) {
   for (const char* schedule : {"gpipe", "1f1b", "interleaved", "zb-v"}) {
     const Analysis analysis =
         *plan_for_sample("small_gpt.graph.json", fmt::format("stages=2 schedule={}", schedule)).analysis;
-    const auto curve = memory_curve(analysis, 0);
-    EXPECT_DOUBLE_EQ(std::ranges::max(curve, {}, &MemoryPoint::bytes).bytes, analysis.stages[0].memory.peak())
+    const auto curve = memory_curve(analysis, StageId{0});
+    EXPECT_DOUBLE_EQ(std::ranges::max(curve, {}, &MemoryPoint::bytes).bytes, analysis.stages[StageId{0}].memory.peak())
         << schedule;
     EXPECT_DOUBLE_EQ(curve.back().bytes, curve.front().bytes) << schedule;
   }

@@ -98,7 +98,7 @@ TEST(Cut, TheProvedBottleneckIsTheLeastThatAnyLegalCutIsAnalysedToHave) {
     double least_s = HUGE_VAL;
     for_every_assignment(length(placed), 2, [&](const auto& piece_of) {
       Cut cut = solution.plan.cut;
-      for (int i = 0; i < length(placed); ++i) cut.pieces[placed[i]] = piece_of[i];
+      for (int i = 0; i < length(placed); ++i) cut.pieces[placed[i]] = PieceId{piece_of[i]};
       const Solution tried = with_cut(solution, cut);
       if (piece_of[0] == 0 && !has_errors(tried.analysis->problems))
         least_s = std::min(least_s, tried.analysis->bottleneck_s);
@@ -151,7 +151,7 @@ TEST(Cut, RunningItAgainKeepsMovedBoundariesAndRebalancesTheOthers) {
   const Solution even = plan_for(chain_of(12, 1024).model, "stages=3");
   const Graph& graph = *even.graph;
   Solution moved =
-      with_cut(even, move_to_piece(graph, even.plan.cut, nodes_under(graph, graph.find_scope("layers.2")), 1));
+      with_cut(even, move_to_piece(graph, even.plan.cut, nodes_under(graph, graph.find_scope("layers.2")), PieceId{1}));
   EXPECT_THAT(moved.plan.cut.locked, ElementsAre(0));
   EXPECT_THAT(layers_per_piece(revise(moved, moved.plan.request, {.cut = true})), ElementsAre(2, 5, 5));
   moved.plan.cut.locked.clear();

@@ -49,7 +49,7 @@ TEST(Pipeline, ASkipGoesStraightToItsUserAndASharedWeightComesFromTheLowestStage
   const Solution solution = plan_for(with_skip().model, "assign=a=0 assign=b=1 assign=c=2");
   EXPECT_THAT(transfers_in(solution), ElementsAre("a 0>1", "a.w 0>2", "a 0>2", "b 1>2"));
   EXPECT_THAT(codes_of(solution), testing::IsSupersetOf({"skips-stages", "shared-parameter"}));
-  EXPECT_EQ(solution.analysis->stages[0].parameters.size(), 1);
+  EXPECT_EQ(solution.analysis->stages[StageId{0}].parameters.size(), 1);
   EXPECT_EQ(why_here(solution, solution.graph->find_node("d")), "Inherited: it follows c on stage 2, by c → d.");
 }
 
@@ -81,7 +81,7 @@ TEST(Pipeline, LayerCountsMustAddUp) {
 
 TEST(Pipeline, ChunksPutPieceIOnStageIModStages) {
   const Solution solution = plan_for(chain_of(8).model, "stages=2 chunks=2 global-batch=256");
-  EXPECT_THAT(solution.analysis->stages[1].pieces, ElementsAre(1, 3));
+  EXPECT_THAT(indices_of(solution.analysis->stages[StageId{1}].pieces), ElementsAre(1, 3));
   EXPECT_EQ(solution.plan.setup.micro_batches, 4);
   EXPECT_THAT(error_of([] { plan_for(chain_of(8).model, "global-batch=100"); }), HasSubstr("100 is not a multiple"));
 }
@@ -115,8 +115,8 @@ TEST(Pipeline, AfterAnyMovesEveryEdgeGoesForwardAndEveryReceiveHasOneSend) {
     Solution solution = start;
     for (int move = 0; move < 5; ++move) {
       const NodeId node{dice.between(0, solution.graph->nodes.size() - 1)};
-      solution = with_cut(
-          solution, move_to_piece(*solution.graph, solution.plan.cut, std::array{node}, dice.between(0, stages - 1)));
+      solution = with_cut(solution, move_to_piece(*solution.graph, solution.plan.cut, std::array{node},
+                                                  PieceId{dice.between(0, stages - 1)}));
       EXPECT_TRUE(std::ranges::none_of(solution.analysis->transfers, &Transfer::goes_back));
       expect_every_receive_has_one_send(solution);
     }

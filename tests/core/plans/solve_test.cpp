@@ -28,8 +28,8 @@ Solution edited_gpt() {
   const Solution solution =
       plan_for_sample("small_gpt.graph.json", "stages=2 devices=8 hardware=h100 pin=blocks.*.mlp.up=((1,1,1),(1,4))");
   const Graph& graph = *solution.graph;
-  return with_cut(solution,
-                  move_to_piece(graph, solution.plan.cut, nodes_under(graph, graph.find_scope("blocks.2.mlp")), 1));
+  return with_cut(solution, move_to_piece(graph, solution.plan.cut,
+                                          nodes_under(graph, graph.find_scope("blocks.2.mlp")), PieceId{1}));
 }
 
 TEST(Options, SurviveTheCommandLine) {
@@ -73,7 +73,7 @@ TEST(Revise, TheNewOptionWinsOverWhatItOutdates) {
   const auto revised = [&](const Strings& arguments) {
     return revise(before, with_arguments(before.plan.request, arguments));
   };
-  EXPECT_EQ(revised({"--recompute", "none"}).analysis->pieces[0].recomputed_layers, 0);
+  EXPECT_EQ(revised({"--recompute", "none"}).analysis->pieces[PieceId{0}].recomputed_layers, 0);
   EXPECT_THAT(layers_per_piece(revised({"--cut", "even"})), ElementsAre(4, 4, 4));
   EXPECT_EQ(revised({"--schedule", "zb-v"}).plan.setup.pieces(), 6);
   const Solution four = plan_for(chain_of(12).model, "stages=4");

@@ -18,8 +18,9 @@ constexpr std::array kAllSchedules = {GPipe, OneFOneB,      Interleaved, LoopedB
                                       ZbH2,  InterleavedZb, ZbV,         DualPipeV};
 
 Workload chain_of(int pieces, PieceTimes times = {.forward = 1, .backward = 2, .weight_grad = 1}, double delay = 0) {
-  Workload workload{.pieces = std::vector(pieces, times)};
-  for (int piece = 1; piece < pieces; ++piece) workload.links.push_back({piece - 1, piece, delay, delay});
+  Workload workload{.pieces = Table<PieceId, PieceTimes>(pieces, times)};
+  for (int piece = 1; piece < pieces; ++piece)
+    workload.links.push_back({PieceId{piece - 1}, PieceId{piece}, delay, delay});
   return workload;
 }
 
@@ -70,7 +71,7 @@ TEST(Schedules, HaveThePublishedBubbleRates) {
     const Timeline timeline = simulate(make_schedule(kind, 8, 1, 24), workload);
     double span = 0;
     for (const StageTimeline& stage : timeline.stages) span = std::max(span, stage.end - stage.start);
-    EXPECT_NEAR(1 - (timeline.stages[0].busy / span), rate, 5e-5);
+    EXPECT_NEAR(1 - (timeline.stages[StageId{0}].busy / span), rate, 5e-5);
   }
 }
 
@@ -81,18 +82,18 @@ TEST(Schedules, RefuseChunksThatTheyCannotHave) {
 TEST(Simulate, CountsWhatIsInFlight) {
   const Schedule schedule = make_schedule(OneFOneB, 4, 1, 8);
   const Timeline timeline = simulate(schedule, chain_of(4));
-  for (int stage = 0; stage < 4; ++stage) EXPECT_EQ(timeline.stages[stage].peak_in_flight, 4 - stage);
+  for (int stage = 0; stage < 4; ++stage) EXPECT_EQ(timeline.stages[StageId{stage}].peak_in_flight, 4 - stage);
   EXPECT_DOUBLE_EQ(timeline.idle_over_total(), 3.0 / 11);
   EXPECT_DOUBLE_EQ(timeline.idle_over_busy(), 3.0 / 8);
-  EXPECT_EQ(simulate(forward_only(schedule), chain_of(4)).stages[0].peak_in_flight, 1);
+  EXPECT_EQ(simulate(forward_only(schedule), chain_of(4)).stages[StageId{0}].peak_in_flight, 1);
 }
 
 TEST(Simulate, WaitsForASlowSkip) {
   Workload workload = chain_of(3);
-  workload.links.push_back({0, 2, 10, 0});
-  const Block block = simulate(make_schedule(GPipe, 3, 1, 1), workload).stages[2].blocks[0];
+  workload.links.push_back({PieceId{0}, PieceId{2}, 10, 0});
+  const Block block = simulate(make_schedule(GPipe, 3, 1, 1), workload).stages[StageId{2}].blocks[0];
   EXPECT_EQ(block.start, 11);
-  EXPECT_EQ(block.waited_for, (BlockRef{0, 0}));
+  EXPECT_EQ(block.waited_for, (BlockRef{StageId{0}, 0}));
 }
 
 TEST(Simulate, NamesTheWaitCycle) {
@@ -109,8 +110,8 @@ TEST(Simulate, NamesTheWaitCycle) {
 
 TEST(Simulate, SplitsTheStepByCause) {
   const Schedule schedule = make_schedule(GPipe, 2, 1, 4);
-  const Workload workload{.pieces = {{.forward = 1, .backward = 2}, {.forward = 3, .backward = 9, .recompute = 3}},
-                          .links = {{0, 1, 0.5, 0.5}}};
+  Workload workload = chain_of(2, {.forward = 1, .backward = 2}, 0.5);
+  workload.pieces.back() = {.forward = 3, .backward = 9, .recompute = 3};
   const StepParts parts = split_step(schedule, workload);
   EXPECT_THAT((std::array{parts.work, parts.schedule, parts.imbalance, parts.transfers, parts.recomputation}),
               testing::ElementsAre(24, 6, 9, 1, 12));
