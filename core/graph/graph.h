@@ -19,12 +19,17 @@ struct Tensor {
   Type type;
   TensorKind kind = TensorKind::Result;
   bool needs_gradient = false;  ///< a trainable parameter, or a float computed from one
+  bool from_weights = false;    ///< a parameter, frozen or not, or a float computed from one
   bool from_data = false;       ///< depends on a graph input; if not, weights and constants alone decide it
   bool experts = false;         ///< a parameter whose first dimension stacks experts
   bool is_output = false;
   NodeId producer;
   std::vector<NodeId> consumers;  ///< ascending, each once
   std::optional<Values> values;   ///< of a small constant
+
+  bool is_trainable() const { return kind == TensorKind::Parameter && needs_gradient; }
+  /// A parameter, or what is made of parameters and constants alone.
+  bool is_weight() const { return from_weights && !from_data; }
 };
 
 struct Node {

@@ -29,6 +29,7 @@ GraphBuilder::GraphBuilder(std::string name) {
 
 TensorId GraphBuilder::add_source(Tensor tensor) {
   tensor.from_data = tensor.kind == TensorKind::Input;
+  tensor.from_weights = tensor.kind == TensorKind::Parameter;
   return graph_.tensors.add(std::move(tensor));
 }
 
@@ -40,17 +41,20 @@ NodeId GraphBuilder::add_node(Node node, const std::string& scope, const Strings
 
   bool from_data = node.notes.measured.has_value() && node.opaque;
   bool needs_gradient = false;
+  bool from_weights = false;
   for (const TensorId input : node.inputs) {
     Tensor& tensor = graph_.tensors[input];
     if (tensor.consumers.empty() || tensor.consumers.back() != id) tensor.consumers.push_back(id);
     from_data = from_data || tensor.from_data;
     needs_gradient = needs_gradient || tensor.needs_gradient;
+    from_weights = from_weights || tensor.from_weights;
   }
   node.derived = !from_data && !node.notes.measured;
   for (int i = 0; i < length(result_types); ++i) {
     node.outputs.push_back(graph_.tensors.add({.name = result_names[i],
                                                .type = result_types[i],
                                                .needs_gradient = needs_gradient && is_float(result_types[i].dtype),
+                                               .from_weights = from_weights && is_float(result_types[i].dtype),
                                                .from_data = !node.derived,
                                                .producer = id}));
   }
