@@ -4,7 +4,7 @@
 
 #include "core/base/embedded.h"
 #include "core/base/lists.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 
 namespace stagecut {
 namespace {

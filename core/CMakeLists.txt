@@ -6,8 +6,12 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 # Each folder may include only those before it. `./run lint` reads the order from this list.
 set(CORE_FOLDERS
     base graph ops ops/families sharding schedule plan rewrite rewrite/transformer read read/config read/mindir
-    read/onnx cost pipeline pipeline/stated analysis analysis/trainers search cut solve picture picture/scene learn
-    write write/formats write/report write/trainers)
+    read/onnx cost pipeline analysis search cut trainers options solve picture picture/scene learn write write/formats
+    write/report)
+
+# Each trainer has a folder of its own, which is found without being listed.
+file(GLOB trainer_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} trainers/*)
+list(FILTER trainer_folders EXCLUDE REGEX "[.]")
 
 file(GLOB data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/resources ${PROJECT_SOURCE_DIR}/resources/hardware/*.json
      ${PROJECT_SOURCE_DIR}/resources/lessons/*.json)
@@ -19,7 +23,7 @@ endforeach()
 configure_file(base/embedded.cpp.in embedded.cpp @ONLY)
 
 add_library(stagecut_core STATIC ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
-stagecut_add_folders(stagecut_core ${CORE_FOLDERS})
+stagecut_add_folders(stagecut_core ${CORE_FOLDERS} ${trainer_folders})
 target_include_directories(stagecut_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(stagecut_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(stagecut_core PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)

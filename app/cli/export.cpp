@@ -35,7 +35,7 @@ Command export_command(CLI::App& program) {
               if (std::filesystem::equivalent(choices->output, opened, ignored))
                 fail("-o: {} is the plan itself", choices->output);
             }
-            const Export exported = export_plan(solution, format.kind, terminal_progress());
+            const Export exported = export_plan(solution, format, terminal_progress());
             if (!choices->output.empty() && !exported.text.empty()) write_file(choices->output, exported.text);
             const std::vector<Problem> problems = export_problems(solution, exported);
             if (command->wants_json()) {

@@ -7,7 +7,7 @@
 #include "app/cli/command.h"
 #include "core/base/embedded.h"
 #include "core/base/lists.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 
 namespace stagecut {
 namespace {

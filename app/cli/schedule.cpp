@@ -3,7 +3,7 @@
 #include "app/cli/command.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/schedule/schedule_csv.h"
 #include "core/write/formats/formats.h"
 #include "core/write/formats/schedule_result.h"

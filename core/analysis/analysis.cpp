@@ -2,7 +2,6 @@
 
 #include "core/analysis/checks.h"
 #include "core/analysis/figures.h"
-#include "core/analysis/trainers/trainer_rules.h"
 #include "core/base/lists.h"
 
 namespace stagecut {
@@ -28,7 +27,6 @@ Analysis analyse(const Graph& graph, const Plan& plan, const Costs& costs) {
   analysis.problems = check_plan(graph, plan, analysis);
   for (const auto* more : {&plan.cut.problems, &plan.strategies->problems, &graph.problems, &costs.problems})
     append(analysis.problems, *more);
-  append(analysis.problems, trainer_problems(graph, plan, analysis));
   std::ranges::stable_sort(analysis.problems, {}, &Problem::severity);
   return analysis;
 }

@@ -8,8 +8,7 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
-#include "core/pipeline/stated/launch_settings.h"
-#include "core/plan/options.h"
+#include "core/plan/launch.h"
 
 namespace stagecut {
 namespace {
@@ -171,9 +170,7 @@ class Checker {
 
   void check_launch_settings() {
     const Strings options = mapped(unmet_launch_settings(graph_, plan_), [](const auto& setting) {
-      return find_option(setting.first).kind == OptionKind::Flag
-                 ? "--" + setting.first
-                 : fmt::format("--{} {}", setting.first, setting.second);
+      return setting.second == "true" ? "--" + setting.first : fmt::format("--{} {}", setting.first, setting.second);
     });
     if (options.empty()) return;
     add(Severity::Warning, Code::LaunchDiffers,

@@ -2,7 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 
 namespace stagecut {
 namespace {

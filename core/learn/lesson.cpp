@@ -5,7 +5,7 @@
 #include "core/base/embedded.h"
 #include "core/base/json.h"
 #include "core/base/lists.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/read/read.h"
 #include "core/solve/open.h"
 

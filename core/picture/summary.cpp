@@ -4,7 +4,7 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/solve/explain.h"
 
 namespace stagecut {

@@ -3,7 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "core/pipeline/stated/split.h"
+#include "core/graph/graph.h"
+#include "core/plan/layer_split.h"
 #include "core/plan/plan.h"
 
 /// Cuts that the user states, as labels or as layer counts.

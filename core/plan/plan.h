@@ -8,6 +8,7 @@
 #include "core/base/ids.h"
 #include "core/base/problem.h"
 #include "core/plan/hardware.h"
+#include "core/plan/launch.h"
 #include "core/plan/request.h"
 #include "core/sharding/strategy.h"
 
@@ -27,6 +28,7 @@ struct Setup {
   Hardware hardware;
   double memory_bytes = 0;  ///< of one device
   double usable_bytes = 0;  ///< less the reserve
+  Launch launch;            ///< what the label file says besides its split
 
   int pieces() const { return schedule->pieces(); }
   int devices() const { return stages * replicas * shards; }

@@ -19,7 +19,9 @@ enum class SearchKind : uint8_t { Batch, Propagate, Dp, Recursive, Megatron };
 enum class CostKind : uint8_t { Time, MindSpore };
 enum class Optimizer : uint8_t { Adam, Sgd };
 enum class Recompute : uint8_t { None, Selective, Full, Auto };
-enum class Trainer : uint8_t { None, Megatron, DeepSpeed, PyTorch, TorchTitan, MindSpore };
+
+/// In place of a trainer's name: the plan is held to no trainer's rules.
+inline constexpr std::string_view kNoTrainer = "none";
 
 /// A file that an option named. Its text travels with the plan, so that a plan replays without it.
 struct Attachment {
@@ -122,7 +124,7 @@ struct Request {
   bool inference = false;
   Recompute recompute = Recompute::None;
   std::vector<int> recompute_layers;  ///< for each piece, or one count for all
-  Trainer trainer = Trainer::None;
+  std::string trainer{kNoTrainer};    ///< a name from the table in core/trainers
 
   bool operator==(const Request&) const = default;
 };

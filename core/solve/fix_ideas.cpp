@@ -4,8 +4,8 @@
 
 #include <numeric>
 
-#include "core/plan/options.h"
-#include "core/plan/trainers.h"
+#include "core/options/options.h"
+#include "core/trainers/table.h"
 
 namespace stagecut {
 
@@ -33,7 +33,7 @@ Ladder recompute_ladder(const Solution& solution) {
   for (const auto& [kind, title] : {std::pair{Recompute::Selective, "Recompute attention"},
                                     {Recompute::Auto, "Recompute just enough layers"},
                                     {Recompute::Full, "Recompute every layer"}}) {
-    if (kind != request.recompute && contains(traits_of(request.trainer).recompute, kind))
+    if (kind != request.recompute && contains(trainer_of(request).recompute, kind))
       ladder.push_back({title, {{"recompute", std::string(name_of(kind))}}});
   }
   return ladder;
@@ -41,9 +41,9 @@ Ladder recompute_ladder(const Solution& solution) {
 
 Ladder recompute_count_ladder(const Solution& solution) {
   const Request& request = solution.plan.request;
-  const TrainerTraits& traits = traits_of(request.trainer);
+  const TrainerDef& trainer = trainer_of(request);
   Ladder ladder;
-  if (!solution.plan.setup.training || !traits.recompute_count || contains(traits.recompute, Recompute::Auto) ||
+  if (!solution.plan.setup.training || !trainer.recompute_count || contains(trainer.recompute, Recompute::Auto) ||
       request.recompute != Recompute::None || !request.recompute_layers.empty())
     return ladder;
   int most = 0;
@@ -62,7 +62,7 @@ Ladder expert_ladder(const Solution& solution) {
   const Plan& plan = solution.plan;
   const int64_t experts = solution.graph->transformer ? solution.graph->transformer->experts.count : 0;
   const int64_t ranks = std::gcd(experts, int64_t{plan.setup.replicas});
-  if (experts == 0 || ranks <= plan.request.search.expert_parallel || !traits_of(plan.request.trainer).expert_parallel)
+  if (experts == 0 || ranks <= plan.request.search.expert_parallel || !trainer_of(plan.request).expert_parallel)
     return {};
   return {{fmt::format("Spread the experts over {} ranks", ranks), {{"expert-parallel", std::to_string(ranks)}}}};
 }
@@ -72,7 +72,7 @@ Ladder zero_ladder(const Solution& solution) {
                                    "weights, gradients and optimizer state"};
   const Plan& plan = solution.plan;
   Ladder ladder;
-  for (const int level : traits_of(plan.request.trainer).zero_levels) {
+  for (const int level : trainer_of(plan.request).zero_levels) {
     if (level > plan.request.zero && plan.setup.replicas > 1 && plan.setup.training)
       ladder.push_back(
           {fmt::format("Shard the {} over the replicas", kSharded[level]), {{"zero", std::to_string(level)}}});
@@ -84,7 +84,7 @@ Ladder shard_ladder(const Solution& solution) {
   const Plan& plan = solution.plan;
   const Setup& setup = plan.setup;
   Ladder ladder;
-  if (plan.request.trainer != Trainer::None && traits_of(plan.request.trainer).searches.empty()) return ladder;
+  if (trainer_of(plan.request).searches.empty()) return ladder;
   for (int factor = 2; setup.shards * factor <= 2 * setup.hardware.devices_per_node && length(ladder) < 2;
        factor *= 2) {
     if (!could_fit(solution, factor) || solution.costs->measured_nodes > 0) continue;

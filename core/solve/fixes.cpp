@@ -2,13 +2,13 @@
 
 #include <fmt/format.h>
 
-#include "core/analysis/trainers/trainer_rules.h"
 #include "core/base/error.h"
 #include "core/base/lists.h"
-#include "core/pipeline/stated/launch_settings.h"
-#include "core/plan/options.h"
-#include "core/plan/trainers.h"
+#include "core/options/options.h"
+#include "core/plan/launch.h"
 #include "core/solve/fix_ideas.h"
+#include "core/trainers/settings_review.h"
+#include "core/trainers/table.h"
 
 namespace stagecut {
 namespace {
@@ -19,6 +19,20 @@ int count_errors(const Solution& solution) {
 
 bool recomputes_everything(const Fix& fix) {
   return fix.solution.plan.request.recompute == Recompute::Full;
+}
+
+/// The options, as names and values, that take `request` to the review's nearest one, as far as options can.
+std::vector<std::pair<std::string, std::string>> options_for(const SettingsReview& review, const Request& request) {
+  const std::map<std::string, std::string> defaults = {
+      {"zero", "0"}, {"recompute", "none"}, {"expert-parallel", "1"}, {"context-parallel", "1"}};
+  std::vector<std::pair<std::string, std::string>> options;
+  for (const Option& option : plan_options()) {
+    const Strings values = option.get(review.nearest);
+    if (values == option.get(request)) continue;
+    for (const std::string& value : values) options.emplace_back(option.name, value);
+    if (values.empty() && defaults.contains(option.name)) options.emplace_back(option.name, defaults.at(option.name));
+  }
+  return options;
 }
 
 class Fixer {
@@ -34,8 +48,8 @@ class Fixer {
     }
     if (has_problem(solution_, Code::FewMicroBatches)) {
       const int count =
-          launchable_micro_batches(solution_.plan.request.trainer, setup.schedule_kind.value_or(ScheduleKind::OneFOneB),
-                                   setup.stages, setup.stages);
+          launchable_micro_batches(trainer_of(solution_.plan.request),
+                                   setup.schedule_kind.value_or(ScheduleKind::OneFOneB), setup.stages, setup.stages);
       climb(Code::FewMicroBatches,
             {{"Use " + counted(count, "micro-batch"), {{"micro-batches", std::to_string(count)}}}});
     }
@@ -55,9 +69,8 @@ class Fixer {
  private:
   void suit_trainer() {
     const Request& request = solution_.plan.request;
-    const SettingsReview review =
-        review_settings(traits_on(*solution_.graph, traits_of(request.trainer)), solution_.plan);
-    if (request.trainer != Trainer::None && !review.objections.empty()) {
+    const SettingsReview review = review_settings(trainer_of(request), *solution_.graph, solution_.plan);
+    if (!review.objections.empty()) {
       const Strings changes = mapped(review.objections, [](const Objection& objection) { return objection.change; });
       climb(review.objections[0].problem.code, {{"Use " + listed(changes, 8), options_for(review, request)}});
     }

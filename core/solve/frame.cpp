@@ -6,10 +6,10 @@
 #include "core/cut/automatic.h"
 #include "core/cut/edit.h"
 #include "core/graph/queries.h"
+#include "core/options/options.h"
 #include "core/pipeline/colour.h"
-#include "core/plan/options.h"
-#include "core/plan/trainers.h"
 #include "core/schedule/schedule_csv.h"
+#include "core/trainers/table.h"
 
 namespace stagecut {
 namespace {
@@ -116,8 +116,8 @@ SearchKind search_kind(const Model& model, const Request& request) {
       fail("{} needs a model built from a config.json", needs_megatron ? option : "--search megatron");
     return SearchKind::Megatron;
   }
-  if (search.kind || request.trainer == Trainer::None) return search.kind.value_or(SearchKind::Dp);
-  for (const SearchKind kind : traits_of(request.trainer).searches) {
+  if (search.kind) return *search.kind;
+  for (const SearchKind kind : trainer_of(request).searches) {
     if (kind != SearchKind::Megatron || model.transformer) return kind;
   }
   return SearchKind::Dp;
@@ -171,6 +171,7 @@ void make_setup(Frame& frame, const Model& model, const Request& request) {
   if (const int counts = length(request.recompute_layers); counts > 1 && counts != setup.pieces()) {
     fail("--recompute-layers has {} counts, but the plan has {}", counts, counted(setup.pieces(), "piece"));
   }
+  setup.launch = parse_launch(request.cut.label_file.text);
   setup.hardware =
       request.hardware.text.empty() ? hardware_preset(request.hardware.name) : parse_hardware(request.hardware.text);
   setup.memory_bytes = request.memory_bytes.value_or(model.hints.memory_bytes.value_or(setup.hardware.memory_bytes));

@@ -3,9 +3,9 @@
 #include <memory>
 #include <optional>
 
-#include "core/pipeline/stated/split.h"
 #include "core/plan/plan.h"
 #include "core/rewrite/bind.h"
+#include "core/trainers/stated_split.h"
 
 namespace stagecut {
 

@@ -1,7 +1,7 @@
 #include "core/solve/overwrite.h"
 
 #include "core/base/error.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 
 namespace stagecut {
 

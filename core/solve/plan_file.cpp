@@ -6,7 +6,7 @@
 #include "core/base/json.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/read/config/config.h"
 
 namespace stagecut {

@@ -1,20 +1,29 @@
 #include "core/solve/solve.h"
 
-#include "core/analysis/trainers/module_cut.h"
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/cut/automatic.h"
 #include "core/cut/recompute.h"
 #include "core/graph/queries.h"
-#include "core/plan/trainers.h"
 #include "core/search/search.h"
 #include "core/solve/settle.h"
+#include "core/trainers/module_cut.h"
+#include "core/trainers/rules.h"
+#include "core/trainers/table.h"
 
 namespace stagecut {
 namespace {
 
 bool recomputes_alike(const Request& request) {
-  return !traits_of(request.trainer).recompute_per_piece;
+  return !trainer_of(request).recompute_per_piece;
+}
+
+/// With what the request's trainer has against the plan among its problems.
+std::shared_ptr<const Analysis> analysis_of(const Solution& solution) {
+  Analysis analysis = analyse(*solution.graph, solution.plan, *solution.costs);
+  append(analysis.problems, trainer_problems({*solution.graph, solution.plan, *solution.costs, analysis}));
+  std::ranges::stable_sort(analysis.problems, {}, &Problem::severity);
+  return std::make_shared<const Analysis>(std::move(analysis));
 }
 
 void set_strategies(Solution& solution, std::shared_ptr<const Strategies> strategies) {
@@ -32,16 +41,15 @@ void set_cut(Solution& solution, const Settled& settled, const Progress& progres
     if (request.recompute == Recompute::Auto)
       plan.cut.recompute_layers = fit_recomputation(*solution.graph, plan, *solution.costs, recomputes_alike(request));
   } else {
-    const Granularity granularity = request.trainer != Trainer::None && traits_of(request.trainer).cuts_by_layer
-                                        ? Granularity::Layer
-                                        : request.cut.granularity;
+    // Even a trainer that can cut inside layers cannot cut between any two operators.
+    const Granularity granularity = request.trainer == kNoTrainer ? request.cut.granularity : Granularity::Layer;
     plan.cut = find_cut(*solution.graph, plan, *solution.costs,
                         {request.cut.kind.value_or(CutKind::Best), granularity, settled.locks,
                          recomputes_alike(request), settled.quick},
                         progress);
     plan.cut = cut_at_module_edges(*solution.graph, plan, *solution.costs);
   }
-  solution.analysis = std::make_shared<const Analysis>(analyse(*solution.graph, plan, *solution.costs));
+  solution.analysis = analysis_of(solution);
 }
 
 /// Trades time for memory. The search only estimates memory, so it may need another try from where the last one ended.
@@ -195,7 +203,7 @@ Solution rebase(const Solution& before, std::shared_ptr<const Model> model, cons
 Solution with_cut(const Solution& before, Cut cut) {
   Solution solution = before;
   solution.plan.cut = std::move(cut);
-  solution.analysis = std::make_shared<const Analysis>(analyse(*solution.graph, solution.plan, *solution.costs));
+  solution.analysis = analysis_of(solution);
   return solution;
 }
 

@@ -8,7 +8,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/search/search.h"
 #include "core/solve/settle.h"
 #include "core/solve/sweep_bounds.h"

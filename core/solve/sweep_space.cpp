@@ -2,8 +2,9 @@
 
 #include "core/base/limits.h"
 #include "core/base/lists.h"
-#include "core/plan/options.h"
-#include "core/plan/trainers.h"
+#include "core/options/options.h"
+#include "core/trainers/settings_review.h"
+#include "core/trainers/table.h"
 
 namespace stagecut {
 namespace {
@@ -20,13 +21,13 @@ int most_useful_pieces(const Graph& graph) {
 Ints expert_choices(const SweepQuestion& question, int64_t ranks) {
   const auto experts = std::ranges::find(question.graph.tensors, true, &Tensor::experts);
   const bool open = experts != question.graph.tensors.end() && !question.is_fixed("expert-parallel") &&
-                    traits_of(question.base.trainer).expert_parallel;
+                    trainer_of(question.base).expert_parallel;
   return open ? divisors(experts->type.shape[0], ranks) : Ints{question.base.search.expert_parallel};
 }
 
 /// Megatron's split is what trainers run on a model from a config, and sequence parallelism makes it no slower.
 void choose_search(const SweepQuestion& question, int shards, Request& request) {
-  const TrainerTraits& trainer = traits_of(request.trainer);
+  const TrainerDef& trainer = trainer_of(request);
   if (!question.graph.transformer || !contains(trainer.searches, SearchKind::Megatron)) return;
   request.search.kind = request.search.kind.value_or(SearchKind::Megatron);
   const bool divides = shards > request.search.context_parallel && question.graph.dims.at("sequence") % shards == 0;
@@ -61,7 +62,7 @@ std::vector<std::vector<Request>> sweep_families(const SweepQuestion& question) 
   const bool shards_follow = base.stages && question.is_fixed("replicas");
   const bool measured =
       std::ranges::any_of(question.graph.nodes, [](const Node& node) { return node.notes.measured.has_value(); });
-  const bool one_shard = measured || (base.trainer != Trainer::None && traits_of(base.trainer).searches.empty());
+  const bool one_shard = measured || trainer_of(base).searches.empty();
   std::vector<std::vector<Request>> families;
   for (const int64_t shards :
        divisors(*base.devices,
@@ -95,9 +96,7 @@ std::vector<Request> schedule_variants(const SweepQuestion& question, const Requ
       static_cast<int>(std::min<int64_t>(*base.global_batch / batch / request.replicas, limits::kMicroBatches));
   std::vector<Request> variants;
   for (const ScheduleKind kind : kinds) {
-    if (!contains(traits_of(base.trainer).schedules, kind) ||
-        !launches(base.trainer, kind, *request.stages, micro_batches))
-      continue;
+    if (!launches(trainer_of(base), kind, *request.stages, micro_batches)) continue;
     for (const int chunks :
          base.chunks ? std::vector{*base.chunks} : std::vector(kChunkCounts.begin(), kChunkCounts.end())) {
       const bool has_point = base.chunks || chunks >= default_chunks(kind);
@@ -112,7 +111,7 @@ std::vector<Request> schedule_variants(const SweepQuestion& question, const Requ
 }
 
 std::vector<Request> memory_variants(const SweepQuestion& question, const Request& request) {
-  const TrainerTraits& trainer = traits_of(request.trainer);
+  const TrainerDef& trainer = trainer_of(request);
   const bool recompute_is_open = !request.inference && !question.is_fixed("recompute") &&
                                  !question.is_fixed("recompute-layers") && !question.graph.layers.empty();
   std::vector<Recompute> recomputes = {request.recompute};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -7,32 +8,20 @@
 #include <vector>
 
 #include "core/solve/solve.h"
+#include "core/trainers/trainer.h"
 
 /// A plan in a trainer's own words, or in another tool's format.
 namespace stagecut {
 
-enum class ExportKind : uint8_t {
-  Megatron,
-  DeepSpeed,
-  PyTorch,
-  TorchTitan,
-  MindSpore,
-  MindFormers,
-  ScheduleCsv,
-  Trace,
-  Dot,
-  Graph
-};
-
 struct ExportFormat {
-  ExportKind kind = ExportKind::Megatron;
-  std::string_view name;            ///< as `--to` spells it
-  std::string_view title;           ///< "Megatron-LM flags"
-  std::string_view suffix;          ///< of a file that holds it: ".sh"
-  Trainer trainer = Trainer::None;  ///< whose rules apply
+  std::string_view name;    ///< as `--to` spells it
+  std::string_view title;   ///< "Graphviz DOT"
+  std::string_view suffix;  ///< of a file that holds it: ".dot"
+  std::function<std::string(const Solution&)> write;
+  std::optional<TrainerDef> trainer;  ///< whose rules apply, if any
 };
 
-/// In the order of ExportKind.
+/// The trainers' exports in the order of their table, and then the other tools' formats.
 std::span<const ExportFormat> export_formats();
 
 /// Throws an Error with a suggestion if there is none.
@@ -48,6 +37,6 @@ struct Export {
 };
 
 /// A plan that cannot be expressed is no Error. Finding the nearest one may solve again, so it can take a while.
-Export export_plan(const Solution& solution, ExportKind kind, const Progress& progress = {});
+Export export_plan(const Solution& solution, const ExportFormat& format, const Progress& progress = {});
 
 }  // namespace stagecut

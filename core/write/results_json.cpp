@@ -7,7 +7,7 @@
 #include "core/base/lists.h"
 #include "core/graph/queries.h"
 #include "core/ops/registry.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/write/json_parts.h"
 
 namespace stagecut {

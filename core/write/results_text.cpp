@@ -9,7 +9,7 @@
 #include "core/base/units.h"
 #include "core/graph/queries.h"
 #include "core/ops/registry.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/solve/explain.h"
 
 namespace stagecut {

@@ -5,7 +5,7 @@
 
 #include "core/base/lists.h"
 #include "core/learn/lesson.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/read/config/config.h"
 #include "core/read/formats.h"
 #include "core/read/read.h"
@@ -42,8 +42,7 @@ void write_results(const Solution& solution, size_t variety) {
                             static_cast<int>(variety % solution.plan.setup.devices())));
   if (variety % 4 == 0) cut_json(solution, {});
   if (variety % 4 == 1) explain_text(solution, NodeId{static_cast<int>(variety % solution.graph->nodes.size())});
-  if (const size_t kind = variety % 31; kind < export_formats().size())
-    export_plan(solution, export_formats()[kind].kind);
+  if (const size_t kind = variety % 31; kind < export_formats().size()) export_plan(solution, export_formats()[kind]);
 }
 
 /// The input's size stands in for the options that a user might give.

@@ -1,7 +1,7 @@
 #include "tests/support/drafts.h"
 
 #include "core/base/lists.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/read/read.h"
 #include "core/rewrite/builder.h"
 #include "tests/support/helpers.h"

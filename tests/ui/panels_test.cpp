@@ -6,7 +6,7 @@
 #include <QTreeView>
 
 #include "core/base/lists.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"

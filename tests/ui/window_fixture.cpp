@@ -10,7 +10,7 @@
 
 #include "core/base/lists.h"
 #include "core/graph/queries.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/drawing_view.h"
 #include "ui/widgets/paint.h"

@@ -4,6 +4,7 @@
 #include <QFontDatabase>
 #include <QPlainTextEdit>
 
+#include "core/trainers/table.h"
 #include "core/write/export.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/widgets/controls.h"
@@ -20,11 +21,8 @@ class ExportDialog : public QDialog {
     setWindowTitle(tr("Export settings"));
     resize(820, 560);
     for (const ExportFormat& each : export_formats()) formats_->addItem(qt(each.title));
-    const auto formats = export_formats();
-    const Trainer trainer = document.solution().plan.request.trainer;
-    if (trainer != Trainer::None)
-      formats_->setCurrentIndex(
-          static_cast<int>(std::ranges::find(formats, trainer, &ExportFormat::trainer) - formats.begin()));
+    const TrainerDef& trainer = trainer_of(document.solution().plan.request);
+    if (!trainer.exports.empty()) formats_->setCurrentText(qt(trainer.exports.front().title));
     preview_->setReadOnly(true);
     preview_->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));
     fill_column(this,
@@ -45,7 +43,7 @@ class ExportDialog : public QDialog {
     show_export({});
     preview_->setPlaceholderText(tr("Working…"));
     job_.start([solution = document_.solution(),
-                kind = format().kind](const Progress& progress) { return export_plan(solution, kind, progress); },
+                chosen = format()](const Progress& progress) { return export_plan(solution, chosen, progress); },
                [this](Export result) { show_export(std::move(result)); });
   }
 

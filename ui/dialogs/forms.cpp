@@ -6,6 +6,7 @@
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/read/config/config.h"
+#include "core/trainers/stated_split.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/dialogs/form_dialog.h"
 #include "ui/document/edits.h"
@@ -87,10 +88,8 @@ QDialog* open_new_model_dialog(const Path& folder, QWidget* parent, const std::f
 QDialog* open_split_dialog(Document& document, QWidget* parent) {
   auto* dialog = new FormDialog(
       QObject::tr("Enter a split"),
-      QObject::tr(
-          "Type or paste the split that you use: layer counts, Megatron's layout or flags, torchtitan's module lists, "
-          "a PyTorch "
-          "split_spec, DeepSpeed's parts, MindSpore's stage_config or pipeline_stage lines, or MindFormers' offset."),
+      QObject::tr("Type or paste the split that you use, alone or in its launch script: layer counts, %1.")
+          .arg(qt(split_forms_text())),
       parent);
   auto* text = named(new QPlainTextEdit, QObject::tr("Split"));
   text->setFont(QFontDatabase::systemFont(QFontDatabase::FixedFont));

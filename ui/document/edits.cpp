@@ -3,10 +3,10 @@
 #include "core/base/lists.h"
 #include "core/cut/edit.h"
 #include "core/graph/queries.h"
-#include "core/pipeline/stated/split.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/read/read.h"
 #include "core/solve/explain.h"
+#include "core/trainers/stated_split.h"
 
 namespace stagecut::ui {
 namespace {

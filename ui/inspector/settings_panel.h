@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "ui/panels/panel.h"
 
 class QFormLayout;

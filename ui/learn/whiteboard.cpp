@@ -7,7 +7,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "ui/panels/playback_bar.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"

@@ -3,7 +3,7 @@
 #include <QAction>
 
 #include "core/base/limits.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "ui/document/edits.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"
@@ -85,7 +85,7 @@ void PlanBar::refresh() {
   schedule_->setCurrentIndex(plan.setup.schedule_kind ? static_cast<int>(*plan.setup.schedule_kind) : -1);
   hardware_->setCurrentIndex(plan.request.hardware.text.empty() ? hardware_->findText(qt(plan.request.hardware.name))
                                                                 : -1);
-  trainer_->setCurrentIndex(static_cast<int>(plan.request.trainer));
+  trainer_->setCurrentText(qt(plan.request.trainer));
 }
 
 }  // namespace stagecut::ui

@@ -1,9 +1,9 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/graph/queries.h"
+#include "core/options/options.h"
 #include "core/picture/scene/emphasis.h"
 #include "core/picture/summary.h"
-#include "core/plan/options.h"
 #include "core/solve/explain.h"
 #include "core/write/report/sections.h"
 

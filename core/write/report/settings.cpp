@@ -1,8 +1,8 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
+#include "core/options/options.h"
 #include "core/picture/summary.h"
-#include "core/plan/options.h"
 #include "core/solve/explain.h"
 #include "core/write/report/sections.h"
 
@@ -92,7 +92,7 @@ std::string training_text(const Solution& solution) {
   if (recomputed > 0) parts.push_back(counted(recomputed, "layer") + " recomputed");
   if (request.recompute == Recompute::Selective) parts.emplace_back("attention recomputed");
   if (recomputed == 0 && request.recompute != Recompute::Selective) parts.emplace_back("no recomputation");
-  if (request.trainer != Trainer::None) parts.push_back(fmt::format("for {}", name_of(request.trainer)));
+  if (request.trainer != kNoTrainer) parts.push_back(fmt::format("for {}", request.trainer));
   return join(parts, ", ");
 }
 

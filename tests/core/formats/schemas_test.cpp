@@ -3,7 +3,7 @@
 
 #include "core/base/lists.h"
 #include "core/learn/lesson.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/read/read.h"
 #include "core/solve/plan_file.h"
 #include "tests/support/helpers.h"

@@ -1,4 +1,5 @@
-#include "core/pipeline/stated/split.h"
+#include "core/trainers/stated_split.h"
+
 #include "core/solve/fixes.h"
 #include "core/write/export.h"
 #include "tests/core/inputs/inputs.h"
@@ -74,16 +75,17 @@ TEST_F(StatedSplits, StagesThatRepeatAreChunks) {
 TEST_F(StatedSplits, AnExportReadsBackAndItsOtherSettingsAreOffered) {
   const auto model = std::make_shared<const Model>(parse_model(small_llama(8), "llama"));
   for (const auto& [kind, options] :
-       {std::pair{ExportKind::PyTorch, "layers=1,3,3,1 stages=2 schedule=zb-v micro-batches=6"},
-        {ExportKind::Megatron, "layers=3,5 devices=8 sequence-parallel context-parallel=2 dim=batch=2"},
-        {ExportKind::TorchTitan, "layers=3,5 devices=8 replicas=2 search=megatron schedule=gpipe micro-batches=4"},
-        {ExportKind::MindFormers, "layers=3,5 devices=8 replicas=2 search=megatron micro-batches=4"}}) {
+       {std::pair{"pytorch", "layers=1,3,3,1 stages=2 schedule=zb-v micro-batches=6"},
+        {"megatron", "layers=3,5 devices=8 sequence-parallel context-parallel=2 dim=batch=2"},
+        {"torchtitan", "layers=3,5 devices=8 replicas=2 search=megatron schedule=gpipe micro-batches=4"},
+        {"mindformers", "layers=3,5 devices=8 replicas=2 search=megatron micro-batches=4"}}) {
     const Solution original = solve(model, request_of(options));
-    const Solution pasted = solve(model, {.cut = {.label_file = {"launch", export_plan(original, kind).text}}});
+    const Solution pasted =
+        solve(model, {.cut = {.label_file = {"launch", export_plan(original, find_export_format(kind)).text}}});
     EXPECT_EQ(layers_per_piece(pasted), layers_per_piece(original)) << options;
     EXPECT_EQ(pasted.plan.setup.stages, 2) << options;
     EXPECT_THAT(message_of(pasted, "launch-differs"),
-                HasSubstr(kind == ExportKind::PyTorch ? "--schedule zb-v" : "--devices 8"));
+                HasSubstr(std::string_view(kind) == "pytorch" ? "--schedule zb-v" : "--devices 8"));
     const std::vector<Fix> fixes = propose_fixes(pasted);
     const auto fix = std::ranges::find(fixes, Code::LaunchDiffers, &Fix::code);
     ASSERT_NE(fix, fixes.end()) << options;

@@ -1,7 +1,7 @@
 #include "core/base/lists.h"
 #include "core/cut/edit.h"
 #include "core/graph/queries.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "core/solve/fixes.h"
 #include "core/solve/open.h"
 #include "core/solve/sweep.h"

@@ -3,7 +3,7 @@
 #include <QApplication>
 
 #include "core/base/error.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "tests/support/helpers.h"
 #include "ui/graph/canvas.h"
 #include "ui/widgets/text.h"

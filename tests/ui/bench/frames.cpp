@@ -10,7 +10,7 @@
 #include <QThread>
 
 #include "core/base/lists.h"
-#include "core/plan/options.h"
+#include "core/options/options.h"
 #include "tests/support/helpers.h"
 #include "tests/support/scenes.h"
 #include "tests/ui/bench/desk.h"

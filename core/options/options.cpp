@@ -1,0 +1,238 @@
+#include "core/options/options.h"
+
+#include <cmath>
+
+#include "core/base/files.h"
+#include "core/base/limits.h"
+#include "core/base/units.h"
+#include "core/options/option_kinds.h"
+#include "core/plan/hardware.h"
+#include "core/sharding/notation.h"
+#include "core/trainers/table.h"
+
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the argument is a member's path
+#define FIELD(member) [](auto& request) -> auto& { return request.member; }
+
+namespace stagecut {
+namespace {
+
+namespace kinds = option_kinds;
+
+/// Names may hold an equals sign, and values may not.
+std::pair<std::string, std::string> split_assignment(const std::string& text, std::string_view form) {
+  const size_t at = text.rfind('=');
+  if (at == std::string::npos || at == 0) fail("'{}' is not of the form {}", text, form);
+  return {std::string(trim(text.substr(0, at))), std::string(trim(text.substr(at + 1)))};
+}
+
+Attachment load_file(const std::string& path) {
+  return {path, read_text(path)};
+}
+
+Attachment load_hardware(const std::string& name) {
+  std::error_code ignored;
+  if (contains(hardware_preset_names(), lower(name)) || !std::filesystem::exists(name, ignored)) {
+    hardware_preset(name);
+    return {lower(name)};
+  }
+  Attachment file = load_file(name);
+  within(name, [&] { parse_hardware(file.text); });
+  return file;
+}
+
+std::string exact_size(double bytes) {
+  const double gib = bytes / 0x1p30;
+  return gib * 1000 == std::round(gib * 1000) ? fmt::format("{}GiB", gib) : fmt::format("{}", bytes);
+}
+
+std::vector<Option> model_options() {
+  return {
+      kinds::list(
+          {"dim", "NAME=N", "Binds a symbolic dimension. A config.json has batch and sequence."}, FIELD(graph.dims),
+          [](auto& dims, const std::string& text) {
+            const auto [name, extent] = split_assignment(text, "NAME=N");
+            dims[name] = kinds::whole_number(extent, 0, int64_t{1} << 40);
+          },
+          [](const auto& dim) { return fmt::format("{}={}", dim.first, dim.second); }),
+      kinds::choice<Precision>("precision", "keep|bf16|fp16|fp32",
+                               "The type of weights and activations. A config.json trains in bf16.",
+                               FIELD(graph.precision)),
+      kinds::choice<AttentionKind>("attention", "flash|eager",
+                                   "How a model built from a config.json computes attention.", FIELD(graph.attention)),
+      kinds::flag("mtp", "Adds a multi-token-prediction layer to a model built from a config.json.", FIELD(graph.mtp)),
+      kinds::flag("combine", "Merges parallel branches that read one tensor.", FIELD(graph.combine)),
+      kinds::file({"times", "CSV", "Measured times: a scope or node, forward ms and backward ms on each row."},
+                  FIELD(graph.times), load_file),
+  };
+}
+
+std::vector<Option> cluster_options() {
+  Option hardware =
+      kinds::file({"hardware", "NAME|FILE", "A preset or a hardware file."}, FIELD(hardware), load_hardware);
+  hardware.choices = hardware_preset_names();
+  return {
+      kinds::integer({"stages", "P", "Pipeline stages (from the labels or layers; otherwise 4)."}, FIELD(stages), 1,
+                     limits::kPieces),
+      kinds::integer({"chunks", "V", "Pieces on each stage (1; 2 for schedules that need more)."}, FIELD(chunks), 1,
+                     limits::kPieces),
+      kinds::integer({"devices", "N", "All devices: stages x replicas x shards (one shard)."}, FIELD(devices), 1,
+                     limits::kDevices),
+      kinds::integer({"replicas", "D", "Data-parallel copies of the pipeline (1)."}, FIELD(replicas), 1,
+                     limits::kDevices),
+      hardware,
+      kinds::value({"memory", "SIZE", "Memory of one device, such as 40GiB (the hardware's)."}, FIELD(memory_bytes),
+                   &parse_bytes, &exact_size),
+      kinds::value({"reserve", "SHARE", "Memory kept back for the runtime (10%)."}, FIELD(reserve), &parse_fraction,
+                   [](double share) { return fmt::format("{}", share); }),
+      kinds::one_of("trainer", trainer_names(), "Keeps the plan to what this trainer can run.", FIELD(trainer)),
+  };
+}
+
+std::vector<Option> cut_options() {
+  const auto same = [](const std::string& text) { return text; };
+  return {
+      kinds::choice<CutKind>(
+          "cut", kCuts,
+          "Shortest step that fits, smallest bottleneck, equal layers or equal parameters (labels, else best).",
+          FIELD(cut.kind)),
+      kinds::choice<Granularity>("granularity", "layer|op", "Where an automatic cut may fall.", FIELD(cut.granularity)),
+      kinds::value({"layers", "LIST", "Layers on each piece, 7,9,9,7, or a Megatron layout string."}, FIELD(cut.layers),
+                   same, same),
+      kinds::list(
+          {"assign", "SCOPE=PIECE", "Puts a node or scope on a piece. With --cut or --layers it is a lock."},
+          FIELD(cut.labels),
+          [](auto& labels, const std::string& text) {
+            const auto [target, piece] = split_assignment(text, "SCOPE=PIECE");
+            const Label label{target, static_cast<int>(kinds::whole_number(piece, 0, limits::kPieces - 1))};
+            std::erase_if(labels, [&](const Label& old) { return old.target == label.target; });
+            labels.push_back(label);
+          },
+          [](const Label& label) { return fmt::format("{}={}", label.target, label.piece); }),
+      kinds::file({"labels", "FILE", "A split in a trainer's own syntax."}, FIELD(cut.label_file), load_file),
+      kinds::list(
+          {"together", "SCOPE", "Keeps a scope on one piece in an automatic cut."}, FIELD(cut.together),
+          [](Strings& scopes, const std::string& text) { intern(scopes, text); }, same),
+  };
+}
+
+std::vector<Option> strategy_options() {
+  return {
+      kinds::choice<SearchKind>("search", kSearches, "How unpinned operators get strategies (dp).", FIELD(search.kind)),
+      kinds::list(
+          {"pin", "NODE=STRATEGY", "Fixes a strategy, such as ((2,1),(1,4)). A * in NODE pins every layer's."},
+          FIELD(search.pins),
+          [](auto& pins, const std::string& text) {
+            const auto [target, strategy] = split_assignment(text, "NODE=STRATEGY");
+            check_strategy_syntax(strategy);
+            const Pin pin{target, strategy};
+            std::erase_if(pins, [&](const Pin& old) { return old.target == pin.target; });
+            pins.push_back(pin);
+          },
+          [](const Pin& pin) { return fmt::format("{}={}", pin.target, pin.strategy); }),
+      kinds::flag("sequence-parallel", "Under --search megatron, splits norms and dropout along the sequence.",
+                  FIELD(search.sequence_parallel)),
+      kinds::integer(
+          {"context-parallel", "C", "Under --search megatron, splits the sequence over C of the shards (1)."},
+          FIELD(search.context_parallel), 1, limits::kShards),
+      kinds::integer({"expert-parallel", "E", "Spreads experts over E of a stage's ranks, across replicas (1)."},
+                     FIELD(search.expert_parallel), 1, limits::kDevices),
+      kinds::choice<CostKind>("cost", "time|mindspore", "What searches minimise.", FIELD(search.cost)),
+      kinds::flag("fully-use-devices", "Searches only strategies that repeat no work.",
+                  FIELD(search.fully_use_devices)),
+      kinds::flag("elementwise-follow", "Forbids redistribution after a unary elementwise operator.",
+                  FIELD(search.elementwise_follow)),
+      kinds::flag("alltoall", "Lets --cost mindspore use AllToAll.", FIELD(search.all_to_all)),
+      kinds::real({"cost-alpha", "X", "MindSpore's weight of computation (1)."}, FIELD(search.mindspore.alpha)),
+      kinds::real({"cost-beta", "X", "MindSpore's weight of communication (400)."}, FIELD(search.mindspore.beta)),
+      kinds::real({"cost-gamma", "X", "MindSpore's weight of gradient traffic (0.001)."},
+                  FIELD(search.mindspore.gamma)),
+      kinds::real({"cost-threshold", "BYTES", "Up to this size, MindSpore charges a constant for a message (2048)."},
+                  FIELD(search.mindspore.threshold)),
+      kinds::real({"cost-const", "BYTES", "That constant (3072)."}, FIELD(search.mindspore.constant)),
+      kinds::real({"cost-bias", "BYTES", "What MindSpore adds to a larger message (1024)."},
+                  FIELD(search.mindspore.bias)),
+  };
+}
+
+std::vector<Option> training_options() {
+  const auto parse_counts = [](const std::string& text) {
+    return mapped(split(text, ','), [](std::string_view count) {
+      return static_cast<int>(kinds::whole_number(count, 0, limits::kNodes));
+    });
+  };
+  return {
+      kinds::integer({"micro-batches", "M", "Micro-batches in a step (4 x stages)."}, FIELD(micro_batches), 1,
+                     limits::kMicroBatches),
+      kinds::integer({"global-batch", "B", "Samples in a step, over all replicas. It sets the micro-batches."},
+                     FIELD(global_batch), 1, 1 << 30),
+      kinds::choice<ScheduleKind>("schedule", kSchedules, "The order of passes (1f1b, or interleaved with chunks).",
+                                  FIELD(schedule)),
+      kinds::file({"schedule-file", "CSV", "A schedule of your own, in PyTorch's CSV."}, FIELD(schedule_file),
+                  load_file),
+      kinds::choice<Recompute>("recompute", kRecomputes,
+                               "What the backward pass computes again. auto chooses layers to fit.", FIELD(recompute)),
+      kinds::value({"recompute-layers", "LIST", "How many of each piece's layers are fully recomputed."},
+                   FIELD(recompute_layers), parse_counts,
+                   [](const std::vector<int>& counts) { return fmt::format("{}", fmt::join(counts, ",")); }),
+      kinds::choice<Optimizer>("optimizer", "adam|sgd", "Decides the optimizer's state.", FIELD(optimizer)),
+      kinds::integer({"zero", "0..3", "Shards optimizer state, then gradients, then weights over their copies (0)."},
+                     FIELD(zero), 0, 3),
+      kinds::flag("inference", "Plans forward passes only.", FIELD(inference)),
+  };
+}
+
+}  // namespace
+
+std::span<const Option> plan_options() {
+  static const std::vector<Option> options = [] {
+    std::vector<Option> all;
+    for (const auto& [group, make] : {std::pair{"Model", &model_options},
+                                      {"Cluster", &cluster_options},
+                                      {"Cut", &cut_options},
+                                      {"Strategies", &strategy_options},
+                                      {"Training", &training_options}}) {
+      for (Option& option : make()) all.emplace_back(std::move(option)).group = group;
+    }
+    return all;
+  }();
+  return options;
+}
+
+const Option& find_option(std::string_view name) {
+  const auto options = plan_options();
+  const auto found = std::ranges::find(options, name, &Option::name);
+  if (found == options.end())
+    fail("'{}' is not an option{}", name,
+         did_you_mean(name, mapped(options, [](const Option& option) { return option.name; })));
+  return *found;
+}
+
+void set_option(Request& request, std::string_view name, const std::string& value) {
+  const Option& option = find_option(name);
+  within(fmt::format("--{}", name), [&] { option.set(request, value); });
+  if (name == "recompute") request.recompute_layers.clear();  // counts that are set afterwards refine it
+  for (const std::string_view rival : rivals_of(name)) find_option(rival).reset(request);
+}
+
+std::vector<std::string_view> rivals_of(std::string_view name) {
+  for (const std::string_view group : {"micro-batches global-batch", "schedule schedule-file", "cut layers labels"}) {
+    auto names = split(group, ' ');
+    if (std::erase(names, name) > 0) return names;
+  }
+  return {};
+}
+
+Strings to_arguments(const Request& request) {
+  Strings arguments;
+  for (const Option& option : plan_options()) {
+    for (const std::string& value : option.get(request)) {
+      arguments.push_back("--" + option.name);
+      if (option.kind != OptionKind::Flag) arguments.push_back(value);
+    }
+  }
+  return arguments;
+}
+
+}  // namespace stagecut
+
+#undef FIELD

@@ -1,0 +1,22 @@
+#include "core/base/error.h"
+#include "core/base/lists.h"
+#include "core/trainers/deepspeed/deepspeed.h"
+
+namespace stagecut {
+
+std::optional<StatedSplit> read_deepspeed_parts(const SettingsText& text, const Graph& graph,
+                                                std::optional<int> /*stages*/) {
+  const int layers = length(graph.layers);
+  const std::vector<Strings> rows = list_rows(text.value_of("parts"));
+  if (rows.empty()) return std::nullopt;
+  const std::vector<int> parts = whole_numbers(rows[0], "parts");
+  if (parts.size() < 2 || parts[0] != 0 || !std::ranges::is_sorted(parts))
+    fail("parts must ascend from 0, with one entry more than there are stages");
+  const int before = parts.back() > layers ? 1 : 0;
+  LayerSplit result;
+  for (int i = 1; i < length(parts); ++i)
+    result.counts.push_back(std::clamp(parts[i] - before, 0, layers) - std::clamp(parts[i - 1] - before, 0, layers));
+  return StatedSplit{.layers = result};
+}
+
+}  // namespace stagecut

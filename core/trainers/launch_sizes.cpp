@@ -1,0 +1,41 @@
+#include "core/trainers/launch_sizes.h"
+
+#include "core/base/lists.h"
+
+namespace stagecut {
+
+LaunchSizes launch_sizes(const PlanView& view) {
+  const Graph& graph = view.graph;
+  const Setup& setup = view.plan.setup;
+  const Request& request = view.plan.request;
+  LaunchSizes sizes{
+      .tensor_parallel = std::max(setup.shards / request.search.context_parallel, 1),
+      .context_parallel = request.search.context_parallel,
+      .expert_parallel = request.search.expert_parallel,
+      .sequence_parallel = request.search.sequence_parallel && setup.shards > request.search.context_parallel,
+      .micro_batch = graph.micro_batch_size,
+      .global_batch = checked_multiply(graph.micro_batch_size, int64_t{setup.micro_batches} * setup.replicas),
+      .zero = setup.replicas > 1 && setup.training ? request.zero : 0,
+      .recomputed = mapped(view.analysis.pieces, [](const PieceFigures& piece) { return piece.recomputed_layers; })};
+  sizes.recomputes_all = std::ranges::all_of(
+      view.analysis.pieces, [](const PieceFigures& piece) { return piece.recomputed_layers == length(piece.layers); });
+  if (const auto weight = std::ranges::find_if(graph.tensors, &Tensor::needs_gradient); weight != graph.tensors.end())
+    sizes.precision = weight->type.dtype;
+  if (const auto experts = std::ranges::find_if(graph.tensors, &Tensor::experts); experts != graph.tensors.end()) {
+    for (const Split& split :
+         view.costs.tensors[TensorId{static_cast<int>(experts - graph.tensors.begin())}].layout.splits) {
+      sizes.expert_tensor_parallel *= split.dim > 0 ? split.axis.size : 1;
+    }
+  }
+  return sizes;
+}
+
+std::vector<Strings> recomputed_layers(const PlanView& view) {
+  const Graph& graph = view.graph;
+  return mapped(view.analysis.pieces, [&](const PieceFigures& piece) {
+    const auto layers = std::span(piece.layers).first(std::min(piece.recomputed_layers, length(piece.layers)));
+    return mapped(layers, [&](int layer) { return graph[graph.layers[layer]].path; });
+  });
+}
+
+}  // namespace stagecut

@@ -1,0 +1,51 @@
+#include "core/trainers/module_cut.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "core/base/lists.h"
+#include "core/trainers/table.h"
+
+namespace stagecut {
+
+Cut cut_at_module_edges(const Graph& graph, const Plan& plan, const Costs& costs) {
+  const int boundaries = plan.setup.pieces() - 1;
+  const std::optional<ModuleCuts>& modules = trainer_of(plan.request).module_cuts;
+  if (!modules || modules->misfits(graph, plan).empty()) return plan.cut;
+  const CutOptions& options = plan.request.cut;
+  const bool held = !plan.cut.locked.empty() || !options.labels.empty() || !options.together.empty() ||
+                    std::ranges::any_of(graph.nodes, [](const Node& node) { return !node.notes.group.empty(); });
+  const std::vector<NodeId> starts = modules->possible_starts(graph, Backbone(graph, plan.cut));
+  if (held || length(starts) < boundaries) return plan.cut;
+
+  Table<NodeId, double> time_before(graph.nodes.size());
+  std::vector<double> piece_ends(plan.setup.pieces());
+  double total = 0;
+  for (const NodeId node : graph.nodes.ids()) {
+    time_before[node] = total;
+    if (plan.cut.pieces[node] == kWhereUsed) continue;
+    const double time = costs.nodes[node].own.forward_s + costs.nodes[node].own.backward_s;
+    total += time;
+    piece_ends[plan.cut.pieces[node].index] += time;
+  }
+  std::partial_sum(piece_ends.begin(), piece_ends.end(), piece_ends.begin());
+
+  std::vector<NodeId> chosen;
+  for (auto next = starts.begin(); length(chosen) < boundaries; ++next) {
+    const double wanted = piece_ends[chosen.size()];
+    const int still_needed = boundaries - length(chosen) - 1;
+    next = std::ranges::min_element(next, starts.end() - still_needed, {},
+                                    [&](NodeId start) { return std::abs(time_before[start] - wanted); });
+    chosen.push_back(*next);
+  }
+  Plan moved = plan;
+  moved.cut.proved = false;
+  moved.cut.problems.clear();
+  for (const NodeId node : graph.nodes.ids()) {
+    if (plan.cut.pieces[node] != kWhereUsed)
+      moved.cut.pieces[node] = PieceId{static_cast<int>(std::ranges::upper_bound(chosen, node) - chosen.begin())};
+  }
+  return modules->misfits(graph, moved).empty() ? moved.cut : plan.cut;
+}
+
+}  // namespace stagecut

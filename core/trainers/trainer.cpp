@@ -1,0 +1,21 @@
+#include "core/trainers/trainer.h"
+
+#include <fmt/core.h>
+
+namespace stagecut {
+
+std::vector<ScheduleKind> every_schedule() {
+  using enum ScheduleKind;
+  return {GPipe, OneFOneB, Interleaved, LoopedBfs, ZbH1, ZbH2, InterleavedZb, ZbV, DualPipeV};
+}
+
+std::vector<SearchKind> every_search() {
+  return {SearchKind::Dp, SearchKind::Megatron, SearchKind::Propagate, SearchKind::Recursive, SearchKind::Batch};
+}
+
+std::optional<std::string> unmet_batch_for_each_stage(int stages, int count) {
+  if (count >= stages) return std::nullopt;
+  return fmt::format("at least as many micro-batches as its {} stages", stages);
+}
+
+}  // namespace stagecut

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/analysis/analysis.h"
+#include "core/plan/launch.h"
+#include "core/trainers/backbone.h"
+#include "core/trainers/cut_forms.h"
+#include "core/trainers/settings_text.h"
+#include "core/trainers/stated_split.h"
+
+namespace stagecut {
+
+/// A plan with all that follows from it, as rules and writers see it.
+struct PlanView {
+  const Graph& graph;
+  const Plan& plan;
+  const Costs& costs;
+  const Analysis& analysis;
+};
+
+struct TrainerDef;
+
+/// How a trainer cuts that is not bound to whole layers.
+struct ModuleCuts {
+  std::string_view rule;  ///< starts a sentence: "PyTorch cuts only between modules"
+  /// Where the plan's cut breaks that rule.
+  std::vector<Misfit> (*misfits)(const Graph&, const Plan&) = nullptr;
+  /// The nodes with which a piece of an automatic cut may start, ascending.
+  std::vector<NodeId> (*possible_starts)(const Graph&, const Backbone&) = nullptr;
+};
+
+/// One kind of `export --to`.
+struct ExportDef {
+  std::string_view name;    ///< as `--to` spells it
+  std::string_view title;   ///< "Megatron-LM flags"
+  std::string_view suffix;  ///< of a file that holds it: ".sh"
+  /// Takes only plans that the trainer has no objection to. Comment lines that start with '#' are put before the text.
+  std::string (*write)(const PlanView&) = nullptr;
+  /// For settings that can say less than the trainer can run: takes the rest out of a copy of its definition.
+  void (*narrow)(TrainerDef&) = nullptr;
+};
+
+/// Gives nothing if the text is not in its syntax, and throws an Error if it is, but cannot be used. `stages` is what
+/// the user gave, if anything.
+using SplitReader = std::optional<StatedSplit> (*)(const SettingsText&, const Graph&, std::optional<int> stages);
+
+/// Must be linear in the graph, so that it can follow a drag.
+using PlanCheck = std::vector<Problem> (*)(const TrainerDef&, const PlanView&);
+
+/// All that Stagecut knows of one trainer. Any of its functions may be left out.
+struct TrainerDef {
+  std::string_view name;   ///< as `--trainer` and plan files spell it
+  std::string_view title;  ///< "Megatron-LM"
+
+  // The settings that it can run.
+
+  std::vector<ScheduleKind> schedules;
+  bool own_schedule = false;          ///< it runs the user's CSV
+  bool interleaves_one_stage = true;  ///< if it interleaves at all, a pipeline of one stage may have several chunks
+  /// What it asks of the number of micro-batches, if `count` falls short of that. Some larger count must meet it.
+  std::optional<std::string> (*unmet_batch_rule)(ScheduleKind, int stages, int count) = nullptr;
+
+  /// How it can split a stage over several shards, the usual way first. None: a stage has one shard.
+  /// With one shard, every search gives the same plan, and so any will do.
+  std::vector<SearchKind> searches;
+  bool pins = false;
+  bool sequence_parallel = false;
+  bool context_parallel = false;
+  bool expert_parallel = false;
+
+  std::vector<int> zero_levels;
+  std::vector<Recompute> recompute;
+  bool recompute_count = false;      ///< it can recompute some of a piece's layers
+  bool recompute_per_piece = false;  ///< and that number may differ from piece to piece
+
+  // The cuts that it can take.
+
+  bool allows_empty_stage = false;
+  LayerFreedom layer_freedom;
+  std::optional<ModuleCuts> module_cuts;  ///< without them, it places only whole layers
+
+  // What else it has against a plan.
+
+  PlanCheck cut_errors = nullptr;    ///< why it would refuse to launch a cut that it can express
+  PlanCheck label_errors = nullptr;  ///< for a cut by the user's own labels; those of an export have none
+  PlanCheck breakage = nullptr;      ///< warnings: what it accepts, but is known to get wrong or to fail on later
+
+  // Its own words.
+
+  std::vector<std::string_view> split_forms;  ///< what a user may paste: "DeepSpeed's parts"
+  SplitReader read_split = nullptr;           ///< for forms that are told by a setting or a mark of their own
+  SplitReader read_loose_split = nullptr;     ///< for forms that other texts may resemble, and so are tried last
+  Launch (*read_launch)(const SettingsText&) = nullptr;
+  std::vector<ExportDef> exports;  ///< the usual one first
+};
+
+/// For a trainer that has them all. The searches start with the default one.
+std::vector<ScheduleKind> every_schedule();
+std::vector<SearchKind> every_search();
+
+/// A rule that several trainers have, in the form of `unmet_batch_rule`.
+std::optional<std::string> unmet_batch_for_each_stage(int stages, int count);
+
+}  // namespace stagecut

@@ -1,0 +1,93 @@
+#include "core/write/export.h"
+
+#include "core/base/embedded.h"
+#include "core/base/error.h"
+#include "core/base/lists.h"
+#include "core/base/units.h"
+#include "core/options/options.h"
+#include "core/schedule/schedule_csv.h"
+#include "core/solve/explain.h"
+#include "core/trainers/literals.h"
+#include "core/trainers/rules.h"
+#include "core/trainers/table.h"
+#include "core/write/formats/formats.h"
+#include "core/write/nearest.h"
+
+namespace stagecut {
+namespace {
+
+ExportFormat trainer_format(TrainerDef trainer, const ExportDef& def) {
+  if (def.narrow != nullptr) def.narrow(trainer);
+  const auto write = [writer = def.write](const Solution& solution) { return writer(view_of(solution)); };
+  return {def.name, def.title, def.suffix, write, std::move(trainer)};
+}
+
+std::vector<ExportFormat> make_export_formats() {
+  std::vector<ExportFormat> formats;
+  for (const TrainerDef& trainer : trainers()) {
+    for (const ExportDef& def : trainer.exports) formats.push_back(trainer_format(trainer, def));
+  }
+  const auto schedule = [](const Solution& solution) { return schedule_csv(*solution.plan.setup.schedule); };
+  const auto trace = [](const Solution& solution) { return trace_text(*solution.analysis); };
+  formats.push_back({"schedule-csv", "PyTorch schedule CSV", ".csv", schedule});
+  formats.push_back({"trace", "Perfetto trace", ".trace.json", trace});
+  formats.push_back({"dot", "Graphviz DOT", ".dot", dot_text});
+  formats.push_back({"graph", "Graph file", ".graph.json", graph_file_text});
+  return formats;
+}
+
+/// No name from the model is in the first two lines, where Python looks for an encoding.
+std::string export_header(const TrainerDef& trainer, const Solution& solution, const Export& exported) {
+  const Setup& setup = solution.plan.setup;
+  const Analysis& analysis = *solution.analysis;
+  std::string text = fmt::format("# {} settings from Stagecut {}.\n#\n", trainer.title, version());
+  text += comment_lines(fmt::format(
+      "{}: {}{} x {} x {}; {} under {}.", solution.graph->name, counted(setup.stages, "stage"),
+      setup.chunks > 1 ? fmt::format(" of {} chunks", setup.chunks) : "", counted(setup.replicas, "replica"),
+      counted(setup.shards, "shard"), counted(setup.micro_batches, "micro-batch"),
+      setup.schedule_kind ? name_of(*setup.schedule_kind) : "your own schedule"));
+  text += comment_lines(fmt::format("Step {} ({}); peak memory {} of {}{}.", format_seconds(analysis.step_s),
+                                    figures_origin_text(solution), format_bytes(analysis.peak_bytes),
+                                    format_bytes(setup.usable_bytes), analysis.fits ? "" : ", so it DOES NOT FIT"));
+  if (!exported.obstacles.empty()) {
+    text += "#\n# THIS IS NOT THE PLAN THAT YOU ASKED FOR.\n";
+    for (const Problem& obstacle : exported.obstacles) text += comment_lines(obstacle.message);
+    text += comment_lines(exported.difference);
+  }
+  for (const Problem& warning : exported.warnings) text += "#\n" + comment_lines("Warning: " + warning.message);
+  return text + '\n';
+}
+
+}  // namespace
+
+std::span<const ExportFormat> export_formats() {
+  static const std::vector<ExportFormat> kFormats = make_export_formats();
+  return kFormats;
+}
+
+const ExportFormat& find_export_format(std::string_view name) {
+  const Strings names = mapped(export_formats(), [](const ExportFormat& format) { return std::string(format.name); });
+  if (const int index = index_of(names, lower(name)); index >= 0) return export_formats()[index];
+  fail("'{}' is not one of {}{}", printable(name), listed(names, length(names), "or"), did_you_mean(name, names));
+}
+
+Export export_plan(const Solution& solution, const ExportFormat& format, const Progress& progress) {
+  if (!format.trainer) return {.text = format.write(solution)};
+  const TrainerDef& trainer = *format.trainer;
+  Export exported{.obstacles = obstacles_for(trainer, view_of(solution))};
+  if (!exported.obstacles.empty()) {
+    std::optional<NearestPlan> nearest = nearest_plan(trainer, solution, progress);
+    if (!nearest) {
+      exported.difference = fmt::format("No plan with these stages was found that {} can express.", trainer.title);
+      return exported;
+    }
+    exported.nearest = std::move(nearest->solution);
+    exported.difference = std::move(nearest->difference);
+  }
+  const Solution& written = exported.nearest ? *exported.nearest : solution;
+  exported.warnings = known_breakage(trainer, view_of(written));
+  exported.text = export_header(trainer, written, exported) + format.write(written);
+  return exported;
+}
+
+}  // namespace stagecut
