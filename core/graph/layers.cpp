@@ -21,9 +21,7 @@ class LayerFinder {
   explicit LayerFinder(const Graph& graph)
       : graph_(graph), weighted_(graph.scopes.size()), sizes_(graph.scopes.size()) {
     for (const Node& node : graph.nodes) {
-      const bool weighted = std::ranges::any_of(node.inputs, [&](TensorId input) {
-        return !graph[input].from_data && (graph[input].needs_gradient || graph[input].kind == TensorKind::Parameter);
-      });
+      const bool weighted = std::ranges::any_of(node.inputs, [&](TensorId input) { return graph[input].is_weight(); });
       for (ScopeId scope = node.scope; scope && !node.derived; scope = graph[scope].parent) {
         ++sizes_[scope];
         if (weighted) weighted_[scope] = true;

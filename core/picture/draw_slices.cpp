@@ -121,8 +121,7 @@ Drawing draw_node_slices(const Solution& solution, NodeId node, double width, co
   };
   for (int i = 0; i < std::min(length(layouts.inputs), kMostOperandsDrawn); ++i) {
     const TensorId input = graph[node].inputs[i];
-    add(graph[input].needs_gradient && !graph[input].from_data ? "Weight" : "Input", input,
-        resolved(layouts.inputs[i]));
+    add(graph[input].is_weight() ? "Weight" : "Input", input, resolved(layouts.inputs[i]));
   }
   for (int i = 0; i < std::min(length(layouts.outputs), kMostOperandsDrawn); ++i) {
     add("Result", graph[node].outputs[i], layouts.outputs[i]);

@@ -3,6 +3,16 @@
 #include "core/base/lists.h"
 
 namespace stagecut {
+namespace {
+
+bool is_own_weight(const Graph& graph, NodeId node, TensorId input) {
+  // Exporters hoist work on weights out of its module, and then the node that reads the result speaks for it.
+  const auto is_hoisted = [&](NodeId id) { return graph[id].derived && graph[id].scope == kRootScope; };
+  const Tensor& tensor = graph[input];
+  return tensor.is_weight() && !is_hoisted(node) && (!tensor.producer || is_hoisted(tensor.producer));
+}
+
+}  // namespace
 
 void Backbone::Extent::add(const Extent& other) {
   if (other.count == 0) return;
@@ -12,11 +22,11 @@ void Backbone::Extent::add(const Extent& other) {
 }
 
 Backbone::Backbone(const Graph& graph, const Cut& cut) : graph_(graph), extents_(graph.scopes.size()) {
-  const bool trains = std::ranges::any_of(graph.tensors, &Tensor::needs_gradient);
+  const bool has_weights = std::ranges::any_of(graph.tensors, &Tensor::from_weights);
   for (const NodeId id : graph.nodes.ids()) {
     const Node& node = graph[id];
     if (node.derived || cut.pieces[id] == kWhereUsed) continue;
-    if (trains && std::ranges::none_of(node.inputs, [&](TensorId input) { return graph[input].needs_gradient; }))
+    if (has_weights && std::ranges::none_of(node.inputs, [&](TensorId input) { return graph[input].from_weights; }))
       continue;
     extents_[node.scope].add({length(nodes_), length(nodes_), 1, cut.pieces[id], cut.pieces[id]});
     nodes_.push_back(id);
@@ -56,10 +66,12 @@ bool is_module_list(const Graph& graph, ScopeId id) {
 }
 
 bool owns_a_weight(const Graph& graph, NodeId node) {
-  // Exporters hoist work on weights out of its module, and then the node that reads the result speaks for it.
-  const auto is_hoisted = [&](NodeId id) { return graph[id].derived && graph[id].scope == kRootScope; };
-  return !is_hoisted(node) && std::ranges::any_of(graph[node].inputs, [&](TensorId input) {
-    return graph[input].needs_gradient && (!graph[input].producer || is_hoisted(graph[input].producer));
+  return std::ranges::any_of(graph[node].inputs, [&](TensorId input) { return is_own_weight(graph, node, input); });
+}
+
+bool owns_a_trainable_weight(const Graph& graph, NodeId node) {
+  return std::ranges::any_of(graph[node].inputs, [&](TensorId input) {
+    return graph[input].needs_gradient && is_own_weight(graph, node, input);
   });
 }
 

@@ -7,8 +7,8 @@
 
 namespace stagecut {
 
-/// The placed nodes that gradients flow through, in the order in which they run; in a graph without weights, all placed
-/// nodes. Positions count along them.
+/// The placed nodes that read a weight, frozen or not, or a float computed from one, in the order in which they run. In
+/// a graph without weights, all placed nodes. Positions count along them.
 class Backbone {
  public:
   /// The stretch that a scope covers.
@@ -46,7 +46,10 @@ class Backbone {
 /// A list of modules is never called, so it cannot be named in their place.
 bool is_module_list(const Graph& graph, ScopeId id);
 
-/// Whether the node shows that its module has a trainable parameter.
+/// Whether the node shows that its module has a parameter, frozen or not.
 bool owns_a_weight(const Graph& graph, NodeId node);
+
+/// The same for a parameter that is trained.
+bool owns_a_trainable_weight(const Graph& graph, NodeId node);
 
 }  // namespace stagecut

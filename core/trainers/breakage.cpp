@@ -20,7 +20,7 @@ Crossing crossing(const PlanView& view, const std::function<bool(const Transfer&
 
 Crossing tied_weights(const PlanView& view) {
   return crossing(view, [&](const Transfer& transfer) {
-    return view.plan.setup.training && transfer.parameter && view.graph[transfer.tensor].needs_gradient;
+    return view.plan.setup.training && transfer.parameter && view.graph[transfer.tensor].is_trainable();
   });
 }
 

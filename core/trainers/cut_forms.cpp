@@ -135,6 +135,11 @@ PointForm point_form(const Graph& graph, const Plan& plan) {
 CellForm cell_form(const Graph& graph, const Plan& plan) {
   const Backbone backbone(graph, plan.cut);
   const Placement placement(graph, plan.cut.pieces);
+  // Several pieces may each compute on their own copy of a frozen table, as long as it has no stage.
+  const auto needs_a_stage = [&](NodeId node) {
+    return owns_a_trainable_weight(graph, node) ||
+           (owns_a_weight(graph, node) && placement.pieces_of(node).size() == 1);
+  };
   CellForm form;
   Table<ScopeId, bool> labelled(graph.scopes.size());
   for (const ScopeId scope : graph.scopes.ids()) {
@@ -144,8 +149,7 @@ CellForm cell_form(const Graph& graph, const Plan& plan) {
     const std::vector<NodeId>& nodes = graph[scope].nodes;
     if (backbone[scope].on_one_piece() && !is_module_list(graph, scope)) {
       form.cells.push_back({scope, backbone[scope].lowest_piece});
-    } else if (backbone[scope].count == 0 &&
-               std::ranges::any_of(nodes, [&](NodeId node) { return owns_a_weight(graph, node); })) {
+    } else if (backbone[scope].count == 0 && std::ranges::any_of(nodes, needs_a_stage)) {
       form.cells.push_back(
           {scope, placement.home(nodes[0])});  // it computes on its weights alone, like a table of positions
     } else {
@@ -160,7 +164,7 @@ CellForm cell_form(const Graph& graph, const Plan& plan) {
     const PieceId piece = plan.cut.pieces[node];
     PieceId inherited{0};
     graph.for_producers(node, [&](NodeId producer) { inherited = std::max(inherited, plan.cut.pieces[producer]); });
-    if (piece == inherited && !owns_a_weight(graph, node)) continue;
+    if (piece == inherited && !owns_a_trainable_weight(graph, node)) continue;
     const std::string& path = graph[graph[node].scope].path;
     form.misfits.push_back(
         {fmt::format("{} on {} {} and is directly in {}, which spans several stages", graph[node].name,

@@ -9,7 +9,7 @@
 #include "core/plan/plan.h"
 
 /// A cut in each of the three forms in which trainers take one. Where the form cannot hold it, `misfits` say why.
-/// Only the nodes that gradients flow through count: every trainer works out masks and positions where it likes.
+/// Only the nodes of the Backbone count: every trainer works out masks and positions where it likes.
 namespace stagecut {
 
 struct Misfit {

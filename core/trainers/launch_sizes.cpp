@@ -19,7 +19,8 @@ LaunchSizes launch_sizes(const PlanView& view) {
       .recomputed = mapped(view.analysis.pieces, [](const PieceFigures& piece) { return piece.recomputed_layers; })};
   sizes.recomputes_all = std::ranges::all_of(
       view.analysis.pieces, [](const PieceFigures& piece) { return piece.recomputed_layers == length(piece.layers); });
-  if (const auto weight = std::ranges::find_if(graph.tensors, &Tensor::needs_gradient); weight != graph.tensors.end())
+  const auto is_float_weight = [](const Tensor& tensor) { return tensor.is_weight() && is_float(tensor.type.dtype); };
+  if (const auto weight = std::ranges::find_if(graph.tensors, is_float_weight); weight != graph.tensors.end())
     sizes.precision = weight->type.dtype;
   if (const auto experts = std::ranges::find_if(graph.tensors, &Tensor::experts); experts != graph.tensors.end()) {
     for (const Split& split :

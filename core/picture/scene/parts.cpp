@@ -127,7 +127,7 @@ uint64_t likeness_of(const Graph& graph, const Part& part) {
     uint64_t hash = (graph[node].form + uint64_t{1}) * 0x9E3779B97F4A7C15;
     hash = (hash ^ (hash >> 29)) * 0xBF58476D1CE4E5B9;
     of_all += hash;
-    const auto is_weight = [&](TensorId input) { return graph[input].needs_gradient && !graph[input].from_data; };
+    const auto is_weight = [&](TensorId input) { return graph[input].is_weight(); };
     if (part.scope && std::ranges::any_of(graph[node].inputs, is_weight)) of_weighted += hash;
   }
   return (of_weighted != 0 ? of_weighted : of_all) | 1;

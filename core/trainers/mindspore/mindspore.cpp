@@ -16,8 +16,8 @@ std::optional<std::string> unmet_mindspore_batch_rule(ScheduleKind /*kind*/, int
   return unmet_batch_for_each_stage(stages, count);
 }
 
-/// For each node, whether MindSpore forbids a cut just before it: inside a cell with weights, before the first weight,
-/// or where the result of a Reshape would cross.
+/// For each node, whether MindSpore forbids a cut just before it: inside a cell with trainable weights, before the
+/// first of them, or where the result of a Reshape would cross.
 std::vector<bool> closed_to_mindspore(const Graph& graph, const Backbone& backbone) {
   std::vector<int> changes(graph.nodes.size() + 1);
   const auto close_between = [&](NodeId first, NodeId last) {
@@ -26,7 +26,7 @@ std::vector<bool> closed_to_mindspore(const Graph& graph, const Backbone& backbo
   };
   bool before_weights = true;
   for (const NodeId node : backbone.nodes()) {
-    if (owns_a_weight(graph, node)) {
+    if (owns_a_trainable_weight(graph, node)) {
       const Backbone::Extent& cell = backbone[graph[node].scope];
       close_between(backbone.nodes()[cell.first], backbone.nodes()[cell.last]);
       if (std::exchange(before_weights, false)) close_between(NodeId{0}, node);
@@ -56,7 +56,7 @@ std::vector<Problem> border_errors(const TrainerDef& trainer, const PlanView& vi
   const Analysis& analysis = view.analysis;
   std::vector<Problem> problems;
   if (analysis.stages.size() > 1 &&
-      std::ranges::none_of(analysis.stages.front().parameters, [&](TensorId id) { return graph[id].needs_gradient; })) {
+      std::ranges::none_of(analysis.stages.front().parameters, [&](TensorId id) { return graph[id].is_trainable(); })) {
     problems.push_back({Severity::Error,
                         Code::TrainerFirstStage,
                         fmt::format("{} needs a trainable parameter on stage 0, which has none.", trainer.title),
@@ -85,7 +85,7 @@ std::vector<Problem> label_errors(const TrainerDef& /*trainer*/, const PlanView&
   Problem bare{Severity::Error, Code::TrainerUnlabelled};
   Strings cells;
   for (const NodeId node : graph.nodes.ids()) {
-    if (plan.cut.reasons[node] == Reason::Labelled || !owns_a_weight(graph, node)) continue;
+    if (plan.cut.reasons[node] == Reason::Labelled || !owns_a_trainable_weight(graph, node)) continue;
     bare.nodes.push_back(graph[node].name);
     cells.push_back(display_name(graph, node));
   }

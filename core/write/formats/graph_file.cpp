@@ -79,7 +79,7 @@ class GraphFileWriter {
     const Tensor& tensor = graph_[id];
     Json json = {{"name", names_[id]}};
     json.update(type(tensor.type));
-    if (tensor.kind == TensorKind::Parameter && !tensor.needs_gradient) json["trainable"] = false;
+    if (tensor.kind == TensorKind::Parameter && !tensor.is_trainable()) json["trainable"] = false;
     if (tensor.experts) json["experts"] = true;
     if (tensor.kind == TensorKind::Constant && tensor.values && length(*tensor.values) <= kMostValues)
       json["values"] = finite_numbers(*tensor.values);

@@ -61,7 +61,7 @@ void add_strategy_table(Page& page, const Solution& solution, const Preludes& pr
   const Graph& graph = *solution.graph;
   const auto own = [&](NodeId node) -> const Amounts& { return solution.costs->nodes[node].own; };
   const NodeId dearest = std::ranges::max(nodes, {}, [&](NodeId node) { return own(node).forward_s; });
-  const auto has_weight = [&](TensorId input) { return graph[input].needs_gradient && !graph[input].from_data; };
+  const auto has_weight = [&](TensorId input) { return graph[input].is_weight(); };
   const auto passes_on = [&](NodeId node) {
     return std::ranges::none_of(graph[node].inputs, has_weight) && !preludes.contains(node) &&
            own(node).communication_s == 0 && own(node).forward_s < own(dearest).forward_s / 10 &&
