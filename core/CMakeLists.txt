@@ -6,8 +6,8 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 # Each folder may include only those before it. `./run lint` reads the order from this list.
 set(CORE_FOLDERS
     base graph ops ops/families sharding schedule plan rewrite rewrite/transformer read read/config read/mindir
-    read/onnx cost pipeline analysis search cut trainers options solve picture picture/scene learn write write/formats
-    write/report)
+    read/onnx step cost pipeline analysis program search cut trainers options solve picture picture/scene learn write
+    write/formats write/report)
 
 # Each trainer has a folder of its own, which is found without being listed.
 file(GLOB trainer_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} trainers/*)

@@ -15,7 +15,7 @@ namespace {
 NodeId node_to_explain(const Solution& solution, const std::string& name) {
   if (const NodeId exact = solution.graph->find_node(name)) return exact;
   const std::vector<NodeId> nodes = within("--node", [&] { return match_nodes(*solution.graph, name); });
-  return std::ranges::max(nodes, {}, [&](NodeId id) { return solution.costs->nodes[id].own.forward_s; });
+  return std::ranges::max(nodes, {}, [&](NodeId id) { return solution.costs->amounts(id).forward_s; });
 }
 
 }  // namespace
@@ -63,17 +63,16 @@ Command explain_command(CLI::App& program) {
 }
 
 Command program_command(CLI::App& program) {
-  const auto command =
-      std::make_shared<ModelCommand>(program, "program", "What one rank runs, communication included.",
-                                     "  stagecut-cli program model.onnx --stages 2 --devices 8 --rank 5");
+  const auto command = std::make_shared<ModelCommand>(
+      program, "program", "What one rank runs in a step: forward, backward and update, with their traffic.",
+      "  stagecut-cli program model.onnx --stages 2 --devices 8 --rank 5");
   const auto rank = std::make_shared<int>();
   command->app().add_option("--rank", *rank, "A global rank, from 0.")->type_name("R")->required();
   return {&command->app(), [=] {
             const Solution solution = command->solve();
             const Analysis& analysis = *solution.analysis;
-            const Program steps = make_program(*solution.graph, solution.plan, *solution.costs, analysis.placement,
-                                               analysis.transfers, *rank);
-            print((command->wants_json() ? program_json : program_text)(steps));
+            const Listing listing = list_program(solution.plan.setup, *solution.costs, analysis, RankId{*rank});
+            print(command->wants_json() ? program_json(*solution.graph, listing) : program_text(solution, listing));
             if (status_of(solution) != Status::Fine) fmt::print(stderr, "{}", problems_text(analysis.problems));
             return status_of(solution);
           }};

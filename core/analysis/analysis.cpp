@@ -21,8 +21,15 @@ void list_parameters(const Graph& graph, const Setup& setup, Analysis& analysis)
 
 }  // namespace
 
+double Analysis::highest_peak_bytes() const {
+  double highest = 0;
+  for (const StageFigures& stage : stages) highest = std::max(highest, stage.memory.peak());
+  return highest;
+}
+
 Analysis analyse(const Graph& graph, const Plan& plan, const Costs& costs) {
-  Analysis analysis = measure(graph, plan, costs);
+  FragmentCache cache;
+  Analysis analysis = measure(graph, plan, costs, cache);
   list_parameters(graph, plan.setup, analysis);
   analysis.problems = check_plan(graph, plan, analysis);
   for (const auto* more : {&plan.cut.problems, &plan.strategies->problems, &graph.problems, &costs.problems})

@@ -2,49 +2,43 @@
 
 #include <vector>
 
+#include "core/analysis/ledger.h"
 #include "core/pipeline/transfers.h"
 #include "core/schedule/simulate.h"
 
 namespace stagecut {
 
 /// One piece, for one micro-batch on one device.
-struct PieceFigures {
+struct PieceFigures : PieceContents {
   StageId stage;
-  int nodes = 0;            ///< not counting those that only copy derived weights
-  std::vector<int> layers;  ///< indices into Graph::layers, of all that have a node here
-  int recomputed_layers = 0;
+  PerPass<PassTime> passes;
   double forward_s = 0;
-  double backward_s = 0;  ///< recomputation included
-  double weight_grad_s = 0;
-  double recompute_s = 0;
-  double communication_s = 0;  ///< the part of forward and backward spent in collectives
-  double transfer_s = 0;       ///< of what enters and leaves it
-  double load_s = 0;           ///< forward + backward + transfers
-  double saved_bytes = 0;
-  double temporary_bytes = 0;  ///< the most that it needs while it runs, besides what is saved
-  double buffer_bytes = 0;     ///< for what it sends and receives
-};
+  double backward_s = 0;  ///< whole, with recomputation
+  double transfer_s = 0;  ///< of what enters and leaves it
+  double load_s = 0;      ///< forward + backward + transfers
+  PieceMemory memory;
 
-/// One device, at its peak.
-struct Memory {
-  double weights = 0;
-  double gradients = 0;
-  double optimizer = 0;
-  double activations = 0;  ///< saved by the micro-batches in flight
-  double buffers = 0;
-  double temporary = 0;
-
-  double fixed() const { return weights + gradients + optimizer + buffers; }
-  double peak() const { return fixed() + activations + temporary; }
+  double recompute_s() const { return passes[Pass::Backward].recompute_s; }
+  /// The part of forward and backward in which computation waits for traffic.
+  double communication_s() const {
+    return passes[Pass::Forward].waited.total() + passes[Pass::Backward].waited.total();
+  }
 };
 
 struct StageFigures {
   std::vector<PieceId> pieces;
   std::vector<TensorId> parameters;  ///< all that it uses, shared ones included
   Memory memory;
-  double load_s = 0;       ///< of its pieces together
-  double reduce_s = 0;     ///< after its last backward pass: gradients are summed across replicas
-  double optimizer_s = 0;  ///< and then the weights are updated
+  double load_s = 0;  ///< of its pieces together
+
+  // Once a step.
+  std::vector<TrafficSpan> reductions;
+  std::vector<TrafficSpan> tied_sums;
+  std::vector<TrafficSpan> gathers;
+  double reduce_s = 0;  ///< what it waits for of those three
+  double optimizer_s = 0;
+
+  std::span<const TrafficSpan> traffic_of(UpdatePart part) const;
 };
 
 /// Everything that follows from a plan.
@@ -56,15 +50,19 @@ struct Analysis {
   Workload workload;
   Timeline timeline;  ///< in seconds
 
-  double step_s = 0;  ///< the timeline, the gradient reduction and the optimizer
+  double step_s = 0;  ///< the timeline's length
   double bottleneck_s = 0;
   double lower_bound_s = 0;
   double bubble_fraction = 0;  ///< idle time / total time
-  double peak_bytes = 0;
+  double peak_bytes = 0;       ///< on the fullest stage
+  double usable_bytes = 0;     ///< likewise
   StageId slowest_stage{0};
-  StageId fullest_stage{0};
+  StageId fullest_stage{0};  ///< by the share of its own memory
   bool fits = true;
   std::vector<Problem> problems;  ///< of the model and the plan, errors first
+
+  /// Above `peak_bytes` only if a stage with more memory holds more.
+  double highest_peak_bytes() const;
 };
 
 /// A pure function that never searches, and is quick enough to follow a drag.

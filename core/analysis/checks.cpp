@@ -76,9 +76,9 @@ class Checker {
     pieces.insert(pieces.begin(), first.from_piece);
     if (first.parameter) {
       add(Severity::Note, Code::SharedParameter,
-          fmt::format("{} belongs to {} and is also used on {}. It is sent once a step{}.", route,
+          fmt::format("{} belongs to {} and is also used on {}. Each stage holds a copy{}.", route,
                       name(first.from_piece), targets,
-                      first.returns_gradient ? ", and the gradients must be summed" : ""),
+                      first.returns_gradient ? ", and their gradients are summed once a step" : ""),
           nodes, pieces);
     } else {
       add(Severity::Note, Code::SkipsStages,
@@ -125,7 +125,7 @@ class Checker {
   void check_memory() {
     for (const StageId index : setup_.stage_ids()) {
       const Memory& memory = analysis_.stages[index].memory;
-      if (memory.peak() <= setup_.usable_bytes) continue;
+      if (memory.peak() <= setup_.usable_bytes(index)) continue;
       const int in_flight = analysis_.timeline.stages[index].peak_in_flight;
       std::vector<std::pair<double, std::string>> parts = {
           {memory.weights, "weights"},
@@ -137,7 +137,8 @@ class Checker {
       std::erase_if(parts, [&](const auto& part) { return part.first < 0.01 * memory.peak(); });
       add(Severity::Error, Code::OutOfMemory,
           fmt::format("Stage {} needs {}, which is {} more than the usable {}: {}.", index, format_bytes(memory.peak()),
-                      format_bytes(memory.peak() - setup_.usable_bytes), format_bytes(setup_.usable_bytes),
+                      format_bytes(memory.peak() - setup_.usable_bytes(index)),
+                      format_bytes(setup_.usable_bytes(index)),
                       listed(mapped(parts,
                                     [](const auto& part) {
                                       return fmt::format("{} of {}", format_bytes(part.first), part.second);

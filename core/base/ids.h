@@ -25,9 +25,10 @@ struct Id {
 using NodeId = Id<struct NodeTag>;
 using TensorId = Id<struct TensorTag>;
 using ScopeId = Id<struct ScopeTag>;
-using PieceId = Id<struct PieceTag>;  ///< a part of the cut graph, in running order
-using StageId = Id<struct StageTag>;  ///< a position in the pipeline, which runs one or more pieces
-using RankId = Id<struct RankTag>;    ///< one device among all of a plan's
+using BufferId = Id<struct BufferTag>;  ///< memory on one device, among those of one routine
+using PieceId = Id<struct PieceTag>;    ///< a part of the cut graph, in running order
+using StageId = Id<struct StageTag>;    ///< a position in the pipeline, which runs one or more pieces
+using RankId = Id<struct RankTag>;      ///< one device among all of a plan's
 
 /// The first `count` keys, in order.
 template <class Key>

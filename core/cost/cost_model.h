@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "core/cost/forms.h"
 #include "core/plan/plan.h"
+#include "core/step/forms.h"
 
 namespace stagecut {
 

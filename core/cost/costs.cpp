@@ -1,257 +1,184 @@
 #include "core/cost/costs.h"
 
 #include <map>
+#include <set>
 
 #include "core/base/lists.h"
-#include "core/cost/keeping.h"
-#include "core/cost/machine.h"
 #include "core/cost/mindspore_model.h"
-#include "core/cost/time_model.h"
 
 namespace stagecut {
 namespace {
 
-/// One operand of one node.
-struct Reading {
-  NodeId node;
-  int input = 0;
-};
+bool is_stored(const Graph& graph, const Tensor& tensor) {
+  const auto needs_it = [&](NodeId reader) {
+    const auto& measured = graph[reader].notes.measured;
+    return !measured || !measured->resident_bytes;  // which would include it
+  };
+  return !tensor.producer && tensor.kind != TensorKind::Input && std::ranges::any_of(tensor.consumers, needs_it);
+}
 
-/// The way from one layout to another.
-struct Route {
-  Moves moves;  ///< one for each device axis
-  Amounts amounts;
-};
-
-/// Prices a graph. Equal nodes and equal redistributions are priced once.
-class Pricer {
- public:
-  Pricer(const Graph& graph, const Request& request, const Setup& setup, const Strategies& strategies)
-      : graph_(graph),
-        request_(request),
-        setup_(setup),
-        strategies_(strategies),
-        forms_(graph),
-        time_(graph, request, setup),
-        by_time_(request.search.cost == CostKind::Time) {
-    costs_.nodes = Table<NodeId, NodeCost>(graph.nodes.size());
-    costs_.tensors = Table<TensorId, TensorCost>(graph.tensors.size());
-  }
-
-  Costs run() && {
-    for (const NodeId id : graph_.nodes.ids()) price_node(id);
-    for (const NodeId id : graph_.nodes.ids()) resolve_results(id);
-    for (const TensorId id : graph_.tensors.ids()) price_tensor(id);
-    add_kept_tensors(graph_, forms_, setup_.training, costs_);
-    if (!by_time_) costs_.search_cost = mindspore_cost();
-    note_missing_loss();
-    return std::move(costs_);
-  }
-
- private:
-  const Layout& wanted(const Reading& reading) const {
-    return costs_.nodes[reading.node].sharding->layouts.inputs[reading.input];
-  }
-
-  std::vector<Reading> readings_of(TensorId tensor) const {
-    std::vector<Reading> readings;
-    for (const NodeId reader : graph_[tensor].consumers) {
-      for (int i = 0; i < length(graph_[reader].inputs); ++i) {
-        if (graph_[reader].inputs[i] == tensor) readings.push_back({reader, i});
-      }
+/// Numbers the kinds of stored tensors, and returns the first of each.
+std::vector<TensorId> number_updates(Costs& costs) {
+  const Flow& flow = costs.flow;
+  std::map<std::tuple<Shape, DType, TensorKind, bool, LayoutId>, int, std::less<>> kinds;
+  std::vector<TensorId> examples;
+  costs.update_kinds = Table<TensorId, int>(flow.graph.tensors.size(), -1);
+  for (const TensorId id : flow.graph.tensors.ids()) {
+    const Tensor& tensor = flow.graph[id];
+    if (!is_stored(flow.graph, tensor)) continue;
+    const auto key = std::tie(tensor.type.shape, tensor.type.dtype, tensor.kind, tensor.needs_gradient,
+                              flow.versions[Flow::held(id)].layout);
+    auto known = kinds.find(key);
+    if (known == kinds.end()) {
+      known = kinds.emplace(key, length(examples)).first;
+      examples.push_back(id);
     }
-    return readings;
+    costs.update_kinds[id] = known->second;
   }
+  return examples;
+}
 
-  /// Equal for tensors of one type and kind.
-  std::pair<int, int> kind_of(TensorId id) const {
-    const Tensor& tensor = graph_[id];
-    const Node& node = graph_[tensor.producer ? tensor.producer : tensor.consumers.front()];
-    return {node.form, tensor.producer ? -1 - index_of(node.outputs, id) : index_of(node.inputs, id)};
-  }
-
-  const Route& route(TensorId id, const Layout& from, const Layout& to, bool kept) {
-    const auto kind = kind_of(id);
-    if (const auto known = routes_.find(std::tie(kind, kept, from, to)); known != routes_.end()) return known->second;
-    const bool stored = graph_[id].kind == TensorKind::Parameter;
-    return routes_[{kind, kept, from, to}] = {
-               redistribute(stored ? resolved(from) : from, to, by_time_ || request_.search.all_to_all),
-               time_.pass(graph_[id], from, to, kept)};
-  }
-
-  void count(const Amounts& amounts) { costs_.search_cost += time_.per_step(amounts).total; }
-
-  void price_node(NodeId id) {
-    const Node& node = graph_[id];
-    const Form& form = forms_[id];
-    const Strategy& strategy = strategies_.of[id];
-    const auto [entry, is_new] = by_strategy_.try_emplace({node.form, strategy});
-    if (is_new) {
-      const Sharding layouts = apply(form.rule, strategy, form.call.inputs, form.call.outputs);
-      entry->second = {.own = time_.run(form, strategy, layouts),
-                       .scratch_bytes = time_.scratch_bytes(form, layouts),
-                       .sharding = std::make_shared<NodeSharding>(
-                           NodeSharding{layouts, layouts.outputs, std::vector<Moves>(node.outputs.size())})};
-    }
-    NodeCost& cost = costs_.nodes[id] = entry->second;
-    if (const auto& measured = node.notes.measured) {
-      const double weight_share = cost.own.backward_s > 0 ? cost.own.weight_grad_s / cost.own.backward_s : 0;
-      const double backward_s = setup_.training ? measured->backward_s : 0;
-      cost.own = {.forward_s = measured->forward_s,
-                  .backward_s = backward_s,
-                  .weight_grad_s = weight_share * backward_s,
-                  .saved_bytes = measured->resident_bytes ? 0 : cost.own.saved_bytes,
-                  .weight_bytes = measured->resident_bytes.value_or(0)};
-      if (measured->resident_bytes) cost.scratch_bytes = 0;
-      ++costs_.measured_nodes;
-    }
-    count(cost.own);
-  }
-
-  /// A partial result is scattered if that is how every reader would have it resolved, and else all-reduced.
-  Layout held_layout(TensorId tensor, const Layout& computed) {
-    std::optional<Layout> agreed;
-    for (const Reading& reading : by_time_ ? readings_of(tensor) : std::vector<Reading>()) {
-      const Moves& moves = route(tensor, computed, wanted(reading), false).moves;
-      const Layout& whole =
-          std::ranges::find_if(moves, [](const Move& move) { return move.after.partial.empty(); })->after;
-      if (agreed && *agreed != whole) return resolved(computed);
-      agreed = whole;
-    }
-    return agreed.value_or(resolved(computed));
-  }
-
-  void resolve_results(NodeId id) {
-    NodeCost& cost = costs_.nodes[id];
-    const auto& pinned = strategies_.of[id].result;
-    if (std::ranges::all_of(cost.sharding->held, [](const Layout& layout) { return layout.partial.empty(); })) return;
-    NodeSharding sharding = *cost.sharding;
-    for (int i = 0; i < length(sharding.held); ++i) {
-      const TensorId result = graph_[id].outputs[i];
-      const Layout& computed = sharding.layouts.outputs[i];
-      if (computed.partial.empty()) continue;
-      sharding.held[i] = i == 0 && pinned ? *pinned : held_layout(result, computed);
-      const auto& [moves, amounts] = route(result, computed, sharding.held[i], false);
-      sharding.resolution[i] = coalesced(moves);
-      if (!graph_[id].notes.measured) cost.own += amounts;
-      count(amounts);
-    }
-    cost.sharding = std::make_shared<NodeSharding>(std::move(sharding));
-  }
-
-  void charge(const Amounts& amounts, std::span<const Reading> payers) {
-    const ChargeId id = costs_.charges.add(amounts);
-    count(amounts);
-    for (const Reading& payer : payers) {
-      const auto& measured = graph_[payer.node].notes.measured;
-      const bool covered = measured && (amounts.weight_bytes > 0 ? measured->resident_bytes.has_value() : true);
-      if (!covered) costs_.nodes[payer.node].charges.push_back(id);
+DeviceCosts price_on(const Flow& flow, const Machine& machine, const std::vector<TensorId>& stored) {
+  DeviceCosts costs;
+  for (const Segment& segment : flow.segments) {
+    if (segment.kind < length(costs.segments)) continue;
+    const std::vector<OperationId> operations = segment.operations();
+    auto& by_mode = costs.segments.emplace_back();
+    for (const Mode mode : kModes) {
+      const auto repeats = [&](OperationId id) { return runs_again(flow, flow.operations[id], mode); };
+      const bool is_new = mode == Mode::Stored || (flow.rules.training && std::ranges::any_of(operations, repeats));
+      by_mode[static_cast<int>(mode)] =
+          is_new ? std::make_shared<const SegmentCost>(price_segment(flow, machine, operations, segment.ports, mode))
+                 : by_mode.front();
     }
   }
+  costs.updates = mapped(stored, [&](TensorId id) {
+    return price_update(machine, StoredTensor(flow.rules, flow.graph[id], flow.layout(Flow::held(id))));
+  });
+  return costs;
+}
 
-  void price_redistributions(TensorId id, const Layout& from, std::vector<Reading> readings) {
-    std::erase_if(readings, [&](const Reading& reading) { return wanted(reading) == from; });
-    std::ranges::stable_sort(readings, {}, [&](const Reading& reading) -> const Layout& { return wanted(reading); });
-    for (auto first = readings.begin(), last = first; first != readings.end(); first = last) {
-      const Layout& to = wanted(*first);
-      last = std::find_if(first, readings.end(), [&](const Reading& reading) { return wanted(reading) != to; });
-      const std::span group(first, last);
-      const bool kept = std::ranges::any_of(
-          group, [&](const Reading& reading) -> bool { return forms_[reading.node].keeps_input[reading.input]; });
-      const auto& [moves, amounts] = route(id, from, to, kept);
-      charge(amounts, group);
-      if (from.splits == to.splits) continue;
-      Redistribution made{id,
-                          resolved(from),
-                          to,
-                          coalesced(moves),
-                          mapped(group, [](const Reading& reading) { return reading.node; }),
-                          amounts.forward_s,
-                          amounts.backward_s};
-      sort_unique(made.readers);
-      costs_.redistributions.push_back(std::move(made));
-    }
+double time_cost(const Costs& costs, const Setup& setup) {
+  double seconds = 0;
+  for (const SegmentId id : costs.flow.segments.ids())
+    seconds += setup.micro_batches * costs.segment(id, Mode::Stored)->serial_s;
+  for (const TensorId id : costs.flow.graph.tensors.ids()) {
+    if (const UpdateCost* update = costs.update(id)) seconds += update->seconds();
   }
+  return seconds;
+}
 
-  void price_tensor(TensorId id) {
-    const Tensor& tensor = graph_[id];
-    std::vector<Reading> readings = readings_of(id);
-    TensorCost& cost = costs_.tensors[id];
-    Layout layout;
-    if (tensor.producer)
-      layout = costs_.nodes[tensor.producer].sharding->held[index_of(graph_[tensor.producer].outputs, id)];
-    if (tensor.kind == TensorKind::Parameter && !readings.empty()) layout = wanted(readings.front());
-    cost.layout = resolved(layout);
-    cost.bytes = tensor.type.bytes() / static_cast<double>(slice_count(layout));
-    if (tensor.kind == TensorKind::Input || readings.empty()) return;
-    if (!tensor.producer) charge(time_.hold(tensor, layout), readings);
-    if (tensor.kind == TensorKind::Constant) return;
-    price_redistributions(id, layout, std::move(readings));
-
-    const Measured* measured =
-        tensor.producer && graph_[tensor.producer].notes.measured ? &*graph_[tensor.producer].notes.measured : nullptr;
-    cost.returns_gradient =
-        setup_.training && (tensor.needs_gradient || (measured != nullptr && graph_[tensor.producer].opaque));
-    cost.measured = measured != nullptr && measured->transfer_s;
-    cost.transfer_s = cost.measured ? *measured->transfer_s
-                                    : (cost.returns_gradient ? 2 : 1) *
-                                          send_s(setup_, cost.bytes, replica_axes(layout, setup_.shards),
-                                                 share_nodes(setup_, StageId{0}, StageId{setup_.stages - 1}));
+double mindspore_cost(const Flow& flow, const Request& request, const Setup& setup) {
+  const MindSporeModel model(flow.graph, request, setup);
+  const Mesh& mesh = flow.rules.mesh;
+  double total = 0;
+  for (const NodeId id : flow.graph.nodes.ids())
+    total += model.node(flow.forms[id], flow.strategies->of[id], flow.sharding(id).layouts).total;
+  for (const Redistribution& each : flow.redistributions) {
+    const Price price =
+        model.edge(flow.graph[each.tensor], mesh.within_replica(each.from), mesh.within_replica(each.to), false);
+    total += length(each.readers) * price.total;
   }
+  return total;
+}
 
-  void note_missing_loss() {
-    const auto is_loss = [&](NodeId id) {
-      const Tensor& result = graph_[graph_[id].outputs[0]];
-      return forms_[id].def->family == Family::Loss || graph_[id].notes.measured ||
-             (result.is_output && result.type.elements() == 1);
-    };
-    if (!setup_.training || std::ranges::any_of(graph_.nodes.ids(), is_loss)) return;
-    costs_.problems.push_back(
-        {Severity::Note, Code::NoLoss,
-         "The graph has no loss, so the last stage's figures leave out its time and its float32 copy of the outputs."});
-  }
-
-  double mindspore_cost() const {
-    const MindSporeModel model(graph_, request_, setup_);
-    double total = 0;
-    for (const NodeId id : graph_.nodes.ids())
-      total += model.node(forms_[id], strategies_.of[id], costs_.nodes[id].sharding->layouts).total;
-    for (const Redistribution& each : costs_.redistributions) {
-      total += length(each.readers) * model.edge(graph_[each.tensor], each.from, each.to, false).total;
-    }
-    return total;
-  }
-
-  const Graph& graph_;
-  const Request& request_;
-  const Setup& setup_;
-  const Strategies& strategies_;
-  Forms forms_;
-  TimeModel time_;
-  bool by_time_;
-  std::map<std::pair<int, Strategy>, NodeCost> by_strategy_;
-  std::map<std::tuple<std::pair<int, int>, bool, Layout, Layout>, Route, std::less<>> routes_;
-  Costs costs_;
-};
+bool has_loss(const Flow& flow) {
+  const Graph& graph = flow.graph;
+  return std::ranges::any_of(graph.nodes.ids(), [&](NodeId id) {
+    const Tensor& result = graph[graph[id].outputs[0]];
+    return flow.forms[id].def->family == Family::Loss || graph[id].notes.measured ||
+           (result.is_output && result.type.elements() == 1);
+  });
+}
 
 }  // namespace
 
-Amounts& Amounts::operator+=(const Amounts& other) {
-  forward_s += other.forward_s;
-  backward_s += other.backward_s;
-  weight_grad_s += other.weight_grad_s;
-  communication_s += other.communication_s;
-  saved_bytes += other.saved_bytes;
-  weight_bytes += other.weight_bytes;
-  gradient_bytes += other.gradient_bytes;
-  optimizer_bytes += other.optimizer_bytes;
-  reduce_s += other.reduce_s;
-  optimizer_s += other.optimizer_s;
-  return *this;
+const Amounts& Costs::amounts(OperationId id, Mode mode, DeviceKind device) const {
+  const SegmentId owner = flow.operations[id].segment;
+  return segment(owner, mode, device)->operations[id.index - flow.segments[owner].first.index];
 }
 
-Costs price(const Graph& graph, const Request& request, const Setup& setup, const Strategies& strategies) {
-  return Pricer(graph, request, setup, strategies).run();
+Costs price(const Graph& graph, const Request& request, const Setup& setup,
+            std::shared_ptr<const Strategies> strategies) {
+  const bool by_time = request.search.cost == CostKind::Time;
+  Costs costs{make_flow(graph, step_rules(request, setup), std::move(strategies), by_time)};
+  const std::vector<TensorId> stored = number_updates(costs);
+  for (const DeviceKind kind : setup.cluster.kinds.ids())
+    costs.devices.add(price_on(costs.flow, machine_of(setup, kind), stored));
+  costs.search_cost = by_time ? time_cost(costs, setup) : mindspore_cost(costs.flow, request, setup);
+  costs.measured_nodes = static_cast<int>(
+      std::ranges::count_if(graph.nodes, [](const Node& node) { return node.notes.measured.has_value(); }));
+  if (setup.training && !has_loss(costs.flow)) {
+    costs.problems.push_back(
+        {Severity::Note, Code::NoLoss,
+         "The graph has no loss, so the last stage's figures leave out its time and its float32 copy of the outputs."});
+  }
+  return costs;
+}
+
+Amounts amounts_of(const Costs& costs, std::span<const NodeId> nodes) {
+  const Flow& flow = costs.flow;
+  std::vector<OperationId> operations;
+  std::vector<TensorId> operands;
+  for (const NodeId node : nodes) {
+    append(operands, flow.graph[node].inputs);
+    for (const VersionId input : flow.operations[operations.emplace_back(flow.operation_of[node])].inputs) {
+      const OperationId maker = flow.versions[input].maker;
+      if (maker && flow.operations[maker].node == node) operations.push_back(maker);
+    }
+  }
+  sort_unique(operations);
+  sort_unique(operands);
+
+  Amounts total;
+  for (const TensorId id : operands) {
+    if (const UpdateCost* update = costs.update(id)) total.state_bytes += update->state.total();
+  }
+  std::vector<SegmentId> segments;
+  for (const OperationId id : operations) {
+    total += costs.amounts(id);
+    segments.push_back(flow.operations[id].segment);
+  }
+  sort_unique(segments);
+  std::set<VersionId> kept;
+  for (const SegmentId id : segments) {
+    const Segment& segment = flow.segments[id];
+    const std::vector<PortMemory>& ports = costs.segment(id, Mode::Stored)->memory.ports;
+    for (int i = 0; i < length(ports); ++i) {
+      const OperationId keeper{segment.first.index + ports[i].kept_by};
+      if (ports[i].kept_by >= 0 && std::ranges::binary_search(operations, keeper) &&
+          kept.insert(flow.versions[segment.ports[i].version].storage).second)
+        total.saved_bytes += ports[i].bytes;
+    }
+  }
+  return total;
+}
+
+SendCost price_send(const Flow& flow, const Setup& setup, TensorId tensor, StageId from, StageId to) {
+  const NodeId maker = flow.graph[tensor].producer;
+  SendCost cost{.bytes = flow.slice(Flow::held(tensor)).bytes(), .returns_gradient = flow.has_gradient(tensor)};
+  const double ways = cost.returns_gradient ? 2 : 1;
+  if (const auto& measured = maker ? flow.graph[maker].notes.measured : std::nullopt;
+      measured && measured->transfer_s) {
+    cost.one_way_s = *measured->transfer_s / ways;
+    return cost;
+  }
+  const Layout layout = flow.rules.mesh.within_replica(flow.layout(Flow::held(tensor)));
+  cost.buffer_bytes = ways * cost.bytes;
+  cost.one_way_s = send_s(setup, from, to, cost.bytes, replica_axes(layout, setup.shards));
+  return cost;
+}
+
+SendCost price_slowest_send(const Flow& flow, const Setup& setup, TensorId tensor) {
+  // The first stage and the last are the furthest apart, unless a slower device lies between them.
+  const StageId first{0};
+  SendCost slowest = price_send(flow, setup, tensor, first, StageId{setup.stages - 1});
+  for (DeviceKind kind{1}; kind.index < setup.cluster.kinds.size(); kind = kind.next()) {
+    const auto& stages = setup.cluster.stages;
+    const StageId other{static_cast<int>(std::ranges::find(stages, kind, &StageDevice::kind) - stages.begin())};
+    slowest.one_way_s = std::max(slowest.one_way_s, price_send(flow, setup, tensor, first, other).one_way_s);
+  }
+  return slowest;
 }
 
 }  // namespace stagecut

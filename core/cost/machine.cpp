@@ -1,6 +1,5 @@
 #include "core/cost/machine.h"
 
-#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -9,14 +8,15 @@ namespace {
 
 /// Filling and draining a tile costs as much as this many more steps of the inner dimension.
 constexpr double kTileOverheadSteps = 192;
-
 /// The last wave of tiles leaves units idle, on average as if the result had this many more elements for each FLOP/s.
 constexpr double kTailElementsPerFlops = 1.6e-9;
+/// Flash attention's products run at this share of a plain product's speed.
+constexpr double kStreamedEfficiency = 0.75;
 
 /// How many of a group's members share a node.
-double members_per_node(const Setup& setup, std::span<const Axis> axes) {
-  const int64_t node = setup.hardware.devices_per_node;
-  if (setup.devices() <= node) return static_cast<double>(size_of(axes));
+double members_per_node(const Machine& machine, std::span<const Axis> axes) {
+  const int64_t node = machine.hardware.devices_per_node;
+  if (machine.devices <= node) return static_cast<double>(size_of(axes));
   int64_t members = 1;
   for (const Axis& axis : axes) {
     if (node % axis.stride == 0) members *= std::gcd(axis.size, node / axis.stride);
@@ -24,63 +24,77 @@ double members_per_node(const Setup& setup, std::span<const Axis> axes) {
   return static_cast<double>(members);
 }
 
-}  // namespace
-
-double streaming_s(const Hardware& hardware, double bytes) {
-  return hardware.launch_s + (bytes / (hardware.memory_bytes_per_s * hardware.memory_efficiency));
-}
-
-double product_s(const Hardware& hardware, const Product& product, DType dtype, double bytes) {
-  const double peak = bytes_of(dtype) > 2 ? hardware.fp32_flops : hardware.flops;
+double arithmetic_s(const Hardware& hardware, const Kernel& kernel) {
+  const double speed = hardware.peak_flops(kernel.dtype) * hardware.matmul_efficiency;
+  const Product& product = kernel.product;
+  if (kernel.streamed) return product.flops() / (speed * kStreamedEfficiency);
   const double elements = product.batches * product.m * product.n;
   const double padded = elements + std::min(kTailElementsPerFlops * hardware.flops, 3 * elements);
-  const double compute_s = 2 * padded * (product.k + kTileOverheadSteps) / (peak * hardware.matmul_efficiency);
-  return std::max(hardware.launch_s + compute_s, streaming_s(hardware, bytes));
+  return 2 * padded * (product.k + kTileOverheadSteps) / speed;
 }
 
-double collective_s(const Setup& setup, Motion motion, double bytes, std::span<const Axis> axes) {
-  const Hardware& hardware = setup.hardware;
-  const auto members = static_cast<double>(size_of(axes));
-  if (members == 1 || motion == Motion::Slice) return 0;
-  const double local = members_per_node(setup, axes);
+}  // namespace
+
+double kernel_s(const Hardware& hardware, const Kernel& kernel) {
+  const double bytes_per_s = hardware.memory_bytes_per_s * hardware.memory_efficiency;
+  const double accumulating_s = kernel.accumulated_bytes / bytes_per_s;
+  if (kernel.bytes == 0 && kernel.product.flops() == 0) return accumulating_s;
+  return hardware.launch_s + std::max(arithmetic_s(hardware, kernel), kernel.bytes / bytes_per_s) + accumulating_s;
+}
+
+double exchange_s(const Machine& machine, const Exchange& exchange) {
+  const Hardware& hardware = machine.hardware;
+  const auto members = static_cast<double>(size_of(exchange.axes));
+  if (members == 1 || exchange.motion == Motion::Slice) return 0;
+  const double local = members_per_node(machine, exchange.axes);
   const double intra = hardware.intra_node_bytes_per_s * hardware.link_efficiency;
   const double inter = hardware.inter_node_bytes_per_s * hardware.link_efficiency;
+  const double share_bytes = exchange.bytes / members;
+  // All but an AllToAll run as rings. Between nodes there is one for each local member, so their links add up.
+  const double wire_s = exchange.motion == Motion::AllToAll
+                            ? share_bytes * std::max((local - 1) / intra, (members - local) / inter)
+                            : share_bytes * (members - 1) / (local < members ? std::min(intra, inter * local) : intra);
+  const double rounds = exchange.motion == Motion::AllReduce ? 2 : 1;
+  if (exchange.bucketed) return rounds * wire_s;
   const double latency_s =
       ((local - 1) * hardware.intra_node_latency_s) + (std::log2(members / local) * hardware.inter_node_latency_s);
-  if (motion == Motion::AllToAll) {
-    return hardware.launch_s + latency_s + (bytes / members * std::max((local - 1) / intra, (members - local) / inter));
-  }
-  // A ring. Between nodes there is one for each local member, so their links add up.
-  const double ring_s = bytes * (members - 1) / members / (local < members ? std::min(intra, inter * local) : intra);
-  return hardware.launch_s + ((motion == Motion::AllReduce ? 2 : 1) * (latency_s + ring_s));
+  return hardware.launch_s + (rounds * (latency_s + wire_s));
 }
 
-double moves_s(const Setup& setup, const Type& type, const Layout& from, const Moves& moves) {
-  double seconds = 0;
-  int64_t slices = slice_count(from);
-  for (const Move& move : coalesced(moves)) {
-    const int64_t before = std::exchange(slices, slice_count(move.after));
-    seconds +=
-        collective_s(setup, move.motion, type.bytes() / static_cast<double>(std::min(before, slices)), move.axes);
-  }
-  return seconds;
+LinkLevel link_level(const Machine& machine, const Axes& axes) {
+  return members_per_node(machine, axes) < static_cast<double>(size_of(axes)) ? LinkLevel::BetweenNodes
+                                                                              : LinkLevel::WithinNode;
 }
 
-bool share_nodes(const Setup& setup, StageId stage, StageId other) {
-  const int first = setup.rank_of(std::min(stage, other), 0, 0).index;
-  const int last = setup.rank_of(std::max(stage, other), setup.replicas - 1, setup.shards - 1).index;
-  return first / setup.hardware.devices_per_node == last / setup.hardware.devices_per_node;
+double step_s(const Machine& machine, const Step& step) {
+  return step.is_traffic() ? exchange_s(machine, *step.exchange) : kernel_s(machine.hardware, step.kernel);
 }
 
-double send_s(const Setup& setup, double bytes, const Axes& copies, bool within_node) {
-  const Hardware& hardware = setup.hardware;
-  if (within_node)
-    return hardware.intra_node_latency_s + (bytes / (hardware.intra_node_bytes_per_s * hardware.link_efficiency));
-  const double wire_s = bytes / (hardware.inter_node_bytes_per_s * hardware.link_efficiency);
-  if (setup.search != SearchKind::Megatron) return hardware.inter_node_latency_s + wire_s;
-  // Megatron has each copy send only its share, and gathers the shares again inside the receiving node.
-  return hardware.inter_node_latency_s + (wire_s / static_cast<double>(size_of(copies))) +
-         collective_s(setup, Motion::AllGather, bytes, copies);
+LinkLevel link_level(const Setup& setup, StageId stage, StageId other) {
+  const RankId first = setup.rank_of(std::min(stage, other), 0, 0);
+  const RankId last = setup.rank_of(std::max(stage, other), setup.replicas - 1, setup.shards - 1);
+  const int node = setup.cluster.hardware(stage).devices_per_node;
+  const bool alike = setup.cluster.stages[stage].kind == setup.cluster.stages[other].kind;
+  return alike && first.index / node == last.index / node ? LinkLevel::WithinNode : LinkLevel::BetweenNodes;
+}
+
+double send_s(const Setup& setup, StageId stage, StageId other, double bytes, const Axes& copies) {
+  const auto from_one_end = [&](StageId end) {
+    const Hardware& hardware = setup.cluster.hardware(end);
+    if (link_level(setup, stage, other) == LinkLevel::WithinNode)
+      return hardware.intra_node_latency_s + (bytes / (hardware.intra_node_bytes_per_s * hardware.link_efficiency));
+    const double wire_s = bytes / (hardware.inter_node_bytes_per_s * hardware.link_efficiency);
+    if (setup.search != SearchKind::Megatron) return hardware.inter_node_latency_s + wire_s;
+    // Megatron has each copy send only its share, and gathers the shares again inside the receiving node.
+    return hardware.inter_node_latency_s + (wire_s / static_cast<double>(size_of(copies))) +
+           exchange_s({hardware, setup.devices()}, {.motion = Motion::AllGather, .axes = copies, .bytes = bytes});
+  };
+  return std::max(from_one_end(stage), from_one_end(other));
+}
+
+double stage_sum_s(const Setup& setup, const std::vector<StageId>& stages, double bytes) {
+  const auto members = static_cast<double>(stages.size());
+  return 2 * (members - 1) * send_s(setup, stages.front(), stages.back(), bytes / members);
 }
 
 }  // namespace stagecut

@@ -1,29 +1,43 @@
 #pragma once
 
-#include "core/ops/op.h"
 #include "core/plan/plan.h"
-#include "core/sharding/redistribute.h"
+#include "core/step/step.h"
 
-/// How long kernels and collectives take on a plan's hardware. docs/accuracy.md explains the model.
+/// How long steps take on a plan's hardware. docs/accuracy.md explains the model.
 namespace stagecut {
 
-/// A kernel that is bound by memory.
-double streaming_s(const Hardware& hardware, double bytes);
+/// One kind of device, in a cluster of some size.
+struct Machine {
+  const Hardware& hardware;
+  int devices = 1;
+};
+
+inline Machine machine_of(const Setup& setup, DeviceKind kind) {
+  return {setup.cluster.kinds[kind], setup.devices()};
+}
+
+/// The two levels of links.
+enum class LinkLevel : uint8_t { WithinNode, BetweenNodes };
 
 /// A roofline, whose compute roof is lower for small products.
-double product_s(const Hardware& hardware, const Product& product, DType dtype, double bytes);
+double kernel_s(const Hardware& hardware, const Kernel& kernel);
 
-/// `bytes` is what one device holds at the larger end: after a gather, before a scatter. The axes number a stage's
-/// ranks, so the replicas are an axis whose stride is the number of shards.
-double collective_s(const Setup& setup, Motion motion, double bytes, std::span<const Axis> axes);
+/// Of a collective within a stage.
+double exchange_s(const Machine& machine, const Exchange& exchange);
 
-/// All the steps that take a tensor from the layout `from`.
-double moves_s(const Setup& setup, const Type& type, const Layout& from, const Moves& moves);
+/// The slowest level of links that a group along these axes uses.
+LinkLevel link_level(const Machine& machine, const Axes& axes);
 
-/// Whether each rank of one stage shares a node with its peer in another.
-bool share_nodes(const Setup& setup, StageId stage, StageId other);
+/// Of computation, or of a collective within a stage.
+double step_s(const Machine& machine, const Step& step);
 
-/// One slice, from each rank to its peer. `copies` are the axes along which the slice is the same.
-double send_s(const Setup& setup, double bytes, const Axes& copies, bool within_node);
+/// Between each rank of one stage and its peer in another.
+LinkLevel link_level(const Setup& setup, StageId stage, StageId other);
+
+/// One slice, from each rank of a stage to its peer in another. `copies` are the axes along which it is the same.
+double send_s(const Setup& setup, StageId stage, StageId other, double bytes, const Axes& copies = {});
+
+/// An AllReduce among the ranks at one position in several stages, which are ascending.
+double stage_sum_s(const Setup& setup, const std::vector<StageId>& stages, double bytes);
 
 }  // namespace stagecut

@@ -157,4 +157,20 @@ std::optional<std::vector<Ideal>> all_ideals(const Partitioning& problem,
   }
 }
 
+Weight weight_between(const Partitioning& problem, const Ideal& upper, const Ideal& lower) {
+  Weight weight = lower.weight - upper.weight;
+  for (const int index : upper.open_ties) {
+    const Tie& tie = problem.ties[index];
+    auto unit = std::ranges::lower_bound(tie.units, 64 * upper.first_word);
+    const int end = 64 * (lower.first_word + length(lower.words));
+    while (unit != tie.units.end() && *unit < end && (upper.has(*unit) || !lower.has(*unit))) ++unit;
+    if (unit != tie.units.end() && *unit < end) weight = weight + tie.again;
+  }
+  for (const int index : lower.open_ties) {
+    const Tie& tie = problem.ties[index];
+    if (!upper.has(tie.units.front())) weight = weight + tie.leaving;
+  }
+  return weight;
+}
+
 }  // namespace stagecut

@@ -36,6 +36,9 @@ struct Ideal {
   }
 };
 
+/// The weight of the piece that `lower` has beyond `upper`, which is within it.
+Weight weight_between(const Partitioning& problem, const Ideal& upper, const Ideal& lower);
+
 /// The empty ideal, the whole, and up to about `most` beginnings of the order: in each stretch, the cheapest to cut at.
 std::vector<Ideal> prefix_ideals(const Partitioning& problem, int most);
 

@@ -65,25 +65,10 @@ class Programme {
     double squares = 0;
   };
 
-  Weight piece_between(const Ideal& upper, const Ideal& lower) const {
-    Weight weight = lower.weight - upper.weight;
-    for (const int index : upper.open_ties) {
-      const Tie& tie = problem_.ties[index];
-      auto unit = std::ranges::lower_bound(tie.units, 64 * upper.first_word);
-      const int end = 64 * (lower.first_word + length(lower.words));
-      while (unit != tie.units.end() && *unit < end && (upper.has(*unit) || !lower.has(*unit))) ++unit;
-      if (unit != tie.units.end() && *unit < end) weight = weight + tie.again;
-    }
-    for (const int index : lower.open_ties) {
-      const Tie& tie = problem_.ties[index];
-      if (!upper.has(tie.units.front())) weight = weight + tie.leaving;
-    }
-    return weight;
-  }
-
   State best_way_to(int index, int piece, double bound, Aim aim) {
     const bool evenly = aim == Aim::Even;
-    const double capacity_bytes = aim == Aim::Relaxed ? kInfinite : problem_.capacity_bytes;
+    const double capacity_bytes =
+        aim == Aim::Relaxed ? kInfinite : problem_.capacity_bytes * problem_.device(piece).room;
     const Ideal& lower = ideals_[index];
     const std::vector<State>& above = levels_.back();
     State best{.ideal = index, .load = lower.weight.load, .bottleneck = bound, .squares = kInfinite};
@@ -95,7 +80,8 @@ class Programme {
       if (from->bottleneck > limit) continue;
       const Ideal& upper = ideals_[from->ideal];
       if ((upper.size == lower.size && aim != Aim::Relaxed) || !upper.is_within(lower)) continue;
-      const Weight weight = piece_between(upper, lower);
+      Weight weight = weight_between(problem_, upper, lower);
+      weight.load *= problem_.device(piece).slowness;
       work_ += length(upper.open_ties);
       if (weight.load > limit || weight.fixed_bytes + (problem_.in_flight[piece] * weight.saved_bytes) > capacity_bytes)
         continue;
@@ -137,7 +123,9 @@ double total_load(const Partitioning& problem) {
 }
 
 double simple_bound(const Partitioning& problem) {
-  return std::max(total_load(problem) / problem.pieces(), std::ranges::max(problem.weights, {}, &Weight::load).load);
+  double speed = 0;
+  for (int piece = 0; piece < problem.pieces(); ++piece) speed += 1 / problem.device(piece).slowness;
+  return std::max(total_load(problem) / speed, std::ranges::max(problem.weights, {}, &Weight::load).load);
 }
 
 double bound_below(const Partition& best, const Partitioning& problem) {

@@ -31,6 +31,12 @@ struct Tie {
   Weight leaving;          ///< paid by the first piece if there is a later one
 };
 
+/// A piece's device, against the fastest and the largest.
+struct PieceDevice {
+  double slowness = 1;  ///< at least 1
+  double room = 1;      ///< its share of the capacity
+};
+
 struct Partitioning {
   std::vector<Weight> weights;  ///< of the units, which are in running order
   std::vector<std::vector<int>> successors;
@@ -38,7 +44,9 @@ struct Partitioning {
   std::vector<Tie> ties;
   std::vector<double> in_flight;  ///< for each piece
   double capacity_bytes = std::numeric_limits<double>::infinity();
+  std::vector<PieceDevice> devices;  ///< for each piece, or none if all are alike
 
+  PieceDevice device(int piece) const { return devices.empty() ? PieceDevice{} : devices[piece]; }
   int units() const { return static_cast<int>(weights.size()); }
   int pieces() const { return static_cast<int>(in_flight.size()); }
 };

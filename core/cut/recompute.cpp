@@ -5,13 +5,14 @@
 
 namespace stagecut {
 
-std::vector<int> fit_recomputation(const Graph& graph, Plan plan, const Costs& costs, bool alike) {
+std::vector<int> fit_recomputation(const Graph& graph, Plan plan, const Costs& costs, bool alike,
+                                   FragmentCache& cache) {
   const auto stages = plan.setup.stage_ids();
   std::vector<int>& counts = plan.cut.recompute_layers;
   counts.assign(plan.setup.pieces(), 0);
-  const Analysis plain = measure(graph, plan, costs);
+  const Analysis plain = measure(graph, plan, costs, cache);
   const auto fits = [&](const Analysis& analysis, StageId stage) {
-    return analysis.stages[stage].memory.peak() <= plan.setup.usable_bytes;
+    return analysis.stages[stage].memory.peak() <= plan.setup.usable_bytes(stage);
   };
 
   // A stage's layers go to its pieces in turn, earliest first, since those hold most micro-batches.
@@ -33,9 +34,14 @@ std::vector<int> fit_recomputation(const Graph& graph, Plan plan, const Costs& c
   const auto middle = [&](StageId stage) { return (too_few[stage] + enough[stage]) / 2; };
   while (std::ranges::any_of(stages, open)) {
     for (const StageId stage : stages) deal(stage, middle(stage));
-    const Analysis tried = measure(graph, plan, costs);
+    const Analysis tried = measure(graph, plan, costs, cache);
     for (const StageId stage : stages) {
-      if (open(stage)) (fits(tried, stage) ? enough : too_few)[stage] = middle(stage);
+      if (!open(stage)) continue;
+      if (fits(tried, stage)) {
+        enough[stage] = middle(stage);
+      } else {
+        too_few[stage] = middle(stage);
+      }
     }
   }
   for (const StageId stage : stages) deal(stage, enough[stage]);

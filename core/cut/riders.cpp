@@ -25,7 +25,10 @@ std::vector<int> find_hosts(const Partitioning& problem) {
 
 WithoutRiders merge_riders(const Partitioning& problem) {
   const std::vector<int> hosts = find_hosts(problem);
-  WithoutRiders merged{{.ties = problem.ties, .in_flight = problem.in_flight, .capacity_bytes = problem.capacity_bytes},
+  WithoutRiders merged{{.ties = problem.ties,
+                        .in_flight = problem.in_flight,
+                        .capacity_bytes = problem.capacity_bytes,
+                        .devices = problem.devices},
                        hosts};
   Partitioning& smaller = merged.problem;
   for (int unit = 0; unit < problem.units(); ++unit) {

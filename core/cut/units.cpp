@@ -6,7 +6,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
-#include "core/pipeline/colour.h"
+#include "core/graph/layers.h"
 
 namespace stagecut {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "core/analysis/figures.h"
+#include "core/analysis/ledger.h"
 #include "core/base/lists.h"
 
 namespace stagecut {
@@ -35,14 +35,18 @@ class SharedWeights {
  public:
   explicit SharedWeights(Partitioning& problem) : problem_(problem) {}
 
-  void add(std::vector<int> units, const Weight& weight) {
+  void add(std::vector<int> units, const Weight& weight) { add(std::move(units), weight, weight); }
+
+  /// The first piece pays `first`, and each later one `again`.
+  void add(std::vector<int> units, const Weight& first, const Weight& again) {
     sort_unique(units);
-    if (units.size() == 1) problem_.weights[units[0]] = problem_.weights[units[0]] + weight;
+    if (units.size() == 1) problem_.weights[units[0]] = problem_.weights[units[0]] + first;
     if (units.size() < 2) return;
     const auto [entry, is_new] = ties_.try_emplace(units, length(problem_.ties));
     if (is_new) problem_.ties.push_back({units});
     Tie& tie = problem_.ties[entry->second];
-    tie.first = tie.again = tie.first + weight;
+    tie.first = tie.first + first;
+    tie.again = tie.again + again;
   }
 
  private:
@@ -50,87 +54,158 @@ class SharedWeights {
   std::map<std::vector<int>, int> ties_;
 };
 
-void add_tensors(const Graph& graph, const Costs& costs, const Units& units, Partitioning& problem) {
-  for (const TensorId id : graph.tensors.ids()) {
-    const Tensor& tensor = graph[id];
-    if (!tensor.producer || units.of[tensor.producer] == kNoUnit) continue;
-    std::vector<int> touching = mapped(tensor.consumers, [&](NodeId reader) { return units.of[reader]; });
-    touching.push_back(units.of[tensor.producer]);
-    sort_unique(touching);
-    const TensorCost& cost = costs.tensors[id];
-    const Weight crossing{cost.transfer_s, cost.measured ? 0 : (cost.returns_gradient ? 2 : 1) * cost.bytes};
-    if (touching.size() > 1)
-      problem.ties.push_back({.units = std::move(touching), .again = crossing, .leaving = crossing});
+std::vector<int> payers_of_all(const Table<NodeId, std::vector<int>>& payers, std::span<const NodeId> nodes) {
+  std::vector<int> units;
+  for (const NodeId node : nodes) append(units, payers[node]);
+  return units;
+}
+
+/// How long each kind of device takes over the whole graph.
+Table<DeviceKind, double> device_times(const Costs& costs) {
+  Table<DeviceKind, double> seconds(costs.devices.size());
+  for (const DeviceKind kind : seconds.ids()) {
+    for (const SegmentId id : costs.flow.segments.ids())
+      seconds[kind] += costs.segment(id, Mode::Stored, kind)->serial_s;
   }
+  return seconds;
 }
 
-/// A piece needs the largest temporary of its units, which is no sum. The usual one comes off the capacity, and a unit
-/// with a larger one, like the loss, carries the excess.
-void add_temporaries(Values temporaries, Partitioning& problem) {
-  Values sorted = temporaries;
-  std::ranges::sort(sorted);
-  const double usual = sorted[sorted.size() - 1 - std::min<size_t>(2, sorted.size() / 2)];
-  problem.capacity_bytes -= usual;
-  for (int unit = 0; unit < problem.units(); ++unit)
-    problem.weights[unit].fixed_bytes += std::max(temporaries[unit] - usual, 0.0);
-}
+class TimeWeigher {
+ public:
+  TimeWeigher(const Plan& plan, const Costs& costs, const Units& units)
+      : plan_(plan),
+        setup_(plan.setup),
+        costs_(costs),
+        flow_(costs.flow),
+        units_(units),
+        payers_(payers_of(flow_.graph, units)),
+        weights_{weightless(units, setup_.pieces()), costs.devices.size() == 1, Values(units.count())},
+        shared_(weights_.bounds) {}
 
-Values in_flight_by_piece(const Setup& setup) {
-  Values in_flight(setup.pieces());
-  for (const auto& order : setup.schedule->orders) {
-    std::set<int> held;
-    int total = 0;
-    int most = 0;
-    for (const Action& action : order) {
-      const int change = action.pass == Pass::Forward ? 1 : (action.pass == Pass::InputGrad ? 0 : -1);
-      held.insert(action.piece.index);
-      most = std::max(most, total += change);
+  TimeWeights run() && {
+    add_devices();
+    for (const SegmentId id : flow_.segments.ids()) add_segment(id);
+    for (auto& [storage, kept] : kept_ports_) shared_.add(std::move(kept.second), {.saved_bytes = kept.first});
+    for (const TensorId id : flow_.graph.tensors.ids()) {
+      add_state(id);
+      if (setup_.stages > 1) add_transfer(id);
     }
-    for (const int piece : held) in_flight[piece] = static_cast<double>(most) / length(held);
+    return std::move(weights_);
   }
-  return in_flight;
-}
+
+ private:
+  bool has_chunks() const { return setup_.pieces() > setup_.stages; }
+
+  void add_devices() {
+    const Table<DeviceKind, double> seconds = device_times(costs_);
+    fastest_ = std::ranges::min(seconds.ids(), {}, [&](DeviceKind kind) { return seconds[kind]; });
+    Partitioning& bounds = weights_.bounds;
+    bounds.capacity_bytes = setup_.cluster.most_usable_bytes();
+    const Table<StageId, InFlight> in_flight = in_flight_under(*setup_.schedule);
+    for (const PieceId piece : setup_.piece_ids()) {
+      const StageId stage = setup_.stage_of(piece);
+      const StageDevice& device = setup_.cluster.stages[stage];
+      bounds.in_flight[piece.index] = in_flight[stage].most_of(index_of(in_flight[stage].pieces, piece));
+      bounds.devices.push_back({seconds[fastest_] > 0 ? seconds[device.kind] / seconds[fastest_] : 1,
+                                device.usable_bytes / bounds.capacity_bytes});
+    }
+  }
+
+  std::vector<int> payers(OperationId id) const {
+    const Operation& operation = flow_.operations[id];
+    return operation.redistributes() ? payers_of_all(payers_, operation.readers) : payers_[operation.node];
+  }
+
+  /// Where some layers may be recomputed, none takes less time than without that, or less memory than the best way.
+  const SegmentCost& most_frugal(SegmentId id) const {
+    const auto kept_bytes = [](const SegmentCost* cost) {
+      double bytes = cost->memory.saved_bytes;
+      for (const PortMemory& port : cost->memory.ports) bytes += port.kept_by >= 0 ? port.bytes : 0;
+      return bytes;
+    };
+    const bool may_recompute = plan_.request.recompute == Recompute::Auto || !plan_.request.recompute_layers.empty();
+    const SegmentCost* usual = costs_.segment(id, usual_mode(plan_), fastest_).get();
+    const SegmentCost* recomputed = costs_.segment(id, Mode::Recomputed, fastest_).get();
+    return may_recompute && kept_bytes(recomputed) < kept_bytes(usual) ? *recomputed : *usual;
+  }
+
+  void add_segment(SegmentId id) {
+    const Segment& segment = flow_.segments[id];
+    const SegmentCost& timed = *costs_.segment(id, usual_mode(plan_), fastest_);
+    const SegmentCost& frugal = most_frugal(id);
+    const SegmentMemory& memory = frugal.memory;
+    const double temporary_bytes =
+        std::max(memory.rise_bytes[Pass::Backward], memory.rise_bytes[Pass::Forward] - memory.saved_bytes);
+    for (int place = 0; place < segment.size; ++place) {
+      std::vector<int> units = payers({segment.first.index + place});
+      for (const int unit : units)
+        weights_.temporary_bytes[unit] = std::max(weights_.temporary_bytes[unit], temporary_bytes);
+      const Amounts& amounts = timed.operations[place];
+      shared_.add(std::move(units),
+                  {amounts.forward_s + amounts.backward_s, amounts.state_bytes, frugal.operations[place].saved_bytes});
+    }
+    for (int i = 0; i < length(memory.ports); ++i) {
+      const PortMemory& port = memory.ports[i];
+      if (port.kept_by < 0 || port.bytes == 0) continue;
+      const VersionId storage = flow_.versions[segment.ports[i].version].storage;
+      auto& [bytes, keepers] = kept_ports_.try_emplace(storage, port.bytes, std::vector<int>()).first->second;
+      bytes = std::min(bytes, port.bytes);
+      append(keepers, payers({segment.first.index + port.kept_by}));
+    }
+  }
+
+  void add_state(TensorId id) {
+    const UpdateCost* update = costs_.update(id);
+    if (update == nullptr) return;
+    // Two pieces may be on one stage, which holds it once.
+    const Weight state{.fixed_bytes = update->state.total()};
+    shared_.add(payers_of_all(payers_, flow_.graph[id].consumers), state, has_chunks() ? Weight{} : state);
+  }
+
+  void add_transfer(TensorId id) {
+    const Tensor& tensor = flow_.graph[id];
+    if (!tensor.producer || units_.of[tensor.producer] == kNoUnit) return;
+    std::vector<int> touching = mapped(tensor.consumers, [&](NodeId reader) { return units_.of[reader]; });
+    touching.push_back(units_.of[tensor.producer]);
+    sort_unique(touching);
+    if (touching.size() < 2) return;
+    const SendCost cost = price_slowest_send(flow_, setup_, id);
+    const Weight crossing{cost.both_ways_s(), has_chunks() ? 0 : cost.buffer_bytes};
+    weights_.bounds.ties.push_back({.units = std::move(touching), .again = crossing, .leaving = crossing});
+  }
+
+  const Plan& plan_;
+  const Setup& setup_;
+  const Costs& costs_;
+  const Flow& flow_;
+  const Units& units_;
+  Table<NodeId, std::vector<int>> payers_;
+  TimeWeights weights_;
+  SharedWeights shared_;
+  DeviceKind fastest_;
+  std::map<VersionId, std::pair<double, std::vector<int>>> kept_ports_;  ///< their bytes and their keepers, by storage
+};
 
 }  // namespace
 
-Partitioning weigh_by_time(const Graph& graph, const Plan& plan, const Costs& costs, const Units& units) {
-  const Setup& setup = plan.setup;
-  const Mode time_mode = setup.training ? usual_mode(plan.request) : Mode::Stored;
-  const bool may_recompute =
-      setup.training && (plan.request.recompute == Recompute::Auto || !plan.request.recompute_layers.empty());
-  const Mode memory_mode = may_recompute ? Mode::Recomputed : time_mode;
+TimeWeights weigh_by_time(const Plan& plan, const Costs& costs, const Units& units) {
+  return TimeWeigher(plan, costs, units).run();
+}
 
-  Partitioning problem = weightless(units, setup.pieces());
-  problem.in_flight = in_flight_by_piece(setup);
-  problem.capacity_bytes = setup.usable_bytes;
-  SharedWeights shared(problem);
-  const auto payers = payers_of(graph, units);
-  const auto weight_of = [](const Amounts& amounts, bool again) {
-    return Weight{((again ? 2 : 1) * amounts.forward_s) + amounts.backward_s, amounts.static_bytes(),
-                  amounts.saved_bytes};
-  };
-  Table<ChargeId, std::vector<int>> charged(costs.charges.size());
-  Table<ChargeId, bool> repeated(costs.charges.size());
-  Values temporaries(units.count());
-  for (const NodeId id : graph.nodes.ids()) {
-    const NodeCost& cost = costs.nodes[id];
-    const bool again = runs_again(graph[id], cost, time_mode);
-    shared.add(payers[id], weight_of(cost.own, again));
-    for (const ChargeId charge : cost.charges) {
-      append(charged[charge], payers[id]);
-      if (again) repeated[charge] = true;
-    }
-    for (const ChargeId charge : cost.kept_in(memory_mode)) append(charged[charge], payers[id]);
-    const double rebuilt_bytes =
-        graph[id].layer >= 0 ? costs.rebuilt_bytes[graph[id].layer][static_cast<int>(memory_mode)] : 0;
-    for (const int unit : payers[id])
-      temporaries[unit] = std::max(temporaries[unit], cost.scratch_bytes + rebuilt_bytes);
+Partitioning estimated_problem(const TimeWeights& weights, const Setup& setup) {
+  Partitioning problem = weights.bounds;
+  // A piece needs the largest temporary of its units, which is no sum. The usual one comes off the capacity, and a unit
+  // with a larger one, like the loss, carries the excess.
+  Values sorted = weights.temporary_bytes;
+  std::ranges::sort(sorted);
+  const double usual = sorted[sorted.size() - 1 - std::min<size_t>(2, sorted.size() / 2)];
+  for (int unit = 0; unit < problem.units(); ++unit)
+    problem.weights[unit].fixed_bytes += std::max(weights.temporary_bytes[unit] - usual, 0.0);
+  problem.capacity_bytes = (problem.capacity_bytes - usual) * setup.stages / setup.pieces();
+  for (const InFlight& stage : in_flight_under(*setup.schedule)) {
+    for (const PieceId piece : stage.pieces)
+      problem.in_flight[piece.index] = static_cast<double>(stage.most_in_all()) / length(stage.pieces);
   }
-  for (const ChargeId id : costs.charges.ids())
-    shared.add(std::move(charged[id]), weight_of(costs.charges[id], repeated[id]));
-  if (setup.stages > 1) add_tensors(graph, costs, units, problem);
-  add_temporaries(std::move(temporaries), problem);
-  problem.capacity_bytes *= static_cast<double>(setup.stages) / setup.pieces();
   return problem;
 }
 
@@ -151,16 +226,15 @@ Partitioning weigh_by_count(const Graph& graph, const Units& units, int pieces) 
   return problem;
 }
 
-Partitioning weigh_by_parameters(const Graph& graph, const Costs& costs, const Units& units, int pieces) {
+Partitioning weigh_by_parameters(const Costs& costs, const Units& units, int pieces) {
+  const Graph& graph = costs.flow.graph;
   Partitioning problem = weightless(units, pieces);
   SharedWeights shared(problem);
   const auto payers = payers_of(graph, units);
-  for (const NodeId id : graph.nodes.ids()) shared.add(payers[id], {costs.nodes[id].own.weight_bytes});
+  for (const NodeId id : graph.nodes.ids()) shared.add(payers[id], {costs.amounts(id).state_bytes});
   for (const Tensor& tensor : graph.tensors) {
-    if (tensor.kind != TensorKind::Parameter) continue;
-    std::vector<int> users;
-    for (const NodeId reader : tensor.consumers) append(users, payers[reader]);
-    shared.add(std::move(users), {tensor.type.bytes()});
+    if (tensor.kind == TensorKind::Parameter)
+      shared.add(payers_of_all(payers, tensor.consumers), {tensor.type.bytes()});
   }
   for (Weight& weight : problem.weights) weight.load += 1;  // so that units without parameters spread out too
   return problem;

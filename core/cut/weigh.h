@@ -6,14 +6,24 @@
 
 namespace stagecut {
 
-/// The problem whose loads are those of `analyse`, and whose memory is close to that of `analyse`. It is exact for
-/// weights and activations with one chunk. With more, each piece gets an equal share of its stage's memory.
-Partitioning weigh_by_time(const Graph& graph, const Plan& plan, const Costs& costs, const Units& units);
+/// What the analysis finds for a piece, as sums over its units.
+struct TimeWeights {
+  /// No piece takes less time or memory than this says. Loads are exact unless a cut parts traffic from the computation
+  /// that hid it. Memory leaves out temporaries, and what a stage's other pieces hold.
+  Partitioning bounds;
+  bool loads_are_bounds = true;  ///< on unequal devices they are only estimates
+  Values temporary_bytes;        ///< for each unit
+};
+
+TimeWeights weigh_by_time(const Plan& plan, const Costs& costs, const Units& units);
+
+/// The same loads with a likely figure for memory, in which each piece has an equal share of its stage.
+Partitioning estimated_problem(const TimeWeights& weights, const Setup& setup);
 
 /// Loads are layer counts, or operator counts if the units are operators. There is no memory limit.
 Partitioning weigh_by_count(const Graph& graph, const Units& units, int pieces);
 
 /// Loads are the bytes of parameters. There is no memory limit.
-Partitioning weigh_by_parameters(const Graph& graph, const Costs& costs, const Units& units, int pieces);
+Partitioning weigh_by_parameters(const Costs& costs, const Units& units, int pieces);
 
 }  // namespace stagecut

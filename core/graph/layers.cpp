@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/base/lists.h"
+#include "core/graph/queries.h"
 
 namespace stagecut {
 namespace {
@@ -109,6 +110,40 @@ class LayerFinder {
 
 std::vector<ScopeId> find_layers(const Graph& graph) {
   return LayerFinder(graph).find();
+}
+
+Table<NodeId, int> layer_slots(const Graph& graph) {
+  const int layers = length(graph.layers);
+  const int mtp = layers + 1;
+  const int head = layers + 2;
+  const ScopeId mtp_scope = graph.transformer ? graph.find_scope(graph.transformer->names.root + ".mtp") : ScopeId{};
+  const auto in_mtp = [&](NodeId id) { return mtp_scope && is_within(graph, graph[id].scope, mtp_scope); };
+
+  Table<NodeId, int> slots(graph.nodes.size(), kNoSlot);
+  for (const NodeId id : graph.nodes.ids()) {
+    if (graph[id].derived) continue;
+    int latest = kNoSlot;
+    graph.for_producers(id, [&](NodeId producer) { latest = std::max(latest, slots[producer]); });
+    if (graph[id].layer >= 0) {
+      slots[id] = std::max(latest, graph[id].layer + 1);
+    } else if (in_mtp(id)) {
+      slots[id] = mtp;
+    } else {
+      slots[id] = latest >= layers ? head : latest;
+    }
+  }
+  for (const NodeId id : graph.nodes.ids() | std::views::reverse) {
+    if (graph[id].derived) continue;
+    int first = head;
+    bool is_read = false;
+    graph.for_consumers(id, [&](NodeId consumer) {
+      first = std::min(first, slots[consumer]);
+      is_read = true;
+    });
+    if (slots[id] == kNoSlot) slots[id] = first > 1 && is_read ? first : 0;
+    slots[id] = std::min(slots[id], first);
+  }
+  return slots;
 }
 
 }  // namespace stagecut

@@ -11,4 +11,10 @@ namespace stagecut {
 /// count only where the model has nothing better. The order is that of the scope tree.
 std::vector<ScopeId> find_layers(const Graph& graph);
 
+inline constexpr int kNoSlot = -1;
+
+/// Each node's place in the sequence: before the layers (0), with layer i (i + 1), in a multi-token-prediction layer
+/// (layers + 1), or after them all (layers + 2). It never decreases along an edge. Derived nodes have kNoSlot.
+Table<NodeId, int> layer_slots(const Graph& graph);
+
 }  // namespace stagecut

@@ -68,7 +68,7 @@ Figures figures_of(const Solution& solution) {
   double shared = 0;
   for (const Transfer& transfer : analysis.transfers) (transfer.parameter ? shared : traffic) += transfer.bytes;
   double collectives = 0;
-  for (const PieceFigures& piece : analysis.pieces) collectives += piece.communication_s;
+  for (const PieceFigures& piece : analysis.pieces) collectives += piece.communication_s();
   const double mean = std::accumulate(analysis.stages.begin(), analysis.stages.end(), 0.0,
                                       [](double sum, const StageFigures& stage) { return sum + stage.load_s; }) /
                       setup.stages;
@@ -84,8 +84,8 @@ Figures figures_of(const Solution& solution) {
       {"slowest", plain_figure(analysis.slowest_stage.index)},
       {"imbalance", share_figure(mean > 0 ? (analysis.stages[analysis.slowest_stage].load_s / mean) - 1 : 0)},
       {"peak", size_figure(analysis.peak_bytes)},
-      {"limit", size_figure(setup.usable_bytes)},
-      {"fullness", share_figure(analysis.peak_bytes / setup.usable_bytes)},
+      {"limit", size_figure(analysis.usable_bytes)},
+      {"fullness", share_figure(analysis.peak_bytes / analysis.usable_bytes)},
       {"traffic", size_figure(traffic)},
       {"shared", size_figure(shared)},
       {"transfers", plain_figure(length(analysis.transfers))},

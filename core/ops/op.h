@@ -45,7 +45,6 @@ struct Work {
   double extra_bytes = 0;    ///< more memory traffic; negative if an operand is read only in part
   double kept_bytes = 0;     ///< kept for the backward pass besides operands and results: masks, indices, statistics
   double scratch_bytes = 0;  ///< needed only while it runs
-  double synced_bytes = 0;   ///< all-reduced if a Synced factor is split
 };
 
 /// The tensors that an operator's backward pass reads, as PyTorch's autograd has it.
@@ -78,7 +77,8 @@ enum class Family : uint8_t {
   Routing,
 };
 
-/// Writes the steps with which one device runs its part of a sharded operator.
+/// Writes the forward steps with which one device runs its part of a sharded operator. The backward steps follow from
+/// the definitions of the operators that it uses.
 class Lowering {
  public:
   virtual ~Lowering() = default;
@@ -86,27 +86,25 @@ class Lowering {
   virtual const Call& whole() const = 0;
   virtual const Call& local() const = 0;
   virtual const Rule& rule() const = 0;
-  virtual const std::vector<TensorId>& inputs() const = 0;
+  virtual const std::vector<BufferId>& inputs() const = 0;
   virtual int64_t count(int factor) const = 0;
   virtual int64_t coordinate(int factor) const = 0;
 
-  virtual std::vector<TensorId> emit_all(std::string_view op, std::vector<TensorId> operands, Attrs attrs,
-                                         int results) = 0;
-  virtual TensorId scalar(double value, DType dtype) = 0;
-
-  /// Combines `tensor` across the devices that split Synced factors. `how` is Sum or Max.
-  virtual TensorId synchronise(TensorId tensor, Role how) = 0;
-
+  /// A step of another operator, with one result.
+  virtual BufferId emit(std::string_view op, std::vector<BufferId> operands, Attrs attrs) = 0;
+  /// The operator itself, under the name `op`, on `operands` and with `attrs` in place of its own.
+  virtual std::vector<BufferId> run_as(std::string_view op, std::vector<BufferId> operands, Attrs attrs) = 0;
+  virtual BufferId scalar(double value, DType dtype) = 0;
+  /// Combines `tensor` across the devices that split Synced factors. `how` is Sum or Max. A maximum gets no gradient,
+  /// so it may serve only as a shift that cancels out.
+  virtual BufferId synchronise(BufferId tensor, Role how) = 0;
   /// Widens dimension `dim` by the borders of the neighbours along `factor`, and by zeros at the two ends.
-  virtual TensorId exchange_halo(TensorId tensor, int factor, int dim, int64_t before, int64_t after) = 0;
+  virtual BufferId exchange_halo(BufferId tensor, int factor, int dim, int64_t before, int64_t after) = 0;
 
-  TensorId emit(std::string_view op, std::vector<TensorId> operands, Attrs attrs = {}) {
-    return emit_all(op, std::move(operands), std::move(attrs), 1).front();
-  }
+  BufferId emit(std::string_view op, std::vector<BufferId> operands) { return emit(op, std::move(operands), {}); }
 
-  /// The operator itself, on `operands` and with `attrs` in place of its own.
-  std::vector<TensorId> run(std::vector<TensorId> operands, Attrs attrs) {
-    return emit_all(whole().op, std::move(operands), std::move(attrs), static_cast<int>(whole().outputs.size()));
+  std::vector<BufferId> run(std::vector<BufferId> operands, Attrs attrs) {
+    return run_as(whole().op, std::move(operands), std::move(attrs));
   }
 
   /// The number of devices over which factors of this role are split.
@@ -145,7 +143,7 @@ struct OpDef {
   bool reads_only_shapes = false;  ///< `evaluate` needs no values
 
   /// Null if a device just runs the operator on its slices.
-  std::vector<TensorId> (*lower)(Lowering&) = nullptr;
+  std::vector<BufferId> (*lower)(Lowering&) = nullptr;
 };
 
 }  // namespace stagecut

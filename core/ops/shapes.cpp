@@ -95,7 +95,7 @@ Rule leading_rule(const Call& call, int operands) {
   return rule;
 }
 
-TensorId added_once(Lowering& lowering, TensorId bias, int factor) {
+BufferId added_once(Lowering& lowering, BufferId bias, int factor) {
   if (lowering.count(factor) == 1) return bias;
   const double share = lowering.coordinate(factor) == 0 ? 1 : 0;
   return lowering.emit("Mul", {bias, lowering.scalar(share, lowering.whole().outputs[0].dtype)});

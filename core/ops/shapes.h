@@ -45,7 +45,7 @@ Rule unsplit_rule(const Call& call);
 Rule leading_rule(const Call& call, int operands);
 
 /// `bias` on the first device along `factor`, and zeros on the others, so that the partial sums hold it once.
-TensorId added_once(Lowering& lowering, TensorId bias, int factor);
+BufferId added_once(Lowering& lowering, BufferId bias, int factor);
 
 /// Where the element at `index` lies. An operand of lower rank, or with extents of 1, is broadcast.
 int64_t offset_in(const Shape& shape, std::span<const int64_t> index);

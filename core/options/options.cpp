@@ -7,6 +7,7 @@
 #include "core/base/units.h"
 #include "core/options/option_kinds.h"
 #include "core/plan/hardware.h"
+#include "core/plan/parallelism.h"
 #include "core/sharding/notation.h"
 #include "core/trainers/table.h"
 
@@ -32,8 +33,8 @@ Attachment load_file(const std::string& path) {
 Attachment load_hardware(const std::string& name) {
   std::error_code ignored;
   if (contains(hardware_preset_names(), lower(name)) || !std::filesystem::exists(name, ignored)) {
-    hardware_preset(name);
-    return {lower(name)};
+    hardware_presets(name);
+    return {replace_all(lower(name), " ", "")};
   }
   Attachment file = load_file(name);
   within(name, [&] { parse_hardware(file.text); });
@@ -43,6 +44,30 @@ Attachment load_hardware(const std::string& name) {
 std::string exact_size(double bytes) {
   const double gib = bytes / 0x1p30;
   return gib * 1000 == std::round(gib * 1000) ? fmt::format("{}GiB", gib) : fmt::format("{}", bytes);
+}
+
+constexpr std::array kOverlaps = {std::pair{Parallelism::Replica, &Overlap::replica},
+                                  std::pair{Parallelism::Pipeline, &Overlap::pipeline}};
+
+Overlap parse_overlap(const std::string& text) {
+  const Strings names = mapped(kOverlaps, [](const auto& each) { return std::string(name_of(each.first)); });
+  Overlap overlap;
+  if (lower(trim(text)) == "none") return overlap;
+  for (const std::string_view word : split(text, ',')) {
+    const int index = index_of(names, lower(trim(word)));
+    if (index < 0)
+      fail("'{}' is not one of {}; write a comma list of those, or none", word, listed(names, length(names), "or"));
+    overlap.*kOverlaps[index].second = true;
+  }
+  return overlap;
+}
+
+std::string overlap_text(Overlap overlap) {
+  Strings names;
+  for (const auto& [kind, member] : kOverlaps) {
+    if (overlap.*member) names.emplace_back(name_of(kind));
+  }
+  return names.empty() ? "none" : join(names, ",");
 }
 
 std::vector<Option> model_options() {
@@ -67,8 +92,9 @@ std::vector<Option> model_options() {
 }
 
 std::vector<Option> cluster_options() {
-  Option hardware =
-      kinds::file({"hardware", "NAME|FILE", "A preset or a hardware file."}, FIELD(hardware), load_hardware);
+  Option hardware = kinds::file(
+      {"hardware", "NAME|FILE", "A preset, a comma list of presets with one for each stage, or a hardware file."},
+      FIELD(hardware), load_hardware);
   hardware.choices = hardware_preset_names();
   return {
       kinds::integer({"stages", "P", "Pipeline stages (from the labels or layers; otherwise 4)."}, FIELD(stages), 1,
@@ -80,8 +106,10 @@ std::vector<Option> cluster_options() {
       kinds::integer({"replicas", "D", "Data-parallel copies of the pipeline (1)."}, FIELD(replicas), 1,
                      limits::kDevices),
       hardware,
-      kinds::value({"memory", "SIZE", "Memory of one device, such as 40GiB (the hardware's)."}, FIELD(memory_bytes),
-                   &parse_bytes, &exact_size),
+      kinds::value(
+          {"memory", "SIZE", "Memory of one device, such as 40GiB, or a comma list by stage (the hardware's)."},
+          FIELD(memory_bytes), [](const std::string& text) { return mapped(split(text, ','), parse_bytes); },
+          [](const std::vector<double>& sizes) { return join(mapped(sizes, exact_size), ","); }),
       kinds::value({"reserve", "SHARE", "Memory kept back for the runtime (10%)."}, FIELD(reserve), &parse_fraction,
                    [](double share) { return fmt::format("{}", share); }),
       kinds::one_of("trainer", trainer_names(), "Keeps the plan to what this trainer can run.", FIELD(trainer)),
@@ -177,6 +205,8 @@ std::vector<Option> training_options() {
       kinds::choice<Optimizer>("optimizer", "adam|sgd", "Decides the optimizer's state.", FIELD(optimizer)),
       kinds::integer({"zero", "0..3", "Shards optimizer state, then gradients, then weights over their copies (0)."},
                      FIELD(zero), 0, 3),
+      kinds::value({"overlap", "LIST", "The traffic that runs beside computation: dp and pp, or none (none)."},
+                   FIELD(overlap), &parse_overlap, &overlap_text),
       kinds::flag("inference", "Plans forward passes only.", FIELD(inference)),
   };
 }

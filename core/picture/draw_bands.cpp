@@ -51,7 +51,7 @@ bool shows_handle(const GraphShot& shot, int boundary) {
 void draw_band_figures(Drawing& drawing, const GraphShot& shot, PieceId piece, Point at) {
   const Analysis& analysis = *shot.solution.analysis;
   const double peak = analysis.stages[analysis.pieces[piece].stage].memory.peak();
-  const bool over = peak > shot.solution.plan.setup.usable_bytes;
+  const bool over = peak > shot.solution.plan.setup.usable_bytes(analysis.pieces[piece].stage);
   at.x += 10 + drawing.text(at, format_seconds(analysis.pieces[piece].load_s), {shot.palette.ink, kDetailFont});
   const Font font{kDetailFont.size, over};
   std::string memory = format_bytes(peak);

@@ -16,23 +16,38 @@ bool is_inside(const Scene& scene, NodeId node, BoxId outer) {
   return box == outer;
 }
 
-/// The collectives that a tensor goes through on its way along a wire.
-Moves moves_on(const GraphShot& shot, const Wire& wire) {
+/// What a badge says of the collectives that a tensor goes through on its way along a wire.
+struct WireMoves {
+  Moves moves;
+  int readers = 1;  ///< that share them
+};
+
+WireMoves moves_on(const GraphShot& shot, const Wire& wire) {
   const Scene& scene = shot.scene;
   const Graph& graph = *shot.solution.graph;
-  Moves moves;
-  if (const NodeId producer = graph[wire.tensor].producer; producer && is_inside(scene, producer, wire.from)) {
-    const auto& sharding = shot.solution.costs->nodes[producer].sharding;
-    const int result = index_of(graph[producer].outputs, wire.tensor);
-    if (sharding && result < length(sharding->resolution)) moves = sharding->resolution[result];
-  }
+  const Placement& placement = shot.solution.analysis->placement;
+  WireMoves found;
+  // What several wires share is drawn on the one to its first reader.
+  const auto is_first_of = [&](std::span<const NodeId> readers) {
+    return !readers.empty() && is_inside(scene, readers.front(), wire.to);
+  };
+  if (const NodeId producer = graph[wire.tensor].producer;
+      producer && is_inside(scene, producer, wire.from) && is_first_of(graph[wire.tensor].consumers))
+    found.moves =
+        shot.solution.costs->flow.sharding(producer).resolution[index_of(graph[producer].outputs, wire.tensor)];
   // An open box with ports has the badge on the edges from them.
-  if (scene[wire.to].children > 0 && scene[scene[wire.to].first_child].kind == BoxKind::Port) return moves;
+  if (scene[wire.to].children > 0 && scene[scene[wire.to].first_child].kind == BoxKind::Port) return found;
   for (const Redistribution* change : shot.emphasis.redistributions_of(*shot.solution.costs, wire.tensor)) {
-    if (std::ranges::any_of(change->readers, [&](NodeId reader) { return is_inside(scene, reader, wire.to); }))
-      append(moves, change->moves);
+    const auto here =
+        std::ranges::find_if(change->readers, [&](NodeId reader) { return is_inside(scene, reader, wire.to); });
+    if (here == change->readers.end()) continue;
+    std::vector<NodeId> sharing = change->readers;  // each piece redistributes for itself
+    std::erase_if(sharing, [&](NodeId reader) { return placement.home(reader) != placement.home(*here); });
+    if (!is_first_of(sharing)) continue;
+    append(found.moves, change->moves);
+    found.readers = std::max(found.readers, length(sharing));
   }
-  return moves;
+  return found;
 }
 
 /// The place nearest to the middle of a curve at which a badge covers neither a box nor another badge.
@@ -58,11 +73,11 @@ Point place_for_badge(const Scene& scene, const Drawing& badges, BoxId target, c
 }
 
 void draw_redistribution(Drawing& badges, const GraphShot& shot, const Wire& wire, const std::vector<Point>& curve) {
-  const Moves moves = moves_on(shot, wire);
+  const auto [moves, readers] = moves_on(shot, wire);
   if (moves.empty()) return;
   const bool free = std::ranges::all_of(moves, [](const Move& move) { return move.motion == Motion::Slice; });
   const Color color = free ? shot.palette.muted : shot.palette.warning;
-  const std::string text = moves_text(moves);
+  const std::string text = moves_text(moves) + (readers > 1 ? fmt::format(", for {}", readers) : "");
   badges.pill(place_for_badge(shot.scene, badges, wire.to, curve, pill_size(text, kBadgeFont)), text,
               {color, kBadgeFont}, shot.palette.tint(color, 0.08), {color, 0.8});
 }

@@ -62,14 +62,18 @@ Drawing draw_memory_curves(const Analysis& analysis, const Setup& setup, const T
                            StageId focus) {
   Drawing drawing{.size = axis.size};
   const Rect plot = axis.plot();
+  const StageId limited = focus ? focus : analysis.fullest_stage;
+  const StageDevice& device = setup.cluster.stages[limited];
   // A limit far above the curves would flatten them.
-  const bool limit_in_view = setup.usable_bytes < 4 * analysis.peak_bytes;
-  const double top_bytes = 1.12 * std::max({analysis.peak_bytes, limit_in_view ? setup.usable_bytes : 0, 1.0});
+  const bool limit_in_view = device.usable_bytes < 4 * analysis.peak_bytes;
+  const double top_bytes =
+      1.12 * std::max({analysis.highest_peak_bytes(), limit_in_view ? device.usable_bytes : 0, 1.0});
   axis.draw(drawing, palette);
   draw_byte_ticks(drawing, plot, top_bytes, palette);
 
   const std::string limit =
-      fmt::format("limit {} of {}", format_bytes(setup.usable_bytes), format_bytes(setup.memory_bytes));
+      fmt::format("{}limit {} of {}", setup.cluster.is_uniform() ? "" : fmt::format("stage {}'s ", limited),
+                  format_bytes(device.usable_bytes), format_bytes(device.memory_bytes));
   const int stages = analysis.stages.size();
   Drawing labels;
   Drawing legend;
@@ -90,7 +94,7 @@ Drawing draw_memory_curves(const Analysis& analysis, const Setup& setup, const T
     drawing.text({plot.x, at.y}, "Curves are numbered by stage.", {palette.muted, {11}});
   }
   if (limit_in_view) {
-    const double y = plot.bottom() - (setup.usable_bytes / top_bytes * plot.height);
+    const double y = plot.bottom() - (device.usable_bytes / top_bytes * plot.height);
     drawing.line({{plot.x, y}, {plot.right(), y}}, {palette.danger, 1.2, true});
   }
   drawing.add(std::move(labels), Point{});

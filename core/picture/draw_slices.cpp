@@ -94,9 +94,9 @@ Drawing draw_slices(const Type& type, const Layout& layout, int shards, RankId f
 Drawing draw_node_slices(const Solution& solution, NodeId node, double width, const Palette& palette) {
   const Graph& graph = *solution.graph;
   const Setup& setup = solution.plan.setup;
-  const Sharding& layouts = solution.costs->nodes[node].sharding->layouts;
+  const Sharding& layouts = solution.costs->flow.sharding(node).layouts;
   const RankId first_rank = setup.rank_of(setup.stage_of(solution.analysis->placement.home(node)), 0, 0);
-  const NodeSharding& sharding = *solution.costs->nodes[node].sharding;
+  const NodeSharding& sharding = solution.costs->flow.sharding(node);
   const int grids = length(layouts.inputs) + length(layouts.outputs) +
                     static_cast<int>(std::ranges::count(sharding.resolution, false, &Moves::empty));
   const int columns = std::clamp(static_cast<int>(width / 200), 1, std::max(grids, 3));

@@ -65,6 +65,11 @@ double draw_share_legend(Drawing& drawing, const Rect& area, const std::vector<S
   return at.y + 10;
 }
 
+std::string limit_legend(const Cluster& cluster) {
+  return cluster.is_uniform() ? "; the dashed line is the limit, " + format_bytes(cluster.most_usable_bytes())
+                              : "; the dashed line is each stage's limit";
+}
+
 std::string shares_tip(std::string tip, const std::vector<Share>& shares, std::string (*format)(double)) {
   for (const Share& share : shares) tip += fmt::format("\n{}: {}", share.name, format(share.value));
   return tip;
@@ -75,28 +80,29 @@ std::string shares_tip(std::string tip, const std::vector<Share>& shares, std::s
 Drawing draw_stage_bars(const Solution& solution, double width, const Palette& palette, const BarMarks& marks) {
   const Solution* before = marks.before;
   const Analysis& analysis = *solution.analysis;
-  const double limit = solution.plan.setup.usable_bytes;
+  const Setup& setup = solution.plan.setup;
+  const double most_usable = setup.cluster.most_usable_bytes();
   const Analysis& earlier =
       before != nullptr && before->analysis->stages.size() == analysis.stages.size() ? *before->analysis : analysis;
   const double longest =
       std::max({analysis.stages[analysis.slowest_stage].load_s, earlier.stages[earlier.slowest_stage].load_s, 1e-300});
-  const double fullest =
-      std::max({analysis.peak_bytes, earlier.peak_bytes, limit < 20 * analysis.peak_bytes ? limit : 0, 1.0});
+  const double fullest = std::max({analysis.highest_peak_bytes(), earlier.highest_peak_bytes(),
+                                   most_usable < 20 * analysis.peak_bytes ? most_usable : 0, 1.0});
   const double column = (width - kBarLabel - 6) / 2;
   const double bar = std::max(column - kBarFigure - 8, 10.0);
   const double right = kBarLabel + column + 4;
 
   Drawing drawing;
   drawing.text({kBarLabel, 10}, elided("Time per micro-batch", {11}, column), {palette.muted, {11}});
-  drawing.text(
-      {right, 10},
-      elided(std::string(marks.moment_s ? "Memory now" : "Peak memory") +
-                 (column > 300 && limit <= fullest ? "; the dashed line is the limit, " + format_bytes(limit) : ""),
-             {11}, column),
-      {palette.muted, {11}});
+  drawing.text({right, 10},
+               elided(std::string(marks.moment_s ? "Memory now" : "Peak memory") +
+                          (column > 300 && most_usable <= fullest ? limit_legend(setup.cluster) : ""),
+                      {11}, column),
+               {palette.muted, {11}});
   double y = 22;
   for (StageId stage{0}; stage.index < analysis.stages.size(); stage = stage.next(), y += kBarRow) {
     const StageFigures& figures = analysis.stages[stage];
+    const double limit = setup.usable_bytes(stage);
     const double middle = y + (kBarRow / 2);
     const auto times = time_shares(analysis, stage, palette);
     const Memory memory = memory_shown(analysis, stage, marks.moment_s);
@@ -119,15 +125,14 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
     draw_shares(drawing, {right, y + 4, bar, 12}, sizes, fullest);
     drawing.text({right + column - 6, middle}, format_bytes(memory.peak()),
                  {over ? palette.danger : palette.ink, {11, over}, Align::Right});
+    if (const double x = right + (bar * limit / fullest); limit <= fullest)
+      drawing.line({{x, y}, {x, y + kBarRow}}, {palette.danger, 1, true});
     if (&earlier == &analysis) continue;
     for (const double x : {kBarLabel + (bar * earlier.stages[stage].load_s / longest),
                            right + (bar * earlier.stages[stage].memory.peak() / fullest)}) {
       drawing.box({x - 0.5, y + 2, 1, 16}, palette.ink);
     }
   }
-  if (limit <= fullest)
-    drawing.line({{right + (bar * limit / fullest), 22}, {right + (bar * limit / fullest), y}},
-                 {palette.danger, 1, true});
   const double bottom = std::max(
       draw_share_legend(drawing, {kBarLabel, y + 4, column - 14}, time_shares(analysis, StageId{0}, palette), palette),
       draw_share_legend(drawing, {right, y + 4, column - 6}, memory_shares({}, palette), palette));
@@ -140,15 +145,15 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
   return drawing;
 }
 
-Drawing draw_step_parts(const Analysis& analysis, const StepParts& parts, double width, const Palette& palette) {
+Drawing draw_step_parts(const Analysis& analysis, const StepShares& parts, double width, const Palette& palette) {
   if (!analysis.timeline.wait_cycle.empty() || analysis.step_s <= 0) return {};
-  std::vector<Share> shares{
-      {"work", parts.work, palette.tint(palette.good, 0.9)},
-      {"schedule's bubble", parts.schedule, palette.tint(palette.muted, 0.25)},
-      {"imbalance", parts.imbalance, palette.tint(palette.warning, 0.7)},
-      {"transfers", parts.transfers, palette.ink},
-      {"recomputation", parts.recomputation, palette.tint(palette.accent, 0.5)},
-      {"gradient sum and optimizer", analysis.step_s - analysis.timeline.length, mix(palette.muted, palette.ink, 0.4)}};
+  std::vector<Share> shares{{"computation", parts.computation_s, palette.tint(palette.good, 0.9)},
+                            {"recomputation", parts.recomputation_s, palette.tint(palette.good, 0.45)}};
+  for (const Parallelism kind : kParallelisms)
+    shares.push_back({std::string(traffic_label(kind)), parts.exposure.waited[kind], palette.traffic(kind)});
+  append(shares, std::vector<Share>{{"schedule's bubble", parts.schedule_s, palette.tint(palette.muted, 0.25)},
+                                    {"imbalance", parts.imbalance_s, palette.tint(palette.warning, 0.45)},
+                                    {"optimizer", parts.optimizer_s, palette.tint(palette.muted, 0.7)}});
   std::erase_if(shares, [&](const Share& share) { return share.value < analysis.step_s * 5e-4; });
   double total = 0;
   for (Share& share : shares) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/shares.h"
 #include "core/picture/drawing.h"
 #include "core/solve/solve.h"
 
@@ -15,7 +16,7 @@ struct BarMarks {
 /// against the limit. A row's tag is its stage.
 Drawing draw_stage_bars(const Solution& solution, double width, const Palette& palette, const BarMarks& marks = {});
 
-/// One bar that splits the step into work and each cause of idle time.
-Drawing draw_step_parts(const Analysis& analysis, const StepParts& parts, double width, const Palette& palette);
+/// One bar that splits the step into computation, each kind of traffic that it waits for, and each cause of idle time.
+Drawing draw_step_parts(const Analysis& analysis, const StepShares& parts, double width, const Palette& palette);
 
 }  // namespace stagecut

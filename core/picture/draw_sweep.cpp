@@ -18,7 +18,7 @@ Drawing draw_sweep(const Sweep& sweep, const Solution& current, Size size, const
     return drawing;
   }
   const Rect plot{58, 20, std::max(size.width - 76, 1.0), std::max(size.height - 42, 1.0)};
-  const double limit = current.plan.setup.usable_bytes;
+  const double limit = current.analysis->usable_bytes;
   double fastest = current.analysis->step_s;
   double slowest = fastest;
   double fullest = std::max(limit, current.analysis->peak_bytes);

@@ -14,10 +14,7 @@ constexpr double kWidestMerge = 24;
 constexpr double kPhaseStrip = 3;
 constexpr int kMostBlockTips = 640;
 
-std::string_view pass_words(Pass pass) {
-  constexpr std::array<std::string_view, 4> kWords{"forward", "backward", "input gradient", "weight gradient"};
-  return kWords[static_cast<int>(pass)];
-}
+constexpr double kLowestRowWithPhases = 14;
 
 /// Passes differ in lightness, so that they can be told apart in greyscale.
 double strength_of(Pass pass) {
@@ -43,6 +40,18 @@ BlockLabel block_label(std::string_view full, bool with_piece, int form) {
           {form < 3 ? 10.0 : 8.0}};
 }
 
+std::string update_tip(const UpdateBlock& block, const TimeAxis& axis, StageId stage) {
+  return fmt::format("{} on stage {}, once a step\n{} to {} ({})", capitalised(name_of(block.part)), stage,
+                     axis.text(block.start), axis.text(block.end), axis.text(block.end - block.start));
+}
+
+StageId stage_at(const Timeline& timeline, const TimeAxis& axis, Point point) {
+  const Rect plot = axis.plot();
+  if (!plot.contains(point) || timeline.stages.empty()) return {};
+  return {std::min(timeline.stages.size() - 1,
+                   static_cast<int>((point.y - plot.y) / plot.height * timeline.stages.size()))};
+}
+
 class TimelinePainter {
  public:
   TimelinePainter(const Timeline& timeline, const TimeAxis& axis, const Palette& palette, BlockRef focus, bool tips)
@@ -64,6 +73,7 @@ class TimelinePainter {
         drawing_.text({plot_.x - 8, row(stage).centre().y}, fmt::format("Stage {}", stage),
                       {palette_.muted, {11}, Align::Right});
       paint_blocks(stage);
+      paint_update(stage);
       if (has_phase_strips()) paint_phases(stage);
       if (tips_ && !tips_on_blocks()) drawing_.box(row(stage), {}).text = row_tip(stage);
     }
@@ -73,14 +83,11 @@ class TimelinePainter {
   }
 
  private:
-  bool has_phase_strips() const { return row_height_ >= 14; }
+  bool has_phase_strips() const { return row_height_ >= kLowestRowWithPhases; }
   Color phase_color(int phase) const { return std::array{palette_.warning, palette_.rule, palette_.accent}[phase]; }
   double x_of(double time) const { return std::clamp(axis_.x_of(time), plot_.x, plot_.right()); }
 
-  Rect row(StageId stage) const {
-    const double gap = has_phase_strips() ? kPhaseStrip + 2 : std::min(1.0, row_height_ / 4);
-    return {plot_.x, plot_.y + (stage.index * row_height_), plot_.width, row_height_ - gap};
-  }
+  Rect row(StageId stage) const { return timeline_row(timeline_, axis_, stage); }
 
   bool tips_on_blocks() const { return tips_ && blocks_ <= kMostBlockTips; }
 
@@ -142,6 +149,25 @@ class TimelinePainter {
       if (end > start)
         drawing_.box({x_of(start), lane.y, std::max(x_of(end) - x_of(start), 1.0), lane.height},
                      palette_.tint(palette_.stage(stage), weighted / (end - start)));
+    }
+  }
+
+  Color update_color(UpdatePart part) const {
+    if (part == UpdatePart::Optimizer) return palette_.tint(palette_.muted, 0.7);
+    return palette_.traffic(part == UpdatePart::TiedSum ? Parallelism::Pipeline : Parallelism::Replica);
+  }
+
+  void paint_update(StageId stage) {
+    const Rect lane = row(stage);
+    for (const UpdateBlock& block : timeline_.stages[stage].update) {
+      if (block.end < axis_.from || block.start > axis_.to) continue;
+      const Rect rect{x_of(block.start), lane.y, std::max(x_of(block.end) - x_of(block.start), 1.0), lane.height};
+      const Color fill = update_color(block.part);
+      drawing_.box(rect, fill).text = tips_on_blocks() ? update_tip(block, axis_, stage) : "";
+      const std::string name(name_of(block.part));
+      if (rect.height >= 10 && text_width(name, {10}) + 4 <= rect.width)
+        drawing_.text(rect.centre(), name, {ink_on(fill), {10}, Align::Centre});
+      intern(update_parts_, block.part == UpdatePart::Gather ? UpdatePart::Reduction : block.part);
     }
   }
 
@@ -217,12 +243,16 @@ class TimelinePainter {
           }))
         continue;
       at.x = drawing_.legend(at, palette_.tint(palette_.stage(StageId{0}), strength_of(pass)),
-                             std::string(pass_words(pass)), palette_.muted);
+                             std::string(name_of(pass)), palette_.muted);
     }
     if (!pieces_.empty() && pieces_.front().size() > 1) {
       const double x = std::exchange(
           at.x, drawing_.legend(at, palette_.tint(palette_.stage(StageId{0}), 0.35), "later chunk", palette_.muted));
       drawing_.box({x, at.y - 4.5, 9, 3}, palette_.ink);
+    }
+    for (const UpdatePart part : update_parts_) {
+      if (plot_.right() - at.x > 320)
+        at.x = drawing_.legend(at, update_color(part), std::string(name_of(part)), palette_.muted);
     }
     // The bubble matters more than the key to the phases.
     for (int phase = 0; phase < 3 && has_phases_ && plot_.right() - at.x > 540 - (phase * 110); ++phase) {
@@ -231,7 +261,7 @@ class TimelinePainter {
                                  {palette_.muted, {11}});
     }
     const bool hangs = !timeline_.wait_cycle.empty();
-    std::string bubble = fmt::format("bubble: {} of the total time", format_percent(timeline_.idle_over_total()));
+    std::string bubble = fmt::format("bubble: {} of the step", format_percent(timeline_.idle_over_total()));
     if (plot_.right() - at.x > 275)
       bubble += fmt::format(", {} of the busy time", format_percent(timeline_.idle_over_busy()));
     if (hangs) bubble = "the schedule hangs here";
@@ -247,6 +277,7 @@ class TimelinePainter {
   Rect plot_;
   double row_height_;
   Table<StageId, std::vector<PieceId>> pieces_;  ///< of each stage, in the order in which they first run
+  std::vector<UpdatePart> update_parts_;         ///< one of each colour that is in view
   int blocks_ = 0;
   int highest_ = 0;  ///< micro-batch
   int longest_form_ = 0;
@@ -268,11 +299,26 @@ Drawing draw_timeline_with_tips(const Timeline& timeline, const TimeAxis& axis, 
   return TimelinePainter(timeline, axis, palette, {}, true).paint();
 }
 
-BlockRef block_at(const Timeline& timeline, const TimeAxis& axis, Point point) {
+Rect timeline_row(const Timeline& timeline, const TimeAxis& axis, StageId stage) {
   const Rect plot = axis.plot();
-  if (!plot.contains(point) || timeline.stages.empty()) return {};
-  const StageId stage{std::min(timeline.stages.size() - 1,
-                               static_cast<int>((point.y - plot.y) / plot.height * timeline.stages.size()))};
+  const double height = plot.height / std::max(1, timeline.stages.size());
+  const double gap = height >= kLowestRowWithPhases ? kPhaseStrip + 2 : std::min(1.0, height / 4);
+  return {plot.x, plot.y + (stage.index * height), plot.width, height - gap};
+}
+
+std::string timeline_tip(const Timeline& timeline, const TimeAxis& axis, Point point) {
+  if (const BlockRef block = block_at(timeline, axis, point)) return block_tip(timeline, axis, block);
+  const StageId stage = stage_at(timeline, axis, point);
+  if (!stage) return "";
+  for (const UpdateBlock& block : timeline.stages[stage].update) {
+    if (axis.x_of(block.start) <= point.x && point.x <= axis.x_of(block.end) + 1) return update_tip(block, axis, stage);
+  }
+  return "";
+}
+
+BlockRef block_at(const Timeline& timeline, const TimeAxis& axis, Point point) {
+  const StageId stage = stage_at(timeline, axis, point);
+  if (!stage) return {};
   const std::vector<Block>& blocks = timeline.stages[stage].blocks;
   const auto block = std::ranges::lower_bound(blocks, axis.time_at(point.x), {}, &Block::end);
   if (block == blocks.end() || block->start > axis.time_at(point.x)) return {};
@@ -282,8 +328,8 @@ BlockRef block_at(const Timeline& timeline, const TimeAxis& axis, Point point) {
 std::string block_tip(const Timeline& timeline, const TimeAxis& axis, BlockRef ref) {
   const Block& block = block_of(timeline, ref);
   std::string tip = fmt::format("{}: {} of micro-batch {} on stage {}\n{} to {} ({})", to_string(block.action),
-                                pass_words(block.action.pass), block.action.micro_batch, ref.stage,
-                                axis.text(block.start), axis.text(block.end), axis.text(block.end - block.start));
+                                name_of(block.action.pass), block.action.micro_batch, ref.stage, axis.text(block.start),
+                                axis.text(block.end), axis.text(block.end - block.start));
   if (!block.waited_for) return tip;
   const double idle_since = ref.position > 0 ? block_of(timeline, {ref.stage, ref.position - 1}).end : 0;
   return tip + fmt::format("\nWaited {} for {} on stage {}", axis.text(block.start - idle_since),

@@ -10,13 +10,18 @@ namespace stagecut {
 /// The height at which a timeline's rows read well.
 double timeline_height(int stages);
 
-/// A row for each stage. Blocks too narrow to tell apart are merged. With a `focus`, other micro-batches fade, and its
-/// path and what it waited for are drawn.
+/// A row for each stage, with its passes and then its update. Blocks too narrow to tell apart are merged. With a
+/// `focus`, other micro-batches fade, and its path and what it waited for are drawn.
 Drawing draw_timeline(const Timeline& timeline, const TimeAxis& axis, const Palette& palette, BlockRef focus = {});
 
 /// The same for a file, in which the tooltips are part of the drawing: one for each block, or if they are many for each
 /// row.
 Drawing draw_timeline_with_tips(const Timeline& timeline, const TimeAxis& axis, const Palette& palette);
+
+Rect timeline_row(const Timeline& timeline, const TimeAxis& axis, StageId stage);
+
+/// For the pass or the part of the update at a point, if there is one.
+std::string timeline_tip(const Timeline& timeline, const TimeAxis& axis, Point point);
 
 BlockRef block_at(const Timeline& timeline, const TimeAxis& axis, Point point);
 

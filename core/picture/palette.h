@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "core/base/ids.h"
+#include "core/plan/parallelism.h"
 
 namespace stagecut {
 
@@ -45,6 +46,11 @@ struct Palette {
   std::array<Color, 8> stages;
 
   Color stage(StageId id) const { return stages[id.index % stages.size()]; }
+  /// Darker than any stage's passes, so that traffic stands apart from computation.
+  Color traffic(Parallelism kind) const {
+    return std::array{mix(accent, ink, 0.35), mix(good, ink, 0.45), tied, mix(warning, ink, 0.25),
+                      ink}[static_cast<int>(kind)];
+  }
   Color tint(Color color, double strength) const { return mix(paper, color, strength); }
   Color heat(double share) const { return tint(mix(rgb(0xF5B942), rgb(0xD9480F), share), 0.06 + (0.8 * share)); }
 };

@@ -13,9 +13,10 @@ namespace {
 std::string why_too_full(const Solution& solution) {
   const Analysis& analysis = *solution.analysis;
   const Memory& memory = analysis.stages[analysis.fullest_stage].memory;
-  const double limit = solution.plan.setup.usable_bytes;
-  const auto over =
-      std::ranges::count_if(analysis.stages, [&](const StageFigures& stage) { return stage.memory.peak() > limit; });
+  const Setup& setup = solution.plan.setup;
+  const auto over = std::ranges::count_if(setup.stage_ids(), [&](StageId stage) {
+    return analysis.stages[stage].memory.peak() > setup.usable_bytes(stage);
+  });
   const double state = memory.weights + memory.gradients + memory.optimizer;
   std::string cause = fmt::format("{} is weights and their state", format_bytes(state));
   if (memory.activations > state) {
@@ -25,7 +26,8 @@ std::string why_too_full(const Solution& solution) {
   if (const double rest = memory.buffers + memory.temporary; rest > std::max(state, memory.activations))
     cause = fmt::format("{} is buffers and temporaries", format_bytes(rest));
   return fmt::format("Memory runs out on {}. Stage {} needs {} of {}, and {}.", counted(over, "stage"),
-                     analysis.fullest_stage, format_bytes(analysis.peak_bytes), format_bytes(limit), cause);
+                     analysis.fullest_stage, format_bytes(analysis.peak_bytes), format_bytes(analysis.usable_bytes),
+                     cause);
 }
 
 double traffic_bytes(const Analysis& analysis) {
@@ -36,7 +38,7 @@ double traffic_bytes(const Analysis& analysis) {
 
 std::string transfer_remark(const Transfer& transfer) {
   if (transfer.goes_back()) return "goes backward";
-  if (transfer.parameter) return "shared weight, once a step";
+  if (transfer.parameter) return "shared weight: only its gradient is summed, once a step";
   if (transfer.skips()) {
     const PieceId first = transfer.from_piece.next();
     const PieceId last = transfer.to_piece.previous();
@@ -76,7 +78,7 @@ double batch_of(const Solution& solution) {
 std::string hardware_name(const Solution& solution) {
   const bool self_contained =
       solution.model->hints.memory_bytes && solution.costs->measured_nodes == solution.graph->nodes.size();
-  return self_contained ? "" : solution.plan.setup.hardware.name;
+  return self_contained ? "" : solution.plan.setup.cluster.name();
 }
 
 std::string ranks_text(const Setup& setup, StageId stage) {
@@ -140,7 +142,8 @@ std::vector<Strings> transfer_table(const Solution& solution) {
     rows.push_back({fmt::format("{} → {}", transfer.from_piece, transfer.to_piece), graph[transfer.tensor].name,
                     transfer.reader ? display_name(graph, transfer.reader) : "",
                     fmt::format("{} {}", name_of(transfer.slice.dtype), shape_text(transfer.slice)),
-                    format_bytes(transfer.bytes), format_seconds(transfer.forward_s + transfer.backward_s),
+                    format_bytes(transfer.bytes),
+                    transfer.parameter ? "" : format_seconds(transfer.forward_s + transfer.backward_s),
                     std::to_string(transfer.tag), transfer_remark(transfer)});
   }
   return rows;

@@ -11,7 +11,6 @@
 namespace stagecut {
 
 inline constexpr int kUnlabelled = -1;
-inline constexpr int kNoSlot = -1;
 
 /// Each node's label, the innermost winning, or kUnlabelled. Throws an Error if a label matches nothing.
 Table<NodeId, int> resolve_labels(const Graph& graph, std::span<const Label> labels, bool with_the_files);
@@ -19,10 +18,6 @@ Table<NodeId, int> resolve_labels(const Graph& graph, std::span<const Label> lab
 /// Spreads labels along the edges: an unlabelled node takes the highest piece of its producers, and with no labelled
 /// ancestor it runs wherever it is used.
 Cut colour(const Graph& graph, const Table<NodeId, int>& labels);
-
-/// Each node's place in the sequence: before the layers (0), with layer i (i + 1), in a multi-token-prediction layer
-/// (layers + 1), or after them all (layers + 2). It never decreases along an edge. Derived nodes have kNoSlot.
-Table<NodeId, int> layer_slots(const Graph& graph);
 
 /// Throws an Error with the numbers if the split would drop layers or has too many.
 Cut cut_by_layers(const Graph& graph, const LayerSplit& split);

@@ -5,7 +5,6 @@
 #include <map>
 
 #include "core/base/lists.h"
-#include "core/cost/machine.h"
 
 namespace stagecut {
 namespace {
@@ -30,23 +29,20 @@ bool stays_on_one_piece(const Tensor& tensor, const Placement& placement) {
 
 Transfer make_transfer(const Graph& graph, const Setup& setup, const Costs& costs, TensorId tensor, PieceId from,
                        Destination to) {
-  const TensorCost& cost = costs.tensors[tensor];
-  Transfer transfer{.tensor = tensor,
-                    .parameter = !graph[tensor].producer,
-                    .from_piece = from,
-                    .to_piece = to.piece,
-                    .slice = slice_of(graph[tensor].type, cost.layout),
-                    .bytes = cost.bytes,
-                    .returns_gradient = cost.returns_gradient,
-                    .reader = to.reader};
   const StageId source = setup.stage_of(from);
   const StageId target = setup.stage_of(to.piece);
-  if (source == target) return transfer;
-  transfer.forward_s = cost.measured ? cost.transfer_s / (cost.returns_gradient ? 2 : 1)
-                                     : send_s(setup, cost.bytes, replica_axes(cost.layout, setup.shards),
-                                              share_nodes(setup, source, target));
-  transfer.backward_s = cost.returns_gradient ? transfer.forward_s : 0;
-  return transfer;
+  const SendCost cost = price_send(costs.flow, setup, tensor, source, target);
+  const double one_way_s = source == target || !graph[tensor].producer ? 0 : cost.one_way_s;
+  return {.tensor = tensor,
+          .parameter = !graph[tensor].producer,
+          .from_piece = from,
+          .to_piece = to.piece,
+          .slice = costs.flow.slice(Flow::held(tensor)),
+          .bytes = cost.bytes,
+          .returns_gradient = cost.returns_gradient,
+          .forward_s = one_way_s,
+          .backward_s = cost.returns_gradient ? one_way_s : 0,
+          .reader = to.reader};
 }
 
 }  // namespace

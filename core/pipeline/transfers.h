@@ -10,7 +10,7 @@ namespace stagecut {
 /// One Send and its Receive. Each rank talks to the rank at the same position in the other stage.
 struct Transfer {
   TensorId tensor;
-  bool parameter = false;  ///< sent once a step, not once a micro-batch
+  bool parameter = false;  ///< both stages hold it, and only sum its gradient, once a step
   PieceId from_piece;
   PieceId to_piece;  ///< less than `from_piece` on a backward edge
   int tag = 0;       ///< distinct among the transfers between one pair of stages

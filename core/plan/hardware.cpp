@@ -4,6 +4,7 @@
 #include "core/base/error.h"
 #include "core/base/json.h"
 #include "core/base/limits.h"
+#include "core/base/lists.h"
 
 namespace stagecut {
 namespace {
@@ -41,13 +42,17 @@ Hardware hardware_preset(std::string_view name) {
   fail("'{}' is no file, and the presets are {}{}", name, listed(names, 20), did_you_mean(name, names));
 }
 
+std::vector<Hardware> hardware_presets(std::string_view names) {
+  return mapped(split(names, ','), [](std::string_view name) { return hardware_preset(trim(name)); });
+}
+
 Hardware parse_hardware(std::string text) {
   const Field root = Field::parse(std::move(text));
   root.check_format("stagecut-hardware", 1);
   root.allow_only({"format", "version", "name", "tflops", "fp32_tflops", "memory_gib", "memory_gb_s",
                    "devices_per_node", "intra_node_gb_s", "inter_node_gb_s", "matmul_efficiency", "memory_efficiency",
-                   "link_efficiency", "launch_us", "intra_node_latency_us", "inter_node_latency_us", "sources",
-                   "unverified"});
+                   "link_efficiency", "overlap_cost", "launch_us", "intra_node_latency_us", "inter_node_latency_us",
+                   "sources", "unverified"});
   Hardware hardware{.name = root.text_or("name", "custom hardware")};
   hardware.flops = 1e12 * positive(root.at("tflops"));
   hardware.fp32_flops = root.find("fp32_tflops") ? 1e12 * positive(root.at("fp32_tflops")) : hardware.flops / 2;
@@ -60,6 +65,7 @@ Hardware parse_hardware(std::string text) {
   hardware.matmul_efficiency = efficiency(root, "matmul_efficiency", hardware.matmul_efficiency);
   hardware.memory_efficiency = efficiency(root, "memory_efficiency", hardware.memory_efficiency);
   hardware.link_efficiency = efficiency(root, "link_efficiency", hardware.link_efficiency);
+  hardware.overlap_cost = efficiency(root, "overlap_cost", hardware.overlap_cost);
   for (const auto& [key, seconds] : {std::pair{"launch_us", &hardware.launch_s},
                                      {"intra_node_latency_us", &hardware.intra_node_latency_s},
                                      {"inter_node_latency_us", &hardware.inter_node_latency_s}}) {

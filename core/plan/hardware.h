@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "core/base/text.h"
+#include "core/graph/types.h"
 
 namespace stagecut {
 
@@ -25,6 +26,9 @@ struct Hardware {
   double launch_s = 5e-6;              ///< for each kernel
   double intra_node_latency_s = 2e-6;  ///< for each hop of a collective
   double inter_node_latency_s = 8e-6;
+  double overlap_cost = 0.4;  ///< seconds that computation loses for each second of traffic beside it
+
+  double peak_flops(DType dtype) const { return bytes_of(dtype) > 2 ? fp32_flops : flops; }
 
   bool operator==(const Hardware&) const = default;
 };
@@ -33,6 +37,9 @@ Strings hardware_preset_names();
 
 /// Throws an Error with a suggestion if there is no such preset.
 Hardware hardware_preset(std::string_view name);
+
+/// The presets in a comma list.
+std::vector<Hardware> hardware_presets(std::string_view names);
 
 Hardware parse_hardware(std::string text);
 

@@ -7,7 +7,7 @@
 
 #include "core/base/ids.h"
 #include "core/base/problem.h"
-#include "core/plan/hardware.h"
+#include "core/plan/cluster.h"
 #include "core/plan/launch.h"
 #include "core/plan/request.h"
 #include "core/sharding/strategy.h"
@@ -25,11 +25,11 @@ struct Setup {
   SearchKind search = SearchKind::Dp;
   std::optional<ScheduleKind> schedule_kind;  ///< none for the user's own
   std::shared_ptr<const Schedule> schedule;
-  Hardware hardware;
-  double memory_bytes = 0;  ///< of one device
-  double usable_bytes = 0;  ///< less the reserve
-  Launch launch;            ///< what the label file says besides its split
+  Cluster cluster;
+  Overlap overlap;
+  Launch launch;  ///< what the label file says besides its split
 
+  double usable_bytes(StageId stage) const { return cluster.stages[stage].usable_bytes; }
   int pieces() const { return schedule->pieces(); }
   int devices() const { return stages * replicas * shards; }
   auto piece_ids() const { return ids<PieceId>(pieces()); }

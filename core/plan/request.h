@@ -99,6 +99,14 @@ struct SearchOptions {
   bool operator==(const SearchOptions&) const = default;
 };
 
+/// Which traffic runs beside computation.
+struct Overlap {
+  bool replica = false;
+  bool pipeline = false;
+
+  bool operator==(const Overlap&) const = default;
+};
+
 /// What the user asked for, all by name. What is left open follows from the model: see Setup.
 struct Request {
   GraphOptions graph;
@@ -115,12 +123,13 @@ struct Request {
   std::optional<ScheduleKind> schedule;
   Attachment schedule_file;
 
-  Attachment hardware{.name = "a100-80gb"};  ///< a preset has no text
-  std::optional<double> memory_bytes;
+  Attachment hardware{.name = "a100-80gb"};  ///< a preset has no text, nor has a comma list with one for each stage
+  std::vector<double> memory_bytes;          ///< for each stage, or one for all
   std::optional<double> reserve;
 
   Optimizer optimizer = Optimizer::Adam;
   int zero = 0;
+  std::optional<Overlap> overlap;
   bool inference = false;
   Recompute recompute = Recompute::None;
   std::vector<int> recompute_layers;  ///< for each piece, or one count for all

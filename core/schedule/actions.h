@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <compare>
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "core/base/ids.h"
@@ -15,6 +17,22 @@ enum class Pass : uint8_t {
   InputGrad,   ///< the part of the backward pass that the piece before waits for
   WeightGrad,  ///< the part that can wait
 };
+
+inline constexpr std::array kPasses = {Pass::Forward, Pass::Backward, Pass::InputGrad, Pass::WeightGrad};
+
+/// A value for each kind of pass.
+template <class Value>
+class PerPass {
+ public:
+  Value& operator[](Pass pass) { return values_[static_cast<int>(pass)]; }
+  const Value& operator[](Pass pass) const { return values_[static_cast<int>(pass)]; }
+
+ private:
+  std::array<Value, kPasses.size()> values_{};
+};
+
+/// "forward", "backward", "input gradient" or "weight gradient".
+std::string_view name_of(Pass pass);
 
 /// One pass of one piece over one micro-batch.
 struct Action {

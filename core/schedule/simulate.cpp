@@ -19,13 +19,21 @@ struct Supplier {
 
 /// The end of a forward pass, or of the part of a backward pass that others wait for.
 struct Milestone {
-  double time = 0;
+  double time = 0;       ///< at which its results start on their way
   BlockRef block;        ///< none until it is reached
   StageId first_waiter;  ///< the head of a list of the stages that stand still for it
 };
 
+/// For how long a piece's passes occupy its link.
+struct SendTimes {
+  double forward = 0;
+  double backward = 0;
+};
+
 struct Runner {
   int in_flight = 0;
+  double free_at = 0;       ///< for its next pass
+  double link_free_at = 0;  ///< for its next transfer
   StageId next_waiter;
   Action awaited;  ///< while it stands still
 };
@@ -34,7 +42,7 @@ double duration_of(const PieceTimes& times, Pass pass) {
   switch (pass) {
     case Pass::Forward: return times.forward;
     case Pass::Backward: return times.backward;
-    case Pass::InputGrad: return times.backward - times.weight_grad;
+    case Pass::InputGrad: return times.backward - times.weight_grad + times.split_cost;
     case Pass::WeightGrad: return times.weight_grad;
   }
   return 0;
@@ -46,14 +54,22 @@ class Simulator {
   Simulator(const Schedule& schedule, const Workload& workload)
       : schedule_(schedule),
         times_(workload.pieces),
+        sending_(workload.sending),
+        sent_(schedule.pieces()),
         earlier_(schedule.pieces()),
         later_(schedule.pieces()),
         milestones_(size_t{2} * schedule.pieces() * schedule.micro_batches),
         runners_(schedule.stages()) {
     for (const Link& link : workload.links) {
       if (link.from >= link.to) continue;
-      earlier_[link.to].push_back({link.from, link.forward_delay});
-      later_[link.from].push_back({link.to, link.backward_delay});
+      // A piece's transfers share its link, so each arrives after those before it.
+      const bool in_turn = sending_ != Sending::Free;
+      double& forward = sent_[link.from].forward;
+      double& backward = sent_[link.to].backward;
+      earlier_[link.to].push_back({link.from, forward + link.forward_delay});
+      later_[link.from].push_back({link.to, backward + link.backward_delay});
+      if (in_turn) forward += link.forward_delay;
+      if (in_turn) backward += link.backward_delay;
     }
     timeline_.stages.resize(schedule.stages());
     for (const StageId stage : schedule.stage_ids()) {
@@ -71,7 +87,7 @@ class Simulator {
     for (const StageId stage : schedule_.stage_ids()) {
       StageTimeline& row = timeline_.stages[stage];
       if (!row.blocks.empty()) row.start = row.blocks.front().start;
-      timeline_.length = std::max(timeline_.length, row.end);
+      timeline_.length = timeline_.passes_end = std::max(timeline_.length, row.end);
       // Without backward passes, nothing is kept for one.
       if (!is_stuck(stage) && runners_[stage].in_flight == length(row.blocks))
         row.peak_in_flight = std::min(row.peak_in_flight, 1);
@@ -113,18 +129,30 @@ class Simulator {
 
   void advance(StageId stage) {
     StageTimeline& row = timeline_.stages[stage];
-    int& in_flight = runners_[stage].in_flight;
+    Runner& runner = runners_[stage];
+    int& in_flight = runner.in_flight;
     for (const Action& action : std::span(schedule_.orders[stage]).subspan(row.blocks.size())) {
-      Block block{.action = action, .start = row.end};
+      Block block{.action = action, .start = runner.free_at};
       if (!await_inputs(stage, block)) return;
       const double duration = duration_of(times_[action.piece], action.pass);
-      row.end = block.end = block.start + duration;
+      runner.free_at = row.end = block.end = block.start + duration;
       row.busy += duration;
       if (action.pass != Pass::InputGrad) in_flight += action.pass == Pass::Forward ? 1 : -1;
       row.peak_in_flight = std::max(row.peak_in_flight, in_flight);
-      if (action.pass != Pass::WeightGrad) reach(milestone(action), block.end, {stage, length(row.blocks)});
+      if (action.pass != Pass::WeightGrad) reach(milestone(action), send(runner, block), {stage, length(row.blocks)});
       row.blocks.push_back(block);
     }
+  }
+
+  /// Returns the time at which what a block gives starts on its way.
+  double send(Runner& runner, const Block& block) const {
+    const SendTimes& sent = sent_[block.action.piece];
+    const double duration = block.action.pass == Pass::Forward ? sent.forward : sent.backward;
+    if (duration == 0) return block.end;
+    const double start = std::max(block.end, runner.link_free_at);
+    runner.link_free_at = start + duration;
+    if (sending_ == Sending::Blocking) runner.free_at = runner.link_free_at;
+    return start;
   }
 
   void reach(Milestone& goal, double time, BlockRef block) {
@@ -157,6 +185,8 @@ class Simulator {
 
   const Schedule& schedule_;
   const Table<PieceId, PieceTimes>& times_;
+  Sending sending_;
+  Table<PieceId, SendTimes> sent_;
   Table<PieceId, std::vector<Supplier>> earlier_;  ///< for each piece, those that it reads from
   Table<PieceId, std::vector<Supplier>> later_;    ///< and those that send it gradients
   std::vector<Milestone> milestones_;
@@ -174,11 +204,24 @@ double Timeline::busy() const {
 }
 
 double Timeline::idle_over_total() const {
-  return length > 0 ? std::max(0.0, 1 - (busy() / (length * static_cast<double>(stages.size())))) : 0;
+  double occupied = busy();
+  for (const StageTimeline& stage : stages) {
+    for (const UpdateBlock& block : stage.update) occupied += block.end - block.start;
+  }
+  return length > 0 ? std::max(0.0, 1 - (occupied / (length * static_cast<double>(stages.size())))) : 0;
 }
 
 double Timeline::idle_over_busy() const {
-  return busy() > 0 ? std::max(0.0, (length * static_cast<double>(stages.size()) / busy()) - 1) : 0;
+  return busy() > 0 ? std::max(0.0, (passes_end * static_cast<double>(stages.size()) / busy()) - 1) : 0;
+}
+
+std::string_view name_of(UpdatePart part) {
+  return std::array{"gradient sum", "tied weights' sum", "optimizer", "weight gather"}[static_cast<int>(part)];
+}
+
+Workload with_free_transfers(Workload workload) {
+  for (Link& link : workload.links) link.forward_delay = link.backward_delay = 0;
+  return workload;
 }
 
 Timeline simulate(const Schedule& schedule, const Workload& workload) {
@@ -202,16 +245,15 @@ std::string describe_deadlock(const Schedule& schedule, const Timeline& timeline
 }
 
 StepParts split_step(const Schedule& schedule, const Workload& workload) {
-  Workload plain = workload;
+  Workload plain = with_free_transfers(workload);
+  const double with_recomputation = simulate(schedule, plain).length;
   PieceTimes mean;
   for (PieceTimes& piece : plain.pieces) {
     piece.backward -= std::exchange(piece.recompute, 0);
-    mean.forward += piece.forward / schedule.pieces();
-    mean.backward += piece.backward / schedule.pieces();
-    mean.weight_grad += piece.weight_grad / schedule.pieces();
+    for (const auto part :
+         {&PieceTimes::forward, &PieceTimes::backward, &PieceTimes::weight_grad, &PieceTimes::split_cost})
+      mean.*part += piece.*part / schedule.pieces();
   }
-  const double with_transfers = simulate(schedule, plain).length;
-  for (Link& link : plain.links) link.forward_delay = link.backward_delay = 0;
   const Timeline unequal = simulate(schedule, plain);
   std::ranges::fill(plain.pieces, mean);
   const double equal = simulate(schedule, plain).length;
@@ -219,8 +261,8 @@ StepParts split_step(const Schedule& schedule, const Workload& workload) {
   return {.work = work,
           .schedule = equal - work,
           .imbalance = unequal.length - equal,
-          .transfers = with_transfers - unequal.length,
-          .recomputation = simulate(schedule, workload).length - with_transfers};
+          .recomputation = with_recomputation - unequal.length,
+          .transfers = simulate(schedule, workload).length - with_recomputation};
 }
 
 }  // namespace stagecut

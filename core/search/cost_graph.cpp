@@ -89,7 +89,8 @@ void CostGraph::add_edge(TensorId tensor, End from, End to, bool kept, bool must
         const auto [price, unpriced] = edge_prices_.try_emplace({kind, source, target});
         if (unpriced) price->second = context_.model->edge(carried, layouts_[source], layouts_[target], kept).total;
         const bool disagree = must_agree && layouts_[source].splits != layouts_[target].splits;
-        table.push_back(disagree ? kDisagreement * (price->second + context_.setup.hardware.launch_s) : price->second);
+        table.push_back(disagree ? kDisagreement * (price->second + context_.setup.cluster.first().launch_s)
+                                 : price->second);
       }
     }
     entry->second = objective_.add_table(std::move(table));

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "core/base/lists.h"
-#include "core/cost/time_model.h"
 #include "core/search/searches.h"
+#include "core/step/mesh.h"
 
 namespace stagecut {
 namespace {
@@ -15,9 +15,7 @@ class MegatronSplit {
         graph_(context.graph),
         spec_(*context.graph.transformer),
         options_(context.request.search),
-        tensor_axis_{1, context.setup.shards / options_.context_parallel},
-        context_axis_{tensor_axis_.size, options_.context_parallel},
-        expert_axis_{1, expert_shards(context.request, context.setup)},
+        mesh_(mesh_of(context.request, context.setup)),
         layouts_(graph_.tensors.size()) {}
 
   Assignment run() && {
@@ -44,13 +42,13 @@ class MegatronSplit {
                           fmt::format("Megatron's split cannot divide {} {} among {} shards; {} would work.", size,
                                       what, ways, listed(working, 12, "or"))});
     };
-    const int64_t ways = tensor_axis_.size;
+    const int64_t ways = mesh_.tensor.size;
     require(spec_.heads, "attention heads", ways);
     if (spec_.key_value_heads != spec_.heads && ways % spec_.key_value_heads != 0)
       require(spec_.key_value_heads, "key-value heads", ways);
     require(spec_.mlp_width, "MLP columns", ways);
     require(graph_.dims.at("sequence"), "positions of the sequence",
-            context_axis_.size * (options_.sequence_parallel ? ways : 1));
+            mesh_.context.size * (options_.sequence_parallel ? ways : 1));
     return problems;
   }
 
@@ -61,7 +59,7 @@ class MegatronSplit {
 
   /// The sequence, which is dimension 1, over the context axis and perhaps the tensor axis too.
   Layout tokens_layout(const Shape& shape, bool over_all) const {
-    const Axis axis = over_all ? Axis{1, context_.setup.shards} : context_axis_;
+    const Axis axis = over_all ? Axis{1, context_.setup.shards} : mesh_.context;
     if (shape.size() < 2 || shape[1] % axis.size != 0) return {};
     return canonical(Layout{{{1, shape[1] / axis.size, axis}}});
   }
@@ -83,6 +81,17 @@ class MegatronSplit {
     return with(id, {}, input, tokens_layout(context_.forms[id].call.shape(input), over_all));
   }
 
+  /// Shards that hold the same experts divide their tokens. Each keeps those that it has, so that none need move.
+  Strategy with_token_copies(NodeId id, const Strategy& strategy) const {
+    const Axis copies = mesh_.expert_copies;
+    for (const Split& split : layouts_[graph_[id].inputs[0]].splits) {
+      const int64_t top = split.axis.stride * split.axis.size;
+      if (split.dim == 1 && top == mesh_.shards() && copies.stride % split.axis.stride == 0)
+        return with(id, strategy, 0, canonical(Layout{{{1, split.run * copies.stride / split.axis.stride, copies}}}));
+    }
+    return with_split(id, strategy, 0, 1, copies);
+  }
+
   Strategy choose_product(NodeId id) const {
     const Node& node = graph_[id];
     const std::string_view module = graph_[node.scope].name();
@@ -91,16 +100,15 @@ class MegatronSplit {
     const int columns = node.attrs.flag("transpose_b") ? last - 1 : last;
     const bool by_rows = module == spec_.names.attention_out || module == spec_.names.down;
     const int dim = by_rows ? (2 * last) - 1 - columns : columns;
-    if (weight.experts) {
-      const Axis rest{expert_axis_.size, std::max<int64_t>(tensor_axis_.size / expert_axis_.size, 1)};
-      return with_split(id, with_split(id, with_split(id, {}, 1, 0, expert_axis_), 1, dim, rest), 0, 1, context_axis_);
-    }
+    if (weight.experts)
+      return with_token_copies(
+          id, with_split(id, with_split(id, {}, 1, 0, mesh_.experts_in_replica), 1, dim, mesh_.expert_shards));
     if (module == "gate" || module == "q_a_proj" || module == "kv_a_proj_with_mqa")
       return by_tokens(id, 0, options_.sequence_parallel);
     const auto& readers = graph_[node.outputs[0]].consumers;
     const int parts =
         !by_rows && readers.size() == 1 && graph_[readers[0]].op == "Split" ? length(graph_[readers[0]].outputs) : 1;
-    return with_split(id, by_tokens(id, 0, false), 1, dim, tensor_axis_, parts);
+    return with_split(id, by_tokens(id, 0, false), 1, dim, mesh_.tensor, parts);
   }
 
   Strategy choose(NodeId id) const {
@@ -110,9 +118,10 @@ class MegatronSplit {
     if (family == Family::MatMul && graph_[node.inputs[1]].kind == TensorKind::Parameter) return choose_product(id);
     if (family == Family::Gather && graph_[node.inputs[0]].kind == TensorKind::Parameter) {
       const bool is_vocabulary = graph_[node.inputs[1]].from_data;
-      return is_vocabulary ? with_split(id, by_tokens(id, 1, false), 0, 0, tensor_axis_) : Strategy();
+      return is_vocabulary ? with_split(id, by_tokens(id, 1, false), 0, 0, mesh_.tensor) : Strategy();
     }
-    if (family == Family::Routing) return by_tokens(id, 1, options_.sequence_parallel || expert_axis_.size > 1);
+    if (family == Family::Routing)
+      return by_tokens(id, 1, options_.sequence_parallel || mesh_.expert_shards.size < mesh_.tensor.size);
     const bool on_stream = family == Family::Norm || family == Family::Dropout || node.op == "Add";
     if (on_stream && is_stream(form.call.shape(0))) return by_tokens(id, 0, options_.sequence_parallel);
     return following(context_, id, layouts_);
@@ -122,9 +131,7 @@ class MegatronSplit {
   const Graph& graph_;
   const TransformerSpec& spec_;
   const SearchOptions& options_;
-  Axis tensor_axis_;
-  Axis context_axis_;
-  Axis expert_axis_;
+  Mesh mesh_;
   Table<TensorId, Layout> layouts_;
 };
 

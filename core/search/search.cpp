@@ -28,7 +28,9 @@ std::vector<Assignment> other_choices(const SearchContext& context) {
 }
 
 double cost_of(const SearchContext& context, const Assignment& assignment) {
-  return price(context.graph, context.request, context.setup, {assignment}).search_cost;
+  return price(context.graph, context.request, context.setup,
+               std::make_shared<const Strategies>(Strategies{assignment}))
+      .search_cost;
 }
 
 Strategies search_exactly(const SearchContext& context) {
@@ -82,11 +84,11 @@ class MemoryEstimate {
     shares.push_back(form.keeps_output ? in_flight / keepers_of(node.outputs[0]) : 0);
     shares.push_back(in_flight);
     const int kind = kinds_.try_emplace(shares, length(kinds_) + 1).first->second;
-    return costs_.node_term(id, kind, [&](const Strategy& strategy, const Sharding& sharding) {
-      double bytes = (in_flight * time_.run(form, strategy, sharding).saved_bytes) +
+    return costs_.node_term(id, kind, [&](const Strategy&, const Sharding& sharding) {
+      double bytes = (in_flight * time_.state_bytes(form, sharding)) +
                      (shares[node.inputs.size()] * slice_of(form.call.outputs[0], sharding.outputs[0]).bytes());
       for (int i = 0; i < length(node.inputs); ++i) {
-        bytes += shares[i] < 0 ? time_.hold(graph[node.inputs[i]], sharding.inputs[i]).static_bytes()
+        bytes += shares[i] < 0 ? time_.stored(graph[node.inputs[i]], sharding.inputs[i]).state().total()
                                : shares[i] * slice_of(form.call.inputs[i], sharding.inputs[i]).bytes();
       }
       return bytes;
@@ -161,7 +163,7 @@ std::optional<Strategies> search_within_memory(const Graph& graph, const Plan& p
   const std::vector<int> start = costs.choice_for(plan.strategies->of);
   for (const StageId stage : setup.stage_ids()) {
     Budget& budget = budgets[stage.index];
-    budget.limit = setup.usable_bytes - analysis.stages[stage].memory.peak();
+    budget.limit = setup.usable_bytes(stage) - analysis.stages[stage].memory.peak();
     for (const Term& term : budget.terms)
       budget.limit += costs.objective().tables[term.table][start[term.variables[0]]];
     if (budget.limit <= 0) return std::nullopt;

@@ -52,9 +52,9 @@ int64_t key_value_heads(const SearchContext& context) {
 /// The first axis is the one whose ranks are neighbours.
 Axes search_axes(const SearchContext& context) {
   const int64_t shards = context.setup.shards;
-  for (const int64_t first :
-       {std::gcd(shards, key_value_heads(context)), std::gcd<int64_t>(shards, context.setup.hardware.devices_per_node),
-        shards / std::gcd(shards, context.graph.micro_batch_size)}) {
+  for (const int64_t first : {std::gcd(shards, key_value_heads(context)),
+                              std::gcd<int64_t>(shards, context.setup.cluster.first().devices_per_node),
+                              shards / std::gcd(shards, context.graph.micro_batch_size)}) {
     if (first > 1 && first < shards) return {{1, first}, {first, shards / first}};
   }
   return {{1, shards}};

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/analysis/shares.h"
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
@@ -32,7 +33,7 @@ std::pair<double, double> outside_and_layer_s(const Solution& solution, StageId 
   double outside_s = 0;
   double layers_s = 0;
   for (const NodeId id : graph.nodes.ids()) {
-    const Amounts& own = solution.costs->nodes[id].own;
+    const Amounts& own = solution.costs->amounts(id);
     if (graph[id].layer >= 0) {
       layers_s += own.forward_s + own.backward_s;
     } else if (solution.plan.setup.stage_of(solution.analysis->placement.home(id)) == stage) {
@@ -50,7 +51,7 @@ std::string why_slowest(const Solution& solution) {
   int layers = 0;
   for (const PieceId piece : stage.pieces) {
     transfer_s += analysis.pieces[piece].transfer_s;
-    recompute_s += analysis.pieces[piece].recompute_s;
+    recompute_s += analysis.pieces[piece].recompute_s();
     layers += length(analysis.pieces[piece].layers);
   }
   const auto [outside_s, layer_s] = outside_and_layer_s(solution, analysis.slowest_stage);
@@ -70,6 +71,41 @@ std::string why_slowest(const Solution& solution) {
   if (recompute_s > 0.05 * stage.load_s)
     return fmt::format("recomputation takes {} of its load", format_percent(recompute_s / stage.load_s));
   return fmt::format("it takes {} for each micro-batch", format_seconds(stage.load_s));
+}
+
+std::string balance_text(const Solution& solution) {
+  const Analysis& analysis = *solution.analysis;
+  const Setup& setup = solution.plan.setup;
+  if (setup.stages == 1) return "One stage does all the work.";
+  double total_s = 0;
+  for (const StageFigures& stage : analysis.stages) total_s += stage.load_s;
+  const double excess = (analysis.stages[analysis.slowest_stage].load_s * setup.stages / std::max(total_s, 1e-300)) - 1;
+  constexpr double kBalanced = 0.02;
+  if (excess < kBalanced) {
+    return fmt::format(
+        "The stages are balanced to within {}; filling and draining the pipeline with {} leaves it idle {} of the "
+        "time.",
+        format_percent(std::max(excess, 0.0)), counted(setup.micro_batches, "micro-batch"),
+        format_percent(analysis.bubble_fraction));
+  }
+  return fmt::format("Stage {} is slowest, {} above the mean: {}.", analysis.slowest_stage, format_percent(excess),
+                     why_slowest(solution));
+}
+
+/// Names the traffic that the step waits for most, unless that is too little to matter.
+std::string dearest_traffic_text(const Solution& solution) {
+  constexpr double kWorthNaming = 0.1;
+  const Analysis& analysis = *solution.analysis;
+  const Exposure exposure = exposure_of(solution.plan.setup, analysis);
+  const Parallelism dearest =
+      std::ranges::max(kParallelisms, {}, [&](Parallelism kind) { return exposure.waited[kind]; });
+  const double seconds = exposure.waited[dearest];
+  if (seconds <= kWorthNaming * analysis.step_s) return "";
+  const bool is_far = exposure.between_nodes[dearest] > seconds / 2;
+  const bool says_between = dearest == Parallelism::Replica || dearest == Parallelism::Pipeline;
+  std::string words(traffic_words(dearest));
+  if (is_far) words += says_between ? " on different nodes" : " between nodes";
+  return fmt::format("{} is {} of the step.", capitalised(words), format_percent(seconds / analysis.step_s));
 }
 
 }  // namespace
@@ -126,29 +162,9 @@ std::string figures_origin_text(const Solution& solution) {
 }
 
 std::string what_limits(const Solution& solution) {
-  const Analysis& analysis = *solution.analysis;
-  const Setup& setup = solution.plan.setup;
-  if (!analysis.timeline.wait_cycle.empty()) return "The schedule hangs.";
-  const double communication = analysis.pieces[analysis.stages[analysis.slowest_stage].pieces[0]].communication_s;
-  if (setup.stages == 1) {
-    return fmt::format("One stage does all the work{}.",
-                       communication > 0 ? fmt::format(", and spends {} of it in collectives",
-                                                       format_percent(communication / analysis.pieces.front().load_s))
-                                         : "");
-  }
-  double total_s = 0;
-  for (const StageFigures& stage : analysis.stages) total_s += stage.load_s;
-  const double excess = (analysis.stages[analysis.slowest_stage].load_s * setup.stages / std::max(total_s, 1e-300)) - 1;
-  constexpr double kBalanced = 0.02;
-  if (excess < kBalanced) {
-    return fmt::format(
-        "The stages are balanced to within {}; filling and draining the pipeline with {} leaves it idle {} of the "
-        "time.",
-        format_percent(std::max(excess, 0.0)), counted(setup.micro_batches, "micro-batch"),
-        format_percent(analysis.bubble_fraction));
-  }
-  return fmt::format("Stage {} is slowest, {} above the mean: {}.", analysis.slowest_stage, format_percent(excess),
-                     why_slowest(solution));
+  if (!solution.analysis->timeline.wait_cycle.empty()) return "The schedule hangs.";
+  const std::string traffic = dearest_traffic_text(solution);
+  return traffic.empty() ? balance_text(solution) : traffic + ' ' + balance_text(solution);
 }
 
 double even_split_step_s(const Solution& solution) {

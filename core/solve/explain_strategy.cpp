@@ -2,7 +2,6 @@
 
 #include "core/base/lists.h"
 #include "core/base/units.h"
-#include "core/cost/time_model.h"
 #include "core/graph/queries.h"
 #include "core/search/space.h"
 #include "core/solve/explain.h"
@@ -45,32 +44,32 @@ double cost_in_place(const SearchContext& context, const Solution& solution, Nod
   for (int i = 0; i < length(node.inputs); ++i) {
     const Tensor& input = graph[node.inputs[i]];
     const bool kept = context.forms[id].keeps_input[i];
+    const Layout held = costs.flow.rules.mesh.within_replica(resolved(costs.flow.layout(Flow::held(node.inputs[i]))));
     if (input.producer && input.consumers.size() > 1 && context.model->shares_redistributions()) {
       // What another reader needs anyway costs this one nothing.
       const auto wants_it_too = [&](NodeId other) {
         return other != id &&
-               costs.nodes[other].sharding->layouts.inputs[index_of(graph[other].inputs, node.inputs[i])] ==
+               costs.flow.sharding(other).layouts.inputs[index_of(graph[other].inputs, node.inputs[i])] ==
                    sharding.inputs[i];
       };
       if (std::ranges::none_of(input.consumers, wants_it_too))
-        cost += context.model->edge(input, costs.tensors[node.inputs[i]].layout, sharding.inputs[i], kept).total;
+        cost += context.model->edge(input, held, sharding.inputs[i], kept).total;
     } else if (input.producer) {
       const int port = index_of(graph[input.producer].outputs, node.inputs[i]);
       const Layout made =
-          handed_on(solution.plan.strategies->of[input.producer], costs.nodes[input.producer].sharding->layouts, port);
+          handed_on(solution.plan.strategies->of[input.producer], costs.flow.sharding(input.producer).layouts, port);
       cost += context.model->edge(input, made, sharding.inputs[i], kept).total;
     } else if (input.kind == TensorKind::Parameter) {
       cost += context.model->parameter(input, sharding.inputs[i]).total;
       if (input.consumers.size() > 1)
-        cost +=
-            context.model->edge(input, costs.tensors[node.inputs[i]].layout, resolved(sharding.inputs[i]), kept).total;
+        cost += context.model->edge(input, held, resolved(sharding.inputs[i]), kept).total;
     }
   }
   for (int i = 0; i < length(node.outputs); ++i) {
     const Tensor& output = graph[node.outputs[i]];
     const Layout made = handed_on(strategy, sharding, i);
     std::vector<Layout> wanted = mapped(output.consumers, [&](NodeId reader) {
-      return costs.nodes[reader].sharding->layouts.inputs[index_of(graph[reader].inputs, node.outputs[i])];
+      return costs.flow.sharding(reader).layouts.inputs[index_of(graph[reader].inputs, node.outputs[i])];
     });
     if (wanted.empty()) wanted.push_back(resolved(made));
     if (context.model->shares_redistributions()) sort_unique(wanted);
@@ -95,7 +94,7 @@ StrategyView view_strategy(const Solution& solution, NodeId node) {
   const Form form = form_of(*solution.graph, node);
   const int64_t shards = solution.plan.setup.shards;
   const Strategy& strategy = solution.plan.strategies->of[node];
-  const NodeSharding& sharding = *solution.costs->nodes[node].sharding;
+  const NodeSharding& sharding = solution.costs->flow.sharding(node);
   StrategyView view{notate(form.rule, form.call, strategy, sharding.held, shards),
                     strategy_text(form.rule, form.call, strategy, shards)};
   for (int i = 0; i < length(form.call.inputs); ++i) {
@@ -106,9 +105,7 @@ StrategyView view_strategy(const Solution& solution, NodeId node) {
     if (form.rule.factors[split.dim].halo > 0) intern(view.forward_comm, std::string("NeighborExchange"));
     if (form.rule.factors[split.dim].role == Role::Synced) intern(view.forward_comm, std::string("AllReduce"));
   }
-  const Request& request = solution.plan.request;
-  if (form.def->family == Family::Routing &&
-      request.search.expert_parallel > expert_shards(request, solution.plan.setup))
+  if (form.def->family == Family::Routing && solution.costs->flow.rules.mesh.experts_on_replicas.size > 1)
     view.forward_comm.emplace_back("AllToAll");
   for (int i = 0; i < length(form.call.outputs); ++i) {
     view.output_slices.push_back(slice_of(form.call.outputs[i], sharding.held[i]).shape);
@@ -123,7 +120,7 @@ StrategyView view_strategy(const Solution& solution, NodeId node) {
 std::string strategy_words(const Solution& solution, NodeId node) {
   const Rule rule = form_of(*solution.graph, node).rule;
   const Strategy& strategy = solution.plan.strategies->of[node];
-  const NodeSharding& sharding = *solution.costs->nodes[node].sharding;
+  const NodeSharding& sharding = solution.costs->flow.sharding(node);
   Strings clauses = {splits_in_words(rule, strategy, solution.plan.setup.shards)};
   for (const Split& split : strategy.splits) {
     if (rule.factors[split.dim].halo > 0)
@@ -138,30 +135,29 @@ std::string strategy_words(const Solution& solution, NodeId node) {
     clauses.push_back(fmt::format("{}{} across {}", what, move.motion == Motion::ReduceScatter ? " and scattered" : "",
                                   ranks_along(solution, node, move.axes)));
   }
-  std::string text = join(clauses, "; ") + '.';
-  text[0] = static_cast<char>(text[0] - 'a' + 'A');
-  return text;
+  return capitalised(join(clauses, "; ")) + '.';
 }
 
 Strings gradient_words(const Solution& solution, NodeId node) {
   const Graph& graph = *solution.graph;
   const Plan& plan = solution.plan;
-  const TimeModel model(graph, plan.request, plan.setup);
+  const Flow& flow = solution.costs->flow;
   Strings sentences;
   for (int i = 0; i < length(graph[node].inputs) && plan.setup.training; ++i) {
     const Tensor& weight = graph[graph[node].inputs[i]];
-    if (weight.kind != TensorKind::Parameter || !weight.needs_gradient) continue;
-    const Layout& layout = solution.costs->nodes[node].sharding->layouts.inputs[i];
+    if (!weight.is_trainable()) continue;
+    const Layout& stored = flow.layout(Flow::held(graph[node].inputs[i]));
+    const Layout layout = flow.rules.mesh.within_replica(stored);
     const Axes mirrors = replica_axes(layout, plan.setup.shards);
-    const int64_t replicas = model.zero_copies(weight, resolved(layout));
+    const int64_t replicas = size_of(flow.rules.mesh.mirrors_of(resolved(stored)));
     Strings groups;
     if (!mirrors.empty()) groups.push_back(ranks_along(solution, node, mirrors));
     if (replicas > 1) groups.push_back(counted(replicas, "replica"));
     std::string text = groups.empty() ? fmt::format("{} has no mirror: each slice has one holder.", weight.name)
                                       : fmt::format("{} is mirrored across {}, which keep its gradient in step.",
                                                     weight.name, listed(groups));
-    if (const int64_t copies = model.zero_copies(weight, layout); plan.request.zero > 0 && copies > 1) {
-      Shape shape = slice_of(weight.type, layout).shape;
+    if (const int64_t copies = size_of(flow.rules.mesh.mirrors_of(stored)); plan.request.zero > 0 && copies > 1) {
+      Shape shape = slice_of(weight.type, stored).shape;
       const bool by_rows = !shape.empty() && shape[0] % copies == 0;
       if (by_rows) shape[0] /= copies;
       text += fmt::format(" Its optimizer state is sharded {} ways{}.", copies,

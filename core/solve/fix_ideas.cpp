@@ -21,7 +21,7 @@ bool could_fit(const Solution& solution, double spread) {
   double bytes = 0;
   for (const StageFigures& stage : solution.analysis->stages)
     bytes += stage.memory.weights + stage.memory.gradients + stage.memory.optimizer;
-  return bytes / spread / solution.plan.setup.stages < solution.plan.setup.usable_bytes;
+  return bytes / spread / solution.plan.setup.stages < solution.plan.setup.cluster.most_usable_bytes();
 }
 
 Ladder recompute_ladder(const Solution& solution) {
@@ -85,7 +85,7 @@ Ladder shard_ladder(const Solution& solution) {
   const Setup& setup = plan.setup;
   Ladder ladder;
   if (trainer_of(plan.request).searches.empty()) return ladder;
-  for (int factor = 2; setup.shards * factor <= 2 * setup.hardware.devices_per_node && length(ladder) < 2;
+  for (int factor = 2; setup.shards * factor <= 2 * setup.cluster.first().devices_per_node && length(ladder) < 2;
        factor *= 2) {
     if (!could_fit(solution, factor) || solution.costs->measured_nodes > 0) continue;
     const int shards = setup.shards * factor;

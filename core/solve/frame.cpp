@@ -39,6 +39,9 @@ void read_stated_cut(Frame& frame, const Request& request) {
 }
 
 int default_stages(const Frame& frame, const Request& request, const PlanHints& hints, int chunks) {
+  const int listed_devices = request.hardware.text.empty() ? length(split(request.hardware.name, ',')) : 1;
+  if (const int listed_stages = std::max(listed_devices, length(request.memory_bytes)); listed_stages > 1)
+    return listed_stages;
   int stages = std::max(std::min(hints.stages.value_or(kUsualStages), most_pieces(*frame.graph, request) / chunks), 1);
   while (request.devices && stages > 1 && *request.devices % (int64_t{stages} * request.replicas) != 0) --stages;
   return stages;
@@ -159,6 +162,18 @@ void add_schedule(const Graph& graph, const Request& request, const PlanHints& h
   setup.schedule = std::make_shared<const Schedule>(setup.training ? *std::move(own) : forward_only(*std::move(own)));
 }
 
+std::vector<Hardware> devices_of(const Request& request) {
+  const Attachment& hardware = request.hardware;
+  return hardware.text.empty() ? hardware_presets(hardware.name) : std::vector{parse_hardware(hardware.text)};
+}
+
+Cluster cluster_for(const Request& request, const PlanHints& hints, int stages) {
+  std::vector<double> memory_bytes = request.memory_bytes;
+  if (memory_bytes.empty() && hints.memory_bytes) memory_bytes = {*hints.memory_bytes};
+  return make_cluster(stages, devices_of(request), memory_bytes,
+                      request.reserve.value_or(hints.memory_bytes ? 0 : kUsualReserve));
+}
+
 void make_setup(Frame& frame, const Model& model, const Request& request) {
   Setup& setup =
       frame.setup = {.training = !request.inference && !model.hints.inference, .search = search_kind(model, request)};
@@ -172,11 +187,8 @@ void make_setup(Frame& frame, const Model& model, const Request& request) {
     fail("--recompute-layers has {} counts, but the plan has {}", counts, counted(setup.pieces(), "piece"));
   }
   setup.launch = parse_launch(request.cut.label_file.text);
-  setup.hardware =
-      request.hardware.text.empty() ? hardware_preset(request.hardware.name) : parse_hardware(request.hardware.text);
-  setup.memory_bytes = request.memory_bytes.value_or(model.hints.memory_bytes.value_or(setup.hardware.memory_bytes));
-  setup.usable_bytes =
-      setup.memory_bytes * (1 - request.reserve.value_or(model.hints.memory_bytes ? 0 : kUsualReserve));
+  setup.cluster = cluster_for(request, model.hints, setup.stages);
+  setup.overlap = request.overlap.value_or(Overlap{});
 }
 
 Binding binding_for(const Frame& frame, const Request& request) {

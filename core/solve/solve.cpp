@@ -29,7 +29,7 @@ std::shared_ptr<const Analysis> analysis_of(const Solution& solution) {
 void set_strategies(Solution& solution, std::shared_ptr<const Strategies> strategies) {
   Plan& plan = solution.plan;
   plan.strategies = std::move(strategies);
-  solution.costs = std::make_shared<const Costs>(price(*solution.graph, plan.request, plan.setup, *plan.strategies));
+  solution.costs = std::make_shared<const Costs>(price(*solution.graph, plan.request, plan.setup, plan.strategies));
 }
 
 void set_cut(Solution& solution, const Settled& settled, const Progress& progress) {
@@ -38,8 +38,10 @@ void set_cut(Solution& solution, const Settled& settled, const Progress& progres
   if (settled.cut) {
     plan.cut = *settled.cut;
     plan.cut.recompute_layers.clear();
+    FragmentCache cache;
     if (request.recompute == Recompute::Auto)
-      plan.cut.recompute_layers = fit_recomputation(*solution.graph, plan, *solution.costs, recomputes_alike(request));
+      plan.cut.recompute_layers =
+          fit_recomputation(*solution.graph, plan, *solution.costs, recomputes_alike(request), cache);
   } else {
     // Even a trainer that can cut inside layers cannot cut between any two operators.
     const Granularity granularity = request.trainer == kNoTrainer ? request.cut.granularity : Granularity::Layer;

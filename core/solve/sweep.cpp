@@ -176,7 +176,7 @@ class Sweeper {
       std::map<int, Totals> by_zero;
       for (const Request& frugal : memory_variants(question_, request)) {
         const auto [totals, is_new] = by_zero.try_emplace(frugal.zero);
-        if (is_new) totals->second = totals_of(graph, frugal, kin.frame.setup, *kin.strategies);
+        if (is_new) totals->second = totals_of(graph, frugal, kin.frame.setup, kin.strategies);
         for (Request& variant : schedule_variants(question_, frugal)) {
           const Bound bound = bound_of(totals->second, variant);
           candidates.push_back({std::move(variant), &kin, bound});

@@ -2,15 +2,17 @@
 
 #include "core/cost/costs.h"
 
-/// Bounds on a plan that need no cut and no simulation, so that a sweep can skip most plans.
+/// Estimates of the least time and memory of a plan, for an even cut. They need no simulation, so that a sweep can skip
+/// most plans.
 namespace stagecut {
 
 /// What the whole model costs one shard, if one stage held it all.
 struct Totals {
-  Amounts amounts;
-  std::array<double, kModes> saved_bytes{};
-  double layers_forward_s = 0;
-  double cores_forward_s = 0;
+  double forward_s = 0;
+  std::array<double, kModes.size()> backward_s{};
+  std::array<double, kModes.size()> saved_bytes{};
+  double state_bytes = 0;
+  double update_s = 0;  ///< that no computation can hide
   double cheapest_layer_s = 0;
   int layers = 0;
   int micro_batches = 0;
@@ -18,7 +20,8 @@ struct Totals {
 };
 
 /// `setup` is that of any request with the same shards.
-Totals totals_of(const Graph& graph, const Request& request, Setup setup, const Strategies& strategies);
+Totals totals_of(const Graph& graph, const Request& request, Setup setup,
+                 const std::shared_ptr<const Strategies>& strategies);
 
 struct Bound {
   double step_s = 0;

@@ -24,7 +24,7 @@ LaunchSizes launch_sizes(const PlanView& view) {
     sizes.precision = weight->type.dtype;
   if (const auto experts = std::ranges::find_if(graph.tensors, &Tensor::experts); experts != graph.tensors.end()) {
     for (const Split& split :
-         view.costs.tensors[TensorId{static_cast<int>(experts - graph.tensors.begin())}].layout.splits) {
+         view.costs.flow.layout(Flow::held(TensorId{static_cast<int>(experts - graph.tensors.begin())})).splits) {
       sizes.expert_tensor_parallel *= split.dim > 0 ? split.axis.size : 1;
     }
   }

@@ -24,7 +24,7 @@ Cut cut_at_module_edges(const Graph& graph, const Plan& plan, const Costs& costs
   for (const NodeId node : graph.nodes.ids()) {
     time_before[node] = total;
     if (plan.cut.pieces[node] == kWhereUsed) continue;
-    const double time = costs.nodes[node].own.forward_s + costs.nodes[node].own.backward_s;
+    const double time = costs.amounts(node).forward_s + costs.amounts(node).backward_s;
     total += time;
     piece_ends[plan.cut.pieces[node].index] += time;
   }

@@ -1,7 +1,9 @@
 #include <map>
 
+#include "core/analysis/shares.h"
 #include "core/base/json.h"
 #include "core/base/lists.h"
+#include "core/program/collectives.h"
 #include "core/write/json_parts.h"
 #include "core/write/results_json.h"
 
@@ -13,7 +15,7 @@ Json nodes(const Solution& solution) {
   std::map<const NodeSharding*, Json> known;
   Json list = Json::array();
   for (const NodeId id : solution.graph->nodes.ids()) {
-    const auto [entry, is_new] = known.try_emplace(solution.costs->nodes[id].sharding.get());
+    const auto [entry, is_new] = known.try_emplace(&solution.costs->flow.sharding(id));
     if (is_new) entry->second = strategy_fields(view_strategy(solution, id));
     list.push_back(node(solution, id, entry->second));
   }
@@ -23,7 +25,10 @@ Json nodes(const Solution& solution) {
 Json summary(const Solution& solution) {
   const Setup& setup = solution.plan.setup;
   const Analysis& analysis = *solution.analysis;
-  const StepParts parts = split_step(*setup.schedule, analysis.workload);
+  const StepShares shares = share_out_step(setup, analysis);
+  const StepParts& parts = shares.passes;
+  Json exposed;
+  for (const Parallelism kind : kParallelisms) exposed[name_of(kind)] = shares.exposure.waited[kind];
   return {{"stages", setup.stages},
           {"chunks", setup.chunks},
           {"devices", setup.devices()},
@@ -41,10 +46,12 @@ Json summary(const Solution& solution) {
             {"imbalance_s", parts.imbalance},
             {"transfers_s", parts.transfers},
             {"recomputation_s", parts.recomputation},
-            {"update_s", analysis.step_s - analysis.timeline.length}}},
+            {"update_s", analysis.step_s - analysis.timeline.passes_end}}},
+          {"computation_s", shares.computation_s},
+          {"exposed_s", exposed},
           {"fits", analysis.fits},
           {"peak_bytes", whole(analysis.peak_bytes)},
-          {"usable_bytes", whole(setup.usable_bytes)},
+          {"usable_bytes", whole(analysis.usable_bytes)},
           {"search_cost", solution.costs->search_cost},
           {"figures", figures_origin_text(solution)}};
 }
@@ -65,6 +72,8 @@ Json stage(const Solution& solution, StageId id) {
         {"buffers", whole(memory.buffers)},
         {"temporary", whole(memory.temporary)},
         {"peak", whole(memory.peak())}}},
+      {"hardware", setup.cluster.hardware(id).name},
+      {"usable_bytes", whole(setup.usable_bytes(id))},
       {"peak_in_flight", solution.analysis->timeline.stages[id].peak_in_flight},
       {"reduce_s", figures.reduce_s},
       {"optimizer_s", figures.optimizer_s}};
@@ -85,7 +94,7 @@ Json piece(const Solution& solution, PieceId id) {
           {"forward_s", figures.forward_s},
           {"backward_s", figures.backward_s},
           {"load_s", figures.load_s},
-          {"saved_bytes", whole(figures.saved_bytes)},
+          {"saved_bytes", whole(figures.memory.saved_bytes)},
           {"recomputed_layers", figures.recomputed_layers},
           {"incoming_gradients", gradients}};
 }
@@ -107,16 +116,29 @@ Json transfer(const Solution& solution, const Transfer& sent) {
           {"returns_gradient", sent.returns_gradient}};
 }
 
+Json collective(const Collective& each) {
+  return {{"op", each.op},
+          {"axis", name_of(each.parallelism)},
+          {"phase", pass_name(each.phase)},
+          {"stage", each.stage.index},
+          {"place", each.place},
+          {"between_nodes", each.level == LinkLevel::BetweenNodes},
+          {"bytes", whole(each.bytes)},
+          {"count", each.count},
+          {"total_s", each.total_s},
+          {"exposed_s", each.exposed_s}};
+}
+
 Json redistributions(const Solution& solution) {
   const Graph& graph = *solution.graph;
   Json list = Json::array();
-  for (const Redistribution& each : solution.costs->redistributions) {
+  for (const Redistribution& each : solution.costs->flow.redistributions) {
     list.push_back({{"tensor", graph[each.tensor].name},
                     {"node", graph[each.readers.front()].name},
                     {"steps", mapped(each.moves, [](const Move& move) { return name_of(move.motion); })},
                     {"readers", mapped(each.readers, [&](NodeId reader) { return graph[reader].name; })},
-                    {"forward_s", each.forward_s},
-                    {"backward_s", each.backward_s}});
+                    {"forward_s", solution.costs->amounts(each.operation).forward_s},
+                    {"backward_s", solution.costs->amounts(each.operation).backward_s}});
   }
   return list;
 }
@@ -130,13 +152,15 @@ std::string cut_json(const Solution& solution, const std::vector<Fix>& fixes) {
   Json json = result("cut");
   json["cut"] = cut_origin_text(solution);
   json["summary"] = summary(solution);
-  for (const char* unknown : {"step_s", "step_parts", "bubble_fraction", "idle_over_busy"}) {
+  for (const char* unknown :
+       {"step_s", "step_parts", "computation_s", "exposed_s", "bubble_fraction", "idle_over_busy"}) {
     if (!analysis.timeline.wait_cycle.empty()) json["summary"][unknown] = nullptr;  // the step never ends
   }
   json["stages"] = mapped(analysis.stages.ids(), [&](StageId id) { return stage(solution, id); });
   json["pieces"] = mapped(analysis.pieces.ids(), [&](PieceId id) { return piece(solution, id); });
   json["transfers"] = mapped(analysis.transfers, [&](const Transfer& sent) { return transfer(solution, sent); });
   json["redistributions"] = redistributions(solution);
+  json["collectives"] = mapped(collectives_of(solution.plan.setup, *solution.costs, analysis), collective);
   json["problems"] = problems(analysis.problems, fixes);
   json["nodes"] = nodes(solution);
   return to_text(json);

@@ -28,7 +28,7 @@ std::vector<ExportFormat> make_export_formats() {
     for (const ExportDef& def : trainer.exports) formats.push_back(trainer_format(trainer, def));
   }
   const auto schedule = [](const Solution& solution) { return schedule_csv(*solution.plan.setup.schedule); };
-  const auto trace = [](const Solution& solution) { return trace_text(*solution.analysis); };
+  const auto trace = [](const Solution& solution) { return trace_text(solution); };
   formats.push_back({"schedule-csv", "PyTorch schedule CSV", ".csv", schedule});
   formats.push_back({"trace", "Perfetto trace", ".trace.json", trace});
   formats.push_back({"dot", "Graphviz DOT", ".dot", dot_text});
@@ -48,7 +48,7 @@ std::string export_header(const TrainerDef& trainer, const Solution& solution, c
       setup.schedule_kind ? name_of(*setup.schedule_kind) : "your own schedule"));
   text += comment_lines(fmt::format("Step {} ({}); peak memory {} of {}{}.", format_seconds(analysis.step_s),
                                     figures_origin_text(solution), format_bytes(analysis.peak_bytes),
-                                    format_bytes(setup.usable_bytes), analysis.fits ? "" : ", so it DOES NOT FIT"));
+                                    format_bytes(analysis.usable_bytes), analysis.fits ? "" : ", so it DOES NOT FIT"));
   if (!exported.obstacles.empty()) {
     text += "#\n# THIS IS NOT THE PLAN THAT YOU ASKED FOR.\n";
     for (const Problem& obstacle : exported.obstacles) text += comment_lines(obstacle.message);

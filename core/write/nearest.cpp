@@ -48,7 +48,7 @@ std::optional<Solution> attempt(const TrainerDef& trainer, const Solution& solut
 
 std::string difference_text(const Solution& before, const Solution& after, const Strings& changes) {
   const Analysis& now = *after.analysis;
-  const double usable = after.plan.setup.usable_bytes;
+  const double usable = now.usable_bytes;
   const std::string memory = now.fits
                                  ? fmt::format("It fits in memory, with a peak of {} of {}",
                                                format_bytes(now.peak_bytes), format_bytes(usable))

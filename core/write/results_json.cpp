@@ -48,31 +48,32 @@ std::string explain_json(const Solution& solution, NodeId node) {
   return to_text(json);
 }
 
-std::string program_json(const Program& program) {
+std::string program_json(const Graph& graph, const Listing& listing) {
   using namespace results_json;
-  const Graph& graph = program.graph;
+  const auto step_json = [&](const ListedStep& step) {
+    Json json = {{"op", step.op},
+                 {"name", step.name},
+                 {"shape", step.result.shape},
+                 {"scope", graph[graph[step.node].scope].path},
+                 {"inputs", step.inputs},
+                 {"outputs", step.outputs},
+                 {"time_s", step.seconds}};
+    if (step.piece) json["piece"] = step.piece.index;
+    if (step.layer >= 0) json["layer"] = graph[graph.layers[step.layer]].path;
+    if (step.phase == Phase::Recompute) json["recomputed"] = true;
+    if (step.phase == Phase::WeightGrad) json["weight_half"] = true;
+    if (step.parallelism) json.update({{"axis", name_of(*step.parallelism)}, {"bytes", whole(step.bytes)}});
+    if (!step.group.empty()) json["group"] = indices_of(step.group);
+    if (step.peer) json.update({{"peer", step.peer.index}, {"tag", step.tag}});
+    return json;
+  };
   Json json = result("program");
-  json.update({{"rank", program.rank},
-               {"stage", program.stage.index},
-               {"parameters", Json::array()},
-               {"steps", Json::array()}});
-  for (const Tensor& tensor : graph.tensors) {
-    if (tensor.kind == TensorKind::Parameter)
-      json["parameters"].push_back({{"name", tensor.name}, {"shape", tensor.type.shape}});
-  }
-  for (const NodeId id : graph.nodes.ids()) {
-    const StepInfo& info = program.steps[id];
-    Json step = {{"op", graph[id].op},
-                 {"name", graph[id].name},
-                 {"shape", graph[graph[id].outputs[0]].type.shape},
-                 {"scope", graph[graph[id].scope].path},
-                 {"piece", info.piece.index},
-                 {"inputs", names(graph, graph[id].inputs)},
-                 {"outputs", names(graph, graph[id].outputs)}};
-    if (!info.group.empty()) step["group"] = info.group;
-    if (info.peer) step.update({{"peer", *info.peer}, {"tag", info.tag}});
-    json["steps"].push_back(std::move(step));
-  }
+  json.update({{"rank", listing.rank.index}, {"stage", listing.stage.index}});
+  json["parameters"] = mapped(
+      listing.parameters, [](const ListedParameter& each) { return Json{{"name", each.name}, {"shape", each.shape}}; });
+  json["steps"] = mapped(listing.forward, step_json);
+  json["backward"] = mapped(listing.backward, step_json);
+  json["update"] = mapped(listing.update, step_json);
   return to_text(json);
 }
 

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "core/pipeline/program.h"
+#include "core/program/listing.h"
 #include "core/solve/fixes.h"
 #include "core/solve/sweep.h"
 
@@ -13,7 +13,7 @@ namespace stagecut {
 std::string info_json(const Model& model, const Graph& graph, bool with_tensors);
 std::string cut_json(const Solution& solution, const std::vector<Fix>& fixes);
 std::string explain_json(const Solution& solution, NodeId node);
-std::string program_json(const Program& program);
+std::string program_json(const Graph& graph, const Listing& listing);
 std::string sweep_json(const Sweep& sweep);
 
 }  // namespace stagecut

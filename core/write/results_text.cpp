@@ -4,12 +4,14 @@
 
 #include <map>
 
+#include "core/analysis/shares.h"
 #include "core/base/lists.h"
 #include "core/base/table_text.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
 #include "core/ops/registry.h"
 #include "core/options/options.h"
+#include "core/program/collectives.h"
 #include "core/solve/explain.h"
 
 namespace stagecut {
@@ -46,7 +48,7 @@ std::string heading(const Solution& solution) {
   if (setup.replicas > 1) size += fmt::format(" x {} replicas", setup.replicas);
   if (setup.shards > 1) size += fmt::format(" x {} shards", setup.shards);
   return printable(fmt::format("{} on {} x {}: {}, {} of {}, {}{}", solution.graph->name, setup.devices(),
-                               setup.hardware.name, size, counted(setup.micro_batches, "micro-batch"),
+                               setup.cluster.name(), size, counted(setup.micro_batches, "micro-batch"),
                                solution.graph->micro_batch_size,
                                setup.schedule_kind ? name_of(*setup.schedule_kind) : "own schedule",
                                setup.training ? "" : ", inference")) +
@@ -66,7 +68,8 @@ std::string piece_table(const Solution& solution) {
     rows.push_back({std::to_string(id.index), std::to_string(piece.stage.index),
                     piece.layers.empty() ? "-" : layers_text(*solution.graph, piece.layers) + count,
                     std::to_string(piece.nodes), format_seconds(piece.forward_s), format_seconds(piece.backward_s),
-                    format_seconds(piece.transfer_s), format_seconds(piece.load_s), format_bytes(piece.saved_bytes)});
+                    format_seconds(piece.transfer_s), format_seconds(piece.load_s),
+                    format_bytes(piece.memory.saved_bytes)});
   }
   if (analysis.pieces.size() > analysis.stages.size()) return format_table(rows, "rrlrrrrrr");
   for (Strings& row : rows) row.erase(row.begin());
@@ -83,7 +86,7 @@ std::string memory_table(const Solution& solution) {
                     format_bytes(memory.optimizer), format_bytes(memory.activations),
                     std::to_string(analysis.timeline.stages[id].peak_in_flight),
                     format_bytes(memory.buffers + memory.temporary), format_bytes(memory.peak()),
-                    format_percent(memory.peak() / solution.plan.setup.usable_bytes)});
+                    format_percent(memory.peak() / solution.plan.setup.usable_bytes(id))});
   }
   return format_table(rows, "rrrrrrrrr");
 }
@@ -92,25 +95,44 @@ std::string sent_table(const Solution& solution) {
   std::vector<Strings> rows = {{"transfer", "tensor", "slice", "type", "size", ""}};
   for (const Transfer& sent : solution.analysis->transfers) {
     const char* remark =
-        sent.goes_back() ? "goes back" : (sent.parameter ? "parameter, once a step" : (sent.skips() ? "skip" : ""));
+        sent.goes_back() ? "goes back" : (sent.parameter ? "shared weight" : (sent.skips() ? "skip" : ""));
     rows.push_back({fmt::format("{} → {}", sent.from_piece, sent.to_piece), (*solution.graph)[sent.tensor].name,
                     shape_text(sent.slice), std::string(name_of(sent.slice.dtype)), format_bytes(sent.bytes), remark});
   }
   return length(rows) > 1 ? table(rows, "llllrl") + '\n' : "";
 }
 
+/// The few that take longest.
+std::string collective_table(const Solution& solution) {
+  constexpr int kShown = 6;
+  const auto all = across_stages(collectives_of(solution.plan.setup, *solution.costs, *solution.analysis));
+  std::vector<Strings> rows = {
+      {"collective", "axis", "phase", "where", "stages", "size", "times", "in all", "waited for"}};
+  for (const auto& [each, stages] : all | std::views::take(kShown)) {
+    rows.push_back({each.op, std::string(name_of(each.parallelism)), std::string(pass_name(each.phase)), each.place,
+                    as_ranges(indices_of(stages)), format_bytes(each.bytes), std::to_string(each.count),
+                    format_seconds(each.total_s), format_seconds(each.exposed_s)});
+  }
+  const bool only_sends =
+      std::ranges::all_of(all, [](const SharedCollective& each) { return each.dearest.op == "Send"; });
+  if (only_sends) return "";
+  const std::string more =
+      length(all) > kShown ? fmt::format("… and {} more, which --json lists\n", length(all) - kShown) : "";
+  return format_table(rows, "lllllrrrr") + more + '\n';
+}
+
 std::string verdict(const Solution& solution) {
   const Analysis& analysis = *solution.analysis;
   const Setup& setup = solution.plan.setup;
   if (!analysis.timeline.wait_cycle.empty()) return "The step never ends, because the schedule hangs.\n";
-  const StepParts parts = split_step(*setup.schedule, analysis.workload);
+  const StepShares shares = share_out_step(setup, analysis);
+  std::vector<std::pair<std::string_view, double>> parts = {{"computation", shares.computation_s},
+                                                            {"recomputation", shares.recomputation_s}};
+  for (const Parallelism kind : kParallelisms) parts.emplace_back(traffic_label(kind), shares.exposure.waited[kind]);
+  parts.insert(parts.end(),
+               {{"schedule", shares.schedule_s}, {"imbalance", shares.imbalance_s}, {"optimizer", shares.optimizer_s}});
   Strings causes;
-  for (const auto& [cause, seconds] : {std::pair{"work", parts.work},
-                                       {"schedule", parts.schedule},
-                                       {"imbalance", parts.imbalance},
-                                       {"transfers", parts.transfers},
-                                       {"recomputation", parts.recomputation},
-                                       {"weight update", analysis.step_s - analysis.timeline.length}}) {
+  for (const auto& [cause, seconds] : parts) {
     if (seconds > 1e-4 * analysis.step_s) causes.push_back(fmt::format("{} {}", cause, format_seconds(seconds)));
   }
   std::vector<Strings> rows = {
@@ -121,7 +143,7 @@ std::string verdict(const Solution& solution) {
                                  format_seconds(analysis.lower_bound_s))},
       {"Memory",
        fmt::format("{}: stage {} peaks at {} of {} usable", analysis.fits ? "fits" : "does not fit",
-                   analysis.fullest_stage, format_bytes(analysis.peak_bytes), format_bytes(setup.usable_bytes))},
+                   analysis.fullest_stage, format_bytes(analysis.peak_bytes), format_bytes(analysis.usable_bytes))},
       {"Limit", what_limits(solution)}};
   if (const double even_s = even_split_step_s(solution); even_s > 0 && analysis.step_s > 0) {
     const double gain = (even_s / analysis.step_s) - 1;
@@ -142,7 +164,7 @@ std::string operand_table(const Solution& solution, NodeId id, const StrategyVie
     };
     rows.push_back({std::string(side), graph[tensor].name, shape_text(graph[tensor].type), format_list(slice),
                     fmt::format("[{}]", join(mapped(map, entry), ","))});
-    for (const Redistribution& each : solution.costs->redistributions) {
+    for (const Redistribution& each : solution.costs->flow.redistributions) {
       if (each.tensor != tensor || !contains(each.readers, id) || rows.back().size() > 5) continue;
       rows.back().push_back(
           join(mapped(each.moves, [](const Move& move) { return std::string(name_of(move.motion)); }), ", "));
@@ -211,13 +233,13 @@ std::string info_text(const Model& model, const Graph& graph, bool with_tensors)
 std::string cut_text(const Solution& solution, const std::vector<Fix>& fixes) {
   using namespace results_text;
   return heading(solution) + piece_table(solution) + '\n' + memory_table(solution) + '\n' + sent_table(solution) +
-         verdict(solution) + problems_text(solution.analysis->problems, fixes);
+         collective_table(solution) + verdict(solution) + problems_text(solution.analysis->problems, fixes);
 }
 
 std::string explain_text(const Solution& solution, NodeId node) {
   const Graph& graph = *solution.graph;
   const StrategyView view = view_strategy(solution, node);
-  const Amounts& own = solution.costs->nodes[node].own;
+  const Amounts& own = solution.costs->amounts(node);
   std::vector<Strings> rows = {{"Node", fmt::format("{} ({})", graph[node].name, graph[node].op)}};
   if (graph[node].scope != kRootScope) rows.push_back({"Scope", graph[graph[node].scope].path});
   rows.insert(
@@ -242,22 +264,6 @@ std::string explain_text(const Solution& solution, NodeId node) {
          results_text::table(others, "lrll") + problems_text(concerned);
 }
 
-std::string program_text(const Program& program) {
-  const Graph& graph = program.graph;
-  std::vector<Strings> rows = {{"piece", "step", "name", "result", ""}};
-  for (const NodeId id : graph.nodes.ids()) {
-    const StepInfo& info = program.steps[id];
-    std::string partners = info.group.empty() ? "" : "ranks " + as_ranges(info.group);
-    if (info.peer)
-      partners = fmt::format("{} rank {}, tag {}", graph[id].op == "Send" ? "to" : "from", *info.peer, info.tag);
-    rows.push_back({std::to_string(info.piece.index), graph[id].op, graph[id].name,
-                    shape_text(graph[graph[id].outputs[0]].type), partners});
-  }
-  return fmt::format("Rank {} is on stage {} and holds {} parameters. Its forward pass, for one micro-batch:\n\n",
-                     program.rank, program.stage, format_count(parameter_count(graph))) +
-         format_table(rows, "rllll");
-}
-
 std::string sweep_text(const Sweep& sweep) {
   std::vector<Strings> rows = {{"", "step", "peak", "fits", "plan"}};
   for (const SweptPlan& plan : sweep.plans) {
@@ -268,7 +274,7 @@ std::string sweep_text(const Sweep& sweep) {
       sweep.plans.empty()
           ? ""
           : fmt::format("\nThe first is: {}\n", results_text::shell_line(to_arguments(sweep.plans[0].request)));
-  return fmt::format("{} evaluated, and {} more ruled out by bounds.\n\n", counted(sweep.evaluated, "plan"),
+  return fmt::format("{} evaluated, and {} more ruled out by estimates.\n\n", counted(sweep.evaluated, "plan"),
                      sweep.pruned) +
          results_text::table(rows, "rrrll") + best;
 }

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/pipeline/program.h"
+#include "core/program/listing.h"
 #include "core/solve/fixes.h"
 #include "core/solve/sweep.h"
 
@@ -14,7 +14,7 @@ namespace stagecut {
 std::string info_text(const Model& model, const Graph& graph, bool with_tensors);
 std::string cut_text(const Solution& solution, const std::vector<Fix>& fixes);
 std::string explain_text(const Solution& solution, NodeId node);
-std::string program_text(const Program& program);
+std::string program_text(const Solution& solution, const Listing& listing);
 std::string sweep_text(const Sweep& sweep);
 std::string problems_text(std::span<const Problem> problems, const std::vector<Fix>& fixes = {});
 

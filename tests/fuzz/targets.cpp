@@ -38,8 +38,8 @@ void write_results(const Solution& solution, size_t variety) {
   const Analysis& analysis = *solution.analysis;
   cut_text(solution, {});
   plan_text(solution, "fuzz.plan.json");
-  program_text(make_program(*solution.graph, solution.plan, *solution.costs, analysis.placement, analysis.transfers,
-                            static_cast<int>(variety % solution.plan.setup.devices())));
+  const RankId rank{static_cast<int>(variety % solution.plan.setup.devices())};
+  program_text(solution, list_program(solution.plan.setup, *solution.costs, analysis, rank));
   if (variety % 4 == 0) cut_json(solution, {});
   if (variety % 4 == 1) explain_text(solution, NodeId{static_cast<int>(variety % solution.graph->nodes.size())});
   if (const size_t kind = variety % 31; kind < export_formats().size()) export_plan(solution, export_formats()[kind]);

@@ -67,8 +67,9 @@ TEST_F(Window, JobPinAMatMulSearchTheRestAndFindTheDearestRedistribution) {
   window.show_panel("Collectives");
   settle();
   click_row("Collectives", 0);
-  EXPECT_THAT(rows_of("Collectives").at(0),
-              Contains(HasSubstr(display_name(document.graph(), document.selection().nodes.at(0)))));
+  constexpr int kWhere = 5;
+  EXPECT_THAT(display_name(document.graph(), document.selection().nodes.at(0)),
+              testing::EndsWith(rows_of("Collectives").at(0).at(kWhere)));
   while (document.undo_stack().canUndo()) document.undo_stack().undo();
   EXPECT_EQ(solution().plan.strategies->of[node], before);
 }

@@ -15,7 +15,7 @@ using testing::HasSubstr;
 
 TEST_F(Window, PlaybackMovesTheMicroBatchesAndTheMemoryBars) {
   open_llama({{"layers", "4,4,4"}});
-  for (int i = 0; i < 3; ++i) trigger("Next pass");
+  for (int i = 0; i < 2; ++i) trigger("Next pass");
   EXPECT_THAT(test::words_of(draw_graph(canvas().shot())), HasSubstr("F1\n"));
   EXPECT_THAT(drawn_in("Stage bars"), HasSubstr("Memory now"));
   trigger("Stop playing");

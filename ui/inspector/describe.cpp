@@ -42,8 +42,7 @@ void describe_plan(Sheet& sheet, const Document& document, double even_step_s) {
     if (analysis.lower_bound_s > 0)
       rows.push_back(
           {by_layer ? "Its lower bound, cut by layers" : "Its lower bound", format_seconds(analysis.lower_bound_s)});
-    rows.push_back(
-        {"Peak memory", format_bytes(analysis.peak_bytes) + " of " + format_bytes(solution.plan.setup.usable_bytes)});
+    rows.push_back({"Peak memory", format_bytes(analysis.peak_bytes) + " of " + format_bytes(analysis.usable_bytes)});
     sheet.figures(rows);
   }
   sheet.line(sheet.soft(fmt::format("{}. Times are {}.", cut_origin_text(solution), figures_origin_text(solution))));
@@ -105,24 +104,25 @@ void describe_nodes(Sheet& sheet, const Document& document) {
 
 void describe_collectives_of(Sheet& sheet, const Solution& solution, TensorId id) {
   const Graph& graph = *solution.graph;
-  const auto slice = [&](const Layout& layout) { return shape_text(slice_of(graph[id].type, layout)); };
+  const Flow& flow = solution.costs->flow;
+  const auto slice = [&](const Layout& layout) { return shape_text(slice_of(flow.whole(id), layout)); };
   if (const NodeId producer = graph[id].producer) {
-    const NodeCost& cost = solution.costs->nodes[producer];
+    const NodeSharding& sharding = flow.sharding(producer);
     const int result = index_of(graph[producer].outputs, id);
-    if (const Moves& moves = cost.sharding->resolution[result]; !moves.empty()) {
+    if (const Moves& moves = sharding.resolution[result]; !moves.empty()) {
       sheet.heading(moves_text(moves) + ", as it is made");
-      sheet.figures({{"Slice before", slice(cost.sharding->layouts.outputs[result])},
-                     {"Slice after", slice(cost.sharding->held[result])},
-                     {"Time, both ways", format_seconds(cost.own.communication_s)}});
+      sheet.figures({{"Slice before", slice(flow.layouts[sharding.makes[result]])},
+                     {"Slice after", slice(flow.layouts[sharding.holds[result]])},
+                     {"Time, both ways", format_seconds(solution.costs->amounts(producer).communication_s)}});
     }
   }
-  for (const Redistribution& change : solution.costs->redistributions) {
-    if (change.tensor != id || change.moves.empty() || change.readers.empty()) continue;
+  for (const Redistribution& change : flow.redistributions) {
+    if (change.tensor != id) continue;
     sheet.heading(fmt::format("{}, for {}", moves_text(change.moves), display_name(graph, change.readers.front())));
     sheet.figures({{"Slice before", slice(change.from)},
                    {"Slice after", slice(change.to)},
-                   {"Forward", format_seconds(change.forward_s)},
-                   {"Backward", format_seconds(change.backward_s)}});
+                   {"Waited for, forward", format_seconds(solution.costs->amounts(change.operation).forward_s)},
+                   {"Waited for, backward", format_seconds(solution.costs->amounts(change.operation).backward_s)}});
   }
 }
 
@@ -160,7 +160,8 @@ void describe_piece(Sheet& sheet, const Solution& solution, PieceId piece) {
   sheet.heading("Time for one micro-batch");
   sheet.figures({{"Forward", format_seconds(figures.forward_s)},
                  {"Backward", format_seconds(figures.backward_s)},
-                 {"Of which recomputation", format_seconds(figures.recompute_s)},
+                 {"Of which recomputation", format_seconds(figures.recompute_s())},
+                 {"Waiting for traffic, in both", format_seconds(figures.communication_s())},
                  {"Transfers", format_seconds(figures.transfer_s)},
                  {"Load", format_seconds(figures.load_s)}});
   sheet.heading("Memory of one device, at its peak");
@@ -172,7 +173,7 @@ void describe_piece(Sheet& sheet, const Solution& solution, PieceId piece) {
         format_bytes(memory.activations)},
        {"Buffers and temporaries", format_bytes(memory.buffers + memory.temporary)},
        {"Peak", format_bytes(memory.peak())},
-       {"Limit", format_bytes(setup.usable_bytes)}});
+       {"Limit", format_bytes(setup.usable_bytes(figures.stage))}});
   sheet.heading("Received and sent");
   sheet.transfers([&](const Transfer& transfer) { return transfer.from_piece == piece || transfer.to_piece == piece; });
 }

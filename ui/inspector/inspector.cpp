@@ -69,10 +69,9 @@ void Inspector::weigh_plan() {
   step_parts_.reset();
   job_.start(
       [solution](const Progress&) {
-        return std::pair(even_split_step_s(solution),
-                         split_step(*solution.plan.setup.schedule, solution.analysis->workload));
+        return std::pair(even_split_step_s(solution), share_out_step(solution.plan.setup, *solution.analysis));
       },
-      [this](const std::pair<double, StepParts>& result) {
+      [this](const std::pair<double, StepShares>& result) {
         std::tie(even_step_s_, step_parts_) = result;
         invalidate();
       });
@@ -97,7 +96,7 @@ Drawing Inspector::draw(double width, const Palette& palette) const {
   if (step_parts_ && weighed_ == shown.analysis) return draw_step_parts(*weighed_, *step_parts_, width, palette);
   const Schedule& schedule = *shown.plan.setup.schedule;
   const bool quick = schedule.pieces() * schedule.micro_batches <= 4096;
-  return quick ? draw_step_parts(*shown.analysis, split_step(schedule, shown.analysis->workload), width, palette)
+  return quick ? draw_step_parts(*shown.analysis, share_out_step(shown.plan.setup, *shown.analysis), width, palette)
                : Drawing();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/analysis/shares.h"
 #include "core/picture/drawing.h"
 #include "ui/panels/panel.h"
 
@@ -34,7 +35,7 @@ class Inspector : public Panel {
   // What takes too long to work out for each step of a drag, and the plan that it is for.
   std::shared_ptr<const Analysis> weighed_;
   double even_step_s_ = 0;
-  std::optional<StepParts> step_parts_;
+  std::optional<StepShares> step_parts_;
   Job job_{this};
 };
 

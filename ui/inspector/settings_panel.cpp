@@ -17,13 +17,15 @@ namespace {
 /// What an option comes to while it is not set, if that can be said briefly.
 std::string usual_value(const Option& option, const Solution& solution) {
   const Setup& setup = solution.plan.setup;
-  Request filled{.stages = setup.stages,
-                 .chunks = setup.chunks,
-                 .devices = setup.devices(),
-                 .micro_batches = setup.micro_batches,
-                 .global_batch = solution.graph->micro_batch_size * setup.micro_batches * setup.replicas,
-                 .schedule = setup.schedule_kind,
-                 .memory_bytes = setup.memory_bytes};
+  Request filled{
+      .stages = setup.stages,
+      .chunks = setup.chunks,
+      .devices = setup.devices(),
+      .micro_batches = setup.micro_batches,
+      .global_batch = solution.graph->micro_batch_size * setup.micro_batches * setup.replicas,
+      .schedule = setup.schedule_kind,
+      .memory_bytes = mapped(setup.cluster.stages, [](const StageDevice& each) { return each.memory_bytes; })};
+  if (setup.cluster.is_uniform()) filled.memory_bytes.resize(1);
   filled.graph.dims = solution.graph->dims;
   filled.search.kind = setup.search;
   if (const Strings values = option.get(filled); !values.empty()) return join(values, "; ");

@@ -62,7 +62,7 @@ class Sheet {
     std::vector<Strings> rows{{"Forward", format_seconds(amounts.forward_s)},
                               {"Backward", format_seconds(amounts.backward_s)}};
     if (amounts.communication_s > 0) rows.push_back({"Of which collectives", format_seconds(amounts.communication_s)});
-    if (amounts.static_bytes() > 0) rows.push_back({"Weights and their state", format_bytes(amounts.static_bytes())});
+    if (amounts.state_bytes > 0) rows.push_back({"Weights and their state", format_bytes(amounts.state_bytes)});
     rows.push_back({"Kept for backward", format_bytes(amounts.saved_bytes)});
     figures(rows);
   }

@@ -3,6 +3,7 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/picture/draw_memory.h"
+#include "core/picture/draw_passes.h"
 #include "ui/panels/stages_panel.h"
 #include "ui/widgets/controls.h"
 
@@ -10,17 +11,24 @@ namespace stagecut::ui {
 namespace {
 
 TimeView::Source document_source(const Document& document, bool of_baseline) {
-  const auto timeline = [&document, of_baseline]() -> const Timeline& {
-    return (of_baseline && document.baseline() ? *document.baseline() : document.shown()).analysis->timeline;
+  const auto shown = [&document, of_baseline]() -> const Solution& {
+    return of_baseline && document.baseline() ? *document.baseline() : document.shown();
   };
-  TimeView::Source source = timeline_source(timeline, [&document] { return axis_length(document); });
-  source.draw = [&document, of_baseline, draw = source.draw](const TimeAxis& axis, const Palette& palette,
-                                                             std::optional<Point> pointer) {
-    Drawing drawing = document.is_open() ? draw(axis, palette, pointer) : Drawing();
-    if (of_baseline) drawing.text({6, axis.size.height - 12}, "Baseline", {palette.ink, {11, true}});
-    return drawing;
-  };
-  return source;
+  const TimeView::Source plain = timeline_source([shown]() -> const Timeline& { return shown().analysis->timeline; },
+                                                 [&document] { return axis_length(document); });
+  return {plain.length,
+          [&document, of_baseline, shown, plain](const TimeAxis& axis, const Palette& palette,
+                                                 std::optional<Point> pointer) {
+            if (!document.is_open()) return Drawing();
+            Drawing drawing = plain.draw(axis, palette, pointer);
+            draw_open_passes(drawing, shown(), axis, palette);
+            if (of_baseline) drawing.text({6, axis.size.height - 12}, "Baseline", {palette.ink, {11, true}});
+            return drawing;
+          },
+          [shown, plain](const TimeAxis& axis, Point point) {
+            const std::string inside = open_pass_tip(shown(), axis, point);
+            return inside.empty() ? plain.tip(axis, point) : inside + '\n' + plain.tip(axis, point);
+          }};
 }
 
 std::string memory_tip(const Analysis& analysis, double time_s) {

@@ -29,10 +29,7 @@ TimeView::Source timeline_source(const std::function<const Timeline&()>& timelin
             return draw_timeline(timeline(), axis, palette,
                                  pointer ? block_at(timeline(), axis, *pointer) : BlockRef{});
           },
-          [timeline](const TimeAxis& axis, Point point) {
-            const BlockRef block = block_at(timeline(), axis, point);
-            return block ? block_tip(timeline(), axis, block) : "";
-          }};
+          [timeline](const TimeAxis& axis, Point point) { return timeline_tip(timeline(), axis, point); }};
 }
 
 TimeView::TimeView(const QString& name, TimeRange& range, Source source)

@@ -2,9 +2,8 @@
 
 #include "core/base/lists.h"
 #include "core/base/units.h"
-#include "core/graph/queries.h"
-#include "core/picture/collectives.h"
 #include "core/picture/summary.h"
+#include "core/program/collectives.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/table_view.h"
 #include "ui/widgets/text.h"
@@ -16,40 +15,20 @@ namespace {
 struct NodeRows {
   std::vector<Strings> rows;
   std::vector<NodeId> nodes;
-  std::string caption;
 };
 
 NodeRows collective_rows(const Solution& solution) {
-  const Graph& graph = *solution.graph;
-  const std::vector<Collective> collectives = collectives_of(solution);
-  NodeRows result{{{"Each", "Times", "In all", "Collective", "Where", "Whole tensor", "Size", "Stages"}}};
-  for (const Collective& each : collectives | std::views::take(5000)) {
+  const auto collectives = across_stages(collectives_of(solution.plan.setup, *solution.costs, *solution.analysis));
+  NodeRows result{{{"In a step", "Waited for", "Collective", "Axis", "Phase", "Where", "Size", "Times", "Each", "Links",
+                    "Stages"}}};
+  for (const auto& [each, stages] : collectives | std::views::take(5000)) {
     result.nodes.push_back(each.node);
     result.rows.push_back(
-        {format_seconds(each.time_s), std::to_string(each.count), format_seconds(each.time_s * each.count), each.steps,
-         (each.before ? "before " : "after ") + display_name(graph, each.node), shape_text(graph[each.tensor].type),
-         format_bytes(graph[each.tensor].type.bytes()), as_ranges(indices_of(each.stages))});
+        {format_seconds(each.total_s), format_seconds(each.exposed_s), each.op, std::string(name_of(each.parallelism)),
+         std::string(pass_name(each.phase)), each.place, format_bytes(each.bytes), std::to_string(each.count),
+         format_seconds(each.total_s / static_cast<double>(each.count)),
+         each.level == LinkLevel::BetweenNodes ? "between nodes" : "in a node", as_ranges(indices_of(stages))});
   }
-  return result;
-}
-
-NodeRows program_rows(const Solution& solution, int rank) {
-  const Program program = make_program(*solution.graph, solution.plan, *solution.costs, solution.analysis->placement,
-                                       solution.analysis->transfers, rank);
-  NodeRows result{{{"Step", "Operator", "Module", "Name", "Result", "With"}}};
-  for (const NodeId id : program.graph.nodes.ids()) {
-    const Node& node = program.graph[id];
-    const StepInfo& step = program.steps[id];
-    const std::vector<TensorId>& tensors = node.outputs.empty() ? node.inputs : node.outputs;
-    std::string with = step.group.empty() ? "" : "ranks " + as_ranges(step.group);
-    if (step.peer) with = fmt::format("rank {}, tag {}", *step.peer, step.tag);
-    result.rows.push_back({std::to_string(id.index), node.op,
-                           step.origin ? (*solution.graph)[(*solution.graph)[step.origin].scope].path : "", node.name,
-                           tensors.empty() ? "" : shape_text(program.graph[tensors.front()].type), with});
-    result.nodes.push_back(step.origin);
-  }
-  result.caption = fmt::format("is on stage {}, and runs {} in the forward pass of one micro-batch", program.stage,
-                               counted(program.graph.nodes.size(), "step"));
   return result;
 }
 
@@ -93,10 +72,10 @@ void TransfersPanel::refresh() {
 }
 
 CollectivesPanel::CollectivesPanel(Document& document)
-    : Panel(document, {&Document::changed}), table_(new TableView(tr("Collectives"), "rrrlllrl", 4)) {
+    : Panel(document, {&Document::changed}), table_(new TableView(tr("Collectives"), "rrllllrrrll", 5)) {
   fill_column(this, {table_});
   table_->on_choose = [this](int row) {
-    if (!job_.busy()) this->document().select_and_reveal({{listed_[row]}});
+    if (!job_.busy() && listed_[row]) this->document().select_and_reveal({{listed_[row]}});
   };
 }
 
@@ -105,38 +84,6 @@ void CollectivesPanel::refresh() {
              [this](NodeRows result) {
                listed_ = std::move(result.nodes);
                table_->set_rows(std::move(result.rows));
-             });
-}
-
-ProgramPanel::ProgramPanel(Document& document)
-    : Panel(document, {&Document::changed}),
-      rank_(make_spin_box(tr("Rank"), 0, 0)),
-      caption_(make_plain_label()),
-      table_(new TableView(tr("Rank program"), "rlllll", 3)) {
-  fill_column(this, {make_row({make_plain_label(tr("Rank")), rank_, caption_, nullptr}, 3), table_});
-  connect(rank_, &QSpinBox::valueChanged, this, &ProgramPanel::invalidate);
-  connect(&job_, &Job::failed, this, [this](const QString& message) {
-    origins_.clear();
-    table_->set_rows({Strings(6)});
-    caption_->setText(message);
-  });
-  connect(&document, &Document::selection_changed, this, [this] {
-    const std::vector<NodeId>& nodes = this->document().selection().nodes;
-    if (!table_->hasFocus()) table_->mark_row(nodes.size() == 1 ? index_of(origins_, nodes.front()) : -1);
-  });
-  table_->on_choose = [this](int row) {
-    if (!job_.busy() && origins_[row]) this->document().select_and_reveal({{origins_[row]}});
-  };
-}
-
-void ProgramPanel::refresh() {
-  rank_->setMaximum(document().solution().plan.setup.devices() - 1);
-  job_.start([solution = document().solution(),
-              rank = rank_->value()](const Progress&) { return program_rows(solution, rank); },
-             [this](NodeRows result) {
-               origins_ = std::move(result.nodes);
-               table_->set_rows(std::move(result.rows));
-               caption_->setText(qt(result.caption));
              });
 }
 

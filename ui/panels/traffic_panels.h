@@ -1,10 +1,9 @@
 #pragma once
 
-#include "core/pipeline/program.h"
+#include "core/program/listing.h"
 #include "ui/panels/panel.h"
 
 class QLabel;
-class QSpinBox;
 
 namespace stagecut::ui {
 
@@ -24,7 +23,7 @@ class TransfersPanel : public Panel {
   std::vector<Transfer> listed_;
 };
 
-/// The collectives inside the stages, dearest first.
+/// All traffic of a step, by its total time on the stage where that is longest.
 class CollectivesPanel : public Panel {
  public:
   explicit CollectivesPanel(Document& document);
@@ -34,21 +33,6 @@ class CollectivesPanel : public Panel {
 
   TableView* table_;
   std::vector<NodeId> listed_;
-  Job job_{this};
-};
-
-/// What one rank runs for one micro-batch, communication included.
-class ProgramPanel : public Panel {
- public:
-  explicit ProgramPanel(Document& document);
-
- private:
-  void refresh() override;
-
-  QSpinBox* rank_;
-  QLabel* caption_;
-  TableView* table_;
-  std::vector<NodeId> origins_;
   Job job_{this};
 };
 

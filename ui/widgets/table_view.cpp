@@ -9,19 +9,22 @@
 #include <QScrollBar>
 
 #include "core/base/lists.h"
+#include "ui/widgets/paint.h"
 #include "ui/widgets/text.h"
+#include "ui/widgets/theme.h"
 
 namespace stagecut::ui {
 
 class TableView::Rows : public QAbstractTableModel {
  public:
-  Rows(std::string_view alignment, QObject* parent)
-      : QAbstractTableModel(parent), alignment_(alignment), rows_(1, Strings(alignment.size())) {}
+  Rows(std::string_view alignment, QWidget* view)
+      : QAbstractTableModel(view), view_(*view), alignment_(alignment), rows_(1, Strings(alignment.size())) {}
 
   const std::vector<Strings>& rows() const { return rows_; }
-  void set(std::vector<Strings> rows) {
+  void set(std::vector<Strings> rows, std::vector<RowStyle> styles) {
     beginResetModel();
     rows_ = std::move(rows);
+    styles_ = std::move(styles);
     endResetModel();
   }
 
@@ -41,11 +44,24 @@ class TableView::Rows : public QAbstractTableModel {
     if (role == Qt::ToolTipRole && text.size() > 16) return as_tooltip(text);
     if (role == Qt::TextAlignmentRole)
       return static_cast<int>(Qt::AlignVCenter | (alignment_[column] == 'r' ? Qt::AlignRight : Qt::AlignLeft));
-    return {};
+    return row > 0 && row <= length(styles_) ? styled(styles_[row - 1], role) : QVariant();
   }
 
+  QVariant styled(RowStyle style, int role) const {
+    if (style == RowStyle::Plain) return {};
+    const Palette& colors = palette_of(view_);
+    if (role == Qt::BackgroundRole)
+      return to_qt(style == RowStyle::Heading ? colors.tint(colors.rule, 0.8) : colors.tint(colors.warning, 0.16));
+    if (role != Qt::FontRole || style != RowStyle::Heading) return {};
+    QFont font = view_.font();
+    font.setBold(true);
+    return font;
+  }
+
+  const QWidget& view_;
   std::string alignment_;
   std::vector<Strings> rows_;
+  std::vector<RowStyle> styles_;
 };
 
 TableView::TableView(const QString& name, std::string_view alignment, int elastic)
@@ -65,11 +81,11 @@ TableView::TableView(const QString& name, std::string_view alignment, int elasti
   connect(addAction(tr("Copy")), &QAction::triggered, this, &TableView::copy);
 }
 
-void TableView::set_rows(std::vector<Strings> rows) {
+void TableView::set_rows(std::vector<Strings> rows, std::vector<RowStyle> styles) {
   if (rows == rows_->rows()) return;
   const QScopedValueRollback quiet(quiet_, true);
   const int scrolled = verticalScrollBar()->value();
-  rows_->set(std::move(rows));
+  rows_->set(std::move(rows), std::move(styles));
   fit_columns();
   verticalScrollBar()->setValue(scrolled);
 }
@@ -84,7 +100,8 @@ void TableView::changeEvent(QEvent* event) {
 void TableView::fit_columns() {
   for (int column = 0; column < header()->count(); ++column) {
     int widest = 0;
-    for (int row = 0; row < std::min(length(rows_->rows()), 100); ++row)
+    // The first rows, and a sample of the others.
+    for (int row = 0; row < length(rows_->rows()); row += row < 60 ? 1 : 1 + (length(rows_->rows()) / 140))
       widest = std::max(widest, fontMetrics().horizontalAdvance(qt(rows_->rows()[row][column])));
     if (column != elastic_) setColumnWidth(column, std::min(widest + 20, 20 * fontMetrics().height()));
   }

@@ -10,14 +10,16 @@
 
 namespace stagecut::ui {
 
+enum class RowStyle : uint8_t { Plain, Heading, Marked };
+
 /// Rows of plain text under a header. Copy puts the selected rows on the clipboard, as a spreadsheet takes them.
 class TableView : public QTreeView {
  public:
   /// `alignment` has an 'l' or an 'r' for each column. Column `elastic` takes up, or gives up, the spare width.
   TableView(const QString& name, std::string_view alignment, int elastic);
 
-  /// The first row is the header.
-  void set_rows(std::vector<Strings> rows);
+  /// The first row is the header. `styles`, if any, are for the rows below it.
+  void set_rows(std::vector<Strings> rows, std::vector<RowStyle> styles = {});
 
   /// Marks a row, or with -1 none, without calling on_choose.
   void mark_row(int row);

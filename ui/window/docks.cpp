@@ -10,6 +10,7 @@
 #include "ui/panels/plans_panel.h"
 #include "ui/panels/playback_bar.h"
 #include "ui/panels/problems_panel.h"
+#include "ui/panels/program_panel.h"
 #include "ui/panels/stages_panel.h"
 #include "ui/panels/time_panels.h"
 #include "ui/panels/traffic_panels.h"

@@ -75,7 +75,7 @@ Drawing VerdictBar::draw(Size size, const Palette& palette) {
   x += 18;
   say(fmt::format("bubble {} of the step", format_percent(now.bubble_fraction)), palette.ink, false, 24);
   say(fmt::format("slowest: stage {}", now.slowest_stage), palette.ink, false, 24);
-  const double limit = solution.plan.setup.usable_bytes;
+  const double limit = now.usable_bytes;
   say(now.fits ? fmt::format("fits: {} of {}", format_bytes(now.peak_bytes), format_bytes(limit))
                : fmt::format("stage {} needs {} too much", now.fullest_stage, format_bytes(now.peak_bytes - limit)),
       now.fits ? palette.good : palette.danger, !now.fits, 24);

@@ -106,7 +106,7 @@ Attrs with_local_heads(const Lowering& lowering) {
   return attrs;
 }
 
-std::vector<TensorId> lower_attention(Lowering& lowering) {
+std::vector<BufferId> lower_attention(Lowering& lowering) {
   Attrs attrs = with_local_heads(lowering);
   if (lowering.count(kQueries) > 1 && attrs.flag("is_causal")) {
     attrs.set("first_query",

@@ -186,10 +186,10 @@ Work conv_work(const Call& call) {
                       static_cast<double>(call.inputs[1].elements()) / filters}};
 }
 
-std::vector<TensorId> lower_conv(Lowering& lowering) {
+std::vector<BufferId> lower_conv(Lowering& lowering) {
   constexpr int kInputChannels = 1;
   const Call& call = lowering.whole();
-  std::vector<TensorId> operands = lowering.inputs();
+  std::vector<BufferId> operands = lowering.inputs();
   const auto windows = windows_of(call);
   Ints pads = call.attrs.integers("pads");
   for (int d = 0; d < length(windows); ++d) {

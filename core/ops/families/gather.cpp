@@ -58,17 +58,17 @@ std::vector<Values> gather_values(const Call& call, std::span<const Values> inpu
 }
 
 /// With the rows split, a device looks up the rows that it holds and gives zeros for the rest.
-std::vector<TensorId> lower_gather(Lowering& l) {
+std::vector<BufferId> lower_gather(Lowering& l) {
   const Call& call = l.local();
   if (l.count(Role::Sum) == 1) return l.run(l.inputs(), call.attrs);
   const auto rows = static_cast<double>(call.shape(0)[0]);
   const DType index_type = call.inputs[1].dtype;
-  const TensorId shifted =
+  const BufferId shifted =
       l.emit("Sub", {l.inputs()[1], l.scalar(rows * static_cast<double>(l.coordinate(0)), index_type)});
-  const TensorId clamped = l.emit("Min", {l.emit("Relu", {shifted}), l.scalar(rows - 1, index_type)});
-  const TensorId own = l.emit("Equal", {shifted, clamped});
-  const TensorId found = l.run({l.inputs()[0], clamped}, call.attrs).front();
-  TensorId mask = l.emit("Cast", {own}, {{"to", std::string(name_of(call.inputs[0].dtype))}});
+  const BufferId clamped = l.emit("Min", {l.emit("Relu", {shifted}), l.scalar(rows - 1, index_type)});
+  const BufferId own = l.emit("Equal", {shifted, clamped});
+  const BufferId found = l.run({l.inputs()[0], clamped}, call.attrs).front();
+  BufferId mask = l.emit("Cast", {own}, {{"to", std::string(name_of(call.inputs[0].dtype))}});
   if (call.inputs[0].rank() > 1)
     mask = l.emit("Unsqueeze", {mask}, {{"axes", dims_from(call.inputs[1].rank(), call.outputs[0].rank())}});
   return {l.emit("Mul", {found, mask})};
@@ -103,15 +103,15 @@ Rule one_hot_rule(const Call& call) {
 }
 
 /// With the classes split, an index that belongs to another device becomes one that no class has.
-std::vector<TensorId> lower_one_hot(Lowering& l) {
+std::vector<BufferId> lower_one_hot(Lowering& l) {
   const int classes = l.whole().inputs[0].rank();
-  std::vector<TensorId> operands = l.inputs();
+  std::vector<BufferId> operands = l.inputs();
   Attrs attrs = l.whole().attrs;
   if (l.count(classes) > 1) {
     const int64_t depth = attrs.integer("depth") / l.count(classes);
     const auto number = [&](int64_t value) { return l.scalar(static_cast<double>(value), l.whole().inputs[0].dtype); };
-    const TensorId owner = l.emit("FloorDiv", {operands[0], number(depth)});
-    const TensorId local = l.emit("Sub", {operands[0], l.emit("Mul", {owner, number(depth)})});
+    const BufferId owner = l.emit("FloorDiv", {operands[0], number(depth)});
+    const BufferId local = l.emit("Sub", {operands[0], l.emit("Mul", {owner, number(depth)})});
     operands[0] = l.emit("Where", {l.emit("Equal", {owner, number(l.coordinate(classes))}), local, number(depth)});
     attrs.set("depth", Ints{depth});
   }

@@ -106,7 +106,7 @@ std::vector<Values> split_values(const Call& call, std::span<const Values> input
   return parts;
 }
 
-std::vector<TensorId> lower_split(Lowering& lowering) {
+std::vector<BufferId> lower_split(Lowering& lowering) {
   const int axis = axis_of(lowering.whole(), 0);
   const Ints sizes = mapped(lowering.local().outputs, [&](const Type& part) { return part.shape[axis]; });
   return lowering.run(lowering.inputs(), {{"axis", Ints{axis}}, {"split", sizes}});

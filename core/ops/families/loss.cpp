@@ -47,34 +47,31 @@ Rule sparse_loss_rule(const Call& call) {
 /// Losses work on logits in float32, and keep them for the backward pass.
 Work loss_work(const Call& call) {
   const double logits = kFloat32Bytes * static_cast<double>(call.inputs[0].elements());
-  return {.extra_bytes = 3 * logits,
-          .kept_bytes = logits,
-          .scratch_bytes = logits,
-          .synced_bytes = 3 * kFloat32Bytes * static_cast<double>(call.inputs[1].elements())};
+  return {.extra_bytes = 3 * logits, .kept_bytes = logits, .scratch_bytes = logits};
 }
 
 /// Cross entropy over classes that lie on several devices, which exchange only three numbers for each sample.
-TensorId class_parallel_loss(Lowering& l) {
+BufferId class_parallel_loss(Lowering& l) {
   const Call& call = l.local();
   const int axis = class_axis(call);
   const DType dtype = call.inputs[0].dtype;
   const int64_t classes = call.shape(0)[axis];
-  const auto over_classes = [&](std::string_view op, TensorId tensor, int64_t keep) {
-    const TensorId local = l.emit(op, {tensor}, {{"axes", Ints{axis}}, {"keepdims", Ints{keep}}});
+  const auto over_classes = [&](std::string_view op, BufferId tensor, int64_t keep) {
+    const BufferId local = l.emit(op, {tensor}, {{"axes", Ints{axis}}, {"keepdims", Ints{keep}}});
     return l.synchronise(local, op == "ReduceMax" ? Role::Max : Role::Sum);
   };
-  const TensorId shifted = l.emit("Sub", {l.inputs()[0], over_classes("ReduceMax", l.inputs()[0], 1)});
-  const TensorId log_sum = l.emit("Log", {over_classes("ReduceSum", l.emit("Exp", {shifted}), 0)});
-  const TensorId own_label =
+  const BufferId shifted = l.emit("Sub", {l.inputs()[0], over_classes("ReduceMax", l.inputs()[0], 1)});
+  const BufferId log_sum = l.emit("Log", {over_classes("ReduceSum", l.emit("Exp", {shifted}), 0)});
+  const BufferId own_label =
       l.emit("Sub", {l.inputs()[1], l.scalar(static_cast<double>(classes * l.coordinate(axis)), call.inputs[1].dtype)});
-  const TensorId chosen = l.emit("OneHot", {own_label, l.scalar(1, dtype), l.scalar(0, dtype)},
+  const BufferId chosen = l.emit("OneHot", {own_label, l.scalar(1, dtype), l.scalar(0, dtype)},
                                  {{"depth", Ints{classes}}, {"axis", Ints{axis}}});
-  const TensorId each = l.emit("Sub", {log_sum, over_classes("ReduceSum", l.emit("Mul", {shifted, chosen}), 0)});
+  const BufferId each = l.emit("Sub", {log_sum, over_classes("ReduceSum", l.emit("Mul", {shifted, chosen}), 0)});
   if (per_sample_loss(call)) return each;
   return l.emit(call.attrs.text("reduction") == "sum" ? "ReduceSum" : "ReduceMean", {each}, {{"keepdims", Ints{0}}});
 }
 
-std::vector<TensorId> lower_sparse_loss(Lowering& lowering) {
+std::vector<BufferId> lower_sparse_loss(Lowering& lowering) {
   const Call& call = lowering.whole();
   auto results = lowering.count(Role::Synced) > 1 ? std::vector{class_parallel_loss(lowering)}
                                                   : lowering.run(lowering.inputs(), call.attrs);

@@ -64,8 +64,8 @@ Work matmul_work(const Call& call) {
   return {.product = {batches, elements / std::max(batches * n, 1.0), n, static_cast<double>(call.shape(0)[a.inner])}};
 }
 
-std::vector<TensorId> lower_with_bias(Lowering& lowering) {
-  std::vector<TensorId> operands = lowering.inputs();
+std::vector<BufferId> lower_with_bias(Lowering& lowering) {
+  std::vector<BufferId> operands = lowering.inputs();
   const int inner = lowering.rule().inputs[0][matrix_operand(lowering.whole(), 0).inner][0];
   if (length(operands) > 2) operands[2] = added_once(lowering, operands[2], inner);
   return lowering.run(operands, lowering.whole().attrs);

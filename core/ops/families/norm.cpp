@@ -79,20 +79,20 @@ Rule batch_norm_rule(const Call& call) {
 }
 
 /// With the batch or the image split, the devices first agree on the statistics, and then normalise by them.
-std::vector<TensorId> lower_batch_norm(Lowering& lowering) {
+std::vector<BufferId> lower_batch_norm(Lowering& lowering) {
   const Call& call = lowering.whole();
-  std::vector<TensorId> operands = lowering.inputs();
+  std::vector<BufferId> operands = lowering.inputs();
   const int64_t devices = lowering.count(Role::Synced);
   if (devices == 1) return lowering.run(operands, call.attrs);
   Ints axes = dims_from(0, call.inputs[0].rank());
   axes.erase(axes.begin() + 1);
-  const auto mean_of = [&](TensorId tensor) {
-    const TensorId local = lowering.emit("ReduceMean", {tensor}, {{"axes", axes}, {"keepdims", Ints{0}}});
+  const auto mean_of = [&](BufferId tensor) {
+    const BufferId local = lowering.emit("ReduceMean", {tensor}, {{"axes", axes}, {"keepdims", Ints{0}}});
     return lowering.emit("Div", {lowering.synchronise(local, Role::Sum),
                                  lowering.scalar(static_cast<double>(devices), call.inputs[0].dtype)});
   };
   operands[3] = mean_of(operands[0]);
-  const TensorId mean_square = mean_of(lowering.emit("Square", {operands[0]}));
+  const BufferId mean_square = mean_of(lowering.emit("Square", {operands[0]}));
   operands[4] = lowering.emit("Sub", {mean_square, lowering.emit("Square", {operands[3]})});
   Attrs attrs = call.attrs;
   attrs.erase("training_mode");
@@ -129,10 +129,7 @@ std::vector<OpDef> norm_ops() {
            .infer = infer_batch_norm,
            .rule = batch_norm_rule,
            .keep = Keep::Inputs,
-           .work =
-               [](const Call& call) {
-                 return Work{.extra_bytes = call.inputs[0].bytes(), .synced_bytes = 2 * call.inputs[1].bytes()};
-               },
+           .work = [](const Call& call) { return Work{.extra_bytes = call.inputs[0].bytes()}; },
            .lower = lower_batch_norm},
           per_sample("InstanceNormalization", "InstanceNorm"),
           per_sample("GroupNormalization", "GroupNorm"),

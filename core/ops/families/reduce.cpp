@@ -64,8 +64,8 @@ auto reducing(double start, double (*combine)(double, double), bool average = fa
   };
 }
 
-std::vector<TensorId> lower_mean(Lowering& lowering) {
-  const TensorId local = lowering.run(lowering.inputs(), lowering.whole().attrs).front();
+std::vector<BufferId> lower_mean(Lowering& lowering) {
+  const BufferId local = lowering.run(lowering.inputs(), lowering.whole().attrs).front();
   const int64_t devices = lowering.count(Role::Sum);
   if (devices == 1) return {local};
   return {
@@ -96,6 +96,8 @@ OpDef mean(std::string_view name) {
 OpDef arg_reduction(std::string_view name) {
   OpDef def = reduction(name, "", reduce_rule<Role::Fixed>, Keep::Nothing);
   def.all_results = name.ends_with("WithValue");
+  // The value's gradient goes to where the index points.
+  if (def.all_results) def.work = [](const Call& call) { return Work{.kept_bytes = call.outputs[0].bytes()}; };
   def.infer = [](const Call& call) {
     const Type value = infer_reduce(call)[0];
     return Types{{value.shape, call.op.ends_with("WithValue") ? DType::Int32 : DType::Int64}, value};

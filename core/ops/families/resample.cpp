@@ -46,7 +46,7 @@ Rule resize_rule(const Call& call) {
   return aligned_rule(call, resized);
 }
 
-std::vector<TensorId> lower_resize(Lowering& lowering) {
+std::vector<BufferId> lower_resize(Lowering& lowering) {
   Attrs attrs = lowering.whole().attrs;
   attrs.erase("axes");
   attrs.erase("keep_aspect_ratio_policy");

@@ -81,9 +81,9 @@ Types infer_unsqueeze(const Call& call) {
   return shaped(call, shape);
 }
 
-std::vector<TensorId> lower_to_local_shape(Lowering& lowering) {
+std::vector<BufferId> lower_to_local_shape(Lowering& lowering) {
   const std::string_view op = lowering.whole().op == "Expand" ? "Expand" : "Reshape";
-  return {lowering.emit(op, lowering.inputs(), {{"shape", lowering.local().result_shape()}})};
+  return lowering.run_as(op, lowering.inputs(), {{"shape", lowering.local().result_shape()}});
 }
 
 OpDef view(std::string_view name, std::string_view aliases, std::string_view folds, Types (*infer)(const Call&)) {

@@ -56,7 +56,7 @@ std::string box_detail(const Solution& solution, const Scene& scene, BoxId id) {
   if (box.kind == BoxKind::Operator) {
     const std::string& op = graph[group.node].op;
     if (graph[group.node].opaque && graph[group.node].notes.measured) {
-      const std::string time = format_seconds(solution.costs->nodes[group.node].own.forward_s) + " forward";
+      const std::string time = format_seconds(solution.costs->amounts(group.node).forward_s) + " forward";
       return graph[group.node].name.ends_with(group.title) ? time : fmt::format("{}, {}", graph[group.node].name, time);
     }
     return group.title == op || group.title.starts_with(op + " ")
@@ -136,7 +136,7 @@ std::string band_tip(const Solution& solution, PieceId piece) {
                      band_title(solution.plan.setup, piece), piece_contents(solution, piece),
                      format_seconds(figures.load_s),
                      format_bytes(solution.analysis->stages[figures.stage].memory.peak()),
-                     format_bytes(solution.plan.setup.usable_bytes));
+                     format_bytes(solution.plan.setup.usable_bytes(figures.stage)));
 }
 
 double crossing_bytes(const Analysis& analysis, int boundary) {
@@ -191,19 +191,6 @@ std::vector<NodeId> with_their_weights(const Graph& graph, std::span<const NodeI
   }
   sort_unique(all);
   return all;
-}
-
-Amounts amounts_of(const Costs& costs, std::span<const NodeId> nodes) {
-  Amounts total;
-  std::vector<ChargeId> charges;
-  for (const NodeId node : nodes) {
-    total += costs.nodes[node].own;
-    append(charges, costs.nodes[node].charges);
-    append(charges, costs.nodes[node].kept[static_cast<int>(Mode::Stored)]);
-  }
-  sort_unique(charges);
-  for (const ChargeId charge : charges) total += costs.charges[charge];
-  return total;
 }
 
 }  // namespace stagecut

@@ -48,7 +48,4 @@ std::string moves_text(const Moves& moves);
 /// `nodes`, and those that only prepare their weights.
 std::vector<NodeId> with_their_weights(const Graph& graph, std::span<const NodeId> nodes);
 
-/// What some nodes cost together, the weights and redistributions that they share counted once.
-Amounts amounts_of(const Costs& costs, std::span<const NodeId> nodes);
-
 }  // namespace stagecut

@@ -17,15 +17,15 @@ Emphasis emphasis_of(const Scene& scene, const Solution& solution) {
     if (graph[node].combined) combined.push_back(node);
   }
   Emphasis emphasis{.faulty = boxes_showing(scene, faulty), .combined = boxes_showing(scene, combined)};
-  for (int i = 0; i < length(solution.costs->redistributions); ++i)
-    emphasis.redistributions.emplace_back(solution.costs->redistributions[i].tensor, i);
+  for (int i = 0; i < length(solution.costs->flow.redistributions); ++i)
+    emphasis.redistributions.emplace_back(solution.costs->flow.redistributions[i].tensor, i);
   std::ranges::sort(emphasis.redistributions);
   return emphasis;
 }
 
 std::vector<const Redistribution*> Emphasis::redistributions_of(const Costs& costs, TensorId of) const {
   return mapped(std::ranges::equal_range(redistributions, of, {}, &std::pair<TensorId, int>::first),
-                [&](const auto& entry) { return &costs.redistributions[entry.second]; });
+                [&](const auto& entry) { return &costs.flow.redistributions[entry.second]; });
 }
 
 BoxFlags boxes_showing(const Scene& scene, std::span<const NodeId> nodes) {
@@ -63,7 +63,7 @@ HeatMap heat_of(const Scene& scene, const Costs& costs, Heat heat) {
     const Amounts amounts = amounts_of(costs, scene.nodes_of(id));
     double value = amounts.forward_s + amounts.backward_s - amounts.communication_s;
     if (heat == Heat::Communication) value = amounts.communication_s;
-    if (heat == Heat::Memory) value = amounts.static_bytes() + amounts.saved_bytes;
+    if (heat == Heat::Memory) value = amounts.state_bytes + amounts.saved_bytes;
     values[id] = value / scene[id].repeats;
     most = std::max(most, values[id]);
   }

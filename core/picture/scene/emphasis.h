@@ -37,7 +37,7 @@ struct Emphasis {
   BoxFlags combined;
   TensorId tensor;  ///< the selected one
   HeatMap heat;
-  std::vector<std::pair<TensorId, int>> redistributions;  ///< sorted; indices into Costs::redistributions
+  std::vector<std::pair<TensorId, int>> redistributions;  ///< sorted; indices into Flow::redistributions
 
   std::vector<const Redistribution*> redistributions_of(const Costs& costs, TensorId of) const;
 };

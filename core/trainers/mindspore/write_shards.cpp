@@ -3,9 +3,9 @@
 #include <map>
 
 #include "core/base/lists.h"
-#include "core/cost/forms.h"
 #include "core/ops/registry.h"
 #include "core/sharding/notation.h"
+#include "core/step/forms.h"
 #include "core/trainers/literals.h"
 #include "core/trainers/mindspore/mindspore.h"
 
@@ -33,7 +33,7 @@ std::string numbers_tuple(const Ints& numbers) {
 
 Notation notation_of(const PlanView& view, NodeId node) {
   const Form form = form_of(view.graph, node);
-  return notate(form.rule, form.call, view.plan.strategies->of[node], view.costs.nodes[node].sharding->held,
+  return notate(form.rule, form.call, view.plan.strategies->of[node], view.costs.flow.sharding(node).held,
                 view.plan.setup.shards);
 }
 

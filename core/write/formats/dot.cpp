@@ -40,7 +40,8 @@ std::string dot_edges(const Solution& solution, NodeId id) {
     if (!producer) continue;
     std::string style;
     if (!contains(placement.pieces_of(producer), placement.home(id))) {
-      style = fmt::format(" [label={}, penwidth=2{}]", dot_label({format_bytes(solution.costs->tensors[input].bytes)}),
+      style = fmt::format(" [label={}, penwidth=2{}]",
+                          dot_label({format_bytes(solution.costs->flow.slice(Flow::held(input)).bytes())}),
                           placement.home(id) < placement.home(producer) ? ", color=red" : "");
     }
     text += fmt::format("  n{} -> n{}{};\n", producer.index, id.index, style);

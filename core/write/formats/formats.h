@@ -16,7 +16,7 @@ std::string graph_file_text(const Solution& solution);
 /// The Trace Event JSON that Perfetto opens, with a track for each stage. A unit of the timeline lasts `unit_s`.
 std::string trace_text(const Timeline& timeline, double unit_s);
 
-/// The same with the gradient reduction and the optimizer step.
-std::string trace_text(const Analysis& analysis);
+/// The same for a plan, with its update, and with what runs on each stage's streams during the passes.
+std::string trace_text(const Solution& solution);
 
 }  // namespace stagecut

@@ -109,6 +109,15 @@ std::string sharding_text(const Solution& solution) {
   return join(parts, ", ");
 }
 
+std::string usable_memory_text(const Cluster& cluster) {
+  const StageDevice& first = cluster.stages.front();
+  if (cluster.is_uniform())
+    return fmt::format("{} of each one's {} is usable", format_bytes(first.usable_bytes),
+                       format_bytes(first.memory_bytes));
+  return "usable by stage: " +
+         join(mapped(cluster.stages, [](const StageDevice& each) { return format_bytes(each.usable_bytes); }), ", ");
+}
+
 }  // namespace
 
 void add_settings(Page& page, const Solution& solution, const ReportOptions& options, const Progress& progress) {
@@ -123,9 +132,8 @@ void add_settings(Page& page, const Solution& solution, const ReportOptions& opt
   const std::string hardware = hardware_name(solution);
   const std::string devices = hardware.empty() ? counted(setup.devices(), "device")
                                                : fmt::format("{} × {}, {} to a node", setup.devices(), hardware,
-                                                             setup.hardware.devices_per_node);
-  item("Hardware", fmt::format("{}; {} of each one's {} is usable", devices, format_bytes(setup.usable_bytes),
-                               format_bytes(setup.memory_bytes)));
+                                                             setup.cluster.first().devices_per_node);
+  item("Hardware", devices + "; " + usable_memory_text(setup.cluster));
   item("Batch", fmt::format("{:.0f} a step: {} of {}{}", batch_of(solution),
                             counted(setup.micro_batches, "micro-batch"), graph.micro_batch_size,
                             setup.replicas > 1 ? fmt::format(" on each of {} replicas", setup.replicas) : ""));

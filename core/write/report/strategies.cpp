@@ -15,16 +15,14 @@ constexpr int kMostKindsOfLayer = 6;
 constexpr int kShortTable = 16;
 constexpr int kMostStrategyRows = 64;
 
-/// For each node, the collectives that bring its inputs into its layouts.
+/// For each node, the collectives that bring its inputs into its layouts. What several share stands with the first.
 using Preludes = std::map<NodeId, Moves>;
 
 Preludes preludes_of(const Costs& costs) {
   Preludes preludes;
-  for (const Redistribution& change : costs.redistributions) {
-    for (const NodeId reader : change.readers) {
-      std::ranges::copy_if(change.moves, std::back_inserter(preludes[reader]),
-                           [](const Move& move) { return move.motion != Motion::Slice; });
-    }
+  for (const Redistribution& change : costs.flow.redistributions) {
+    std::ranges::copy_if(change.moves, std::back_inserter(preludes[change.readers.front()]),
+                         [](const Move& move) { return move.motion != Motion::Slice; });
   }
   std::erase_if(preludes, [](const auto& entry) { return entry.second.empty(); });
   return preludes;
@@ -59,7 +57,7 @@ void add_strategy_table(Page& page, const Solution& solution, const Preludes& pr
                         std::vector<NodeId> nodes, bool every_operator) {
   if (nodes.empty()) return;
   const Graph& graph = *solution.graph;
-  const auto own = [&](NodeId node) -> const Amounts& { return solution.costs->nodes[node].own; };
+  const auto own = [&](NodeId node) -> const Amounts& { return solution.costs->amounts(node); };
   const NodeId dearest = std::ranges::max(nodes, {}, [&](NodeId node) { return own(node).forward_s; });
   const auto has_weight = [&](TensorId input) { return graph[input].is_weight(); };
   const auto passes_on = [&](NodeId node) {

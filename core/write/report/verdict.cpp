@@ -29,8 +29,8 @@ std::vector<Card> cards_of(const Solution& solution, const Palette& palette) {
        hangs ? palette.danger : palette.ink},
       {"Bubble", hangs ? "–" : format_percent(analysis.bubble_fraction), "idle time / total time", palette.ink},
       {"Memory", analysis.fits ? "Fits" : "Does not fit",
-       fmt::format("{} of {} on stage {}", format_bytes(analysis.peak_bytes),
-                   format_bytes(solution.plan.setup.usable_bytes), analysis.fullest_stage),
+       fmt::format("{} of {} on stage {}", format_bytes(analysis.peak_bytes), format_bytes(analysis.usable_bytes),
+                   analysis.fullest_stage),
        analysis.fits ? palette.good : palette.danger},
       {"Problems", errors > 0 ? counted(errors, "error") : "No errors",
        fmt::format("{}, {}", counted(count(Severity::Warning), "warning"), counted(count(Severity::Note), "note")),
@@ -64,8 +64,7 @@ void add_verdict(Page& page, const Solution& solution) {
   page.add(draw_cards(cards_of(solution, page.palette()), page.width(), page.palette()));
   for (const std::string& sentence : limits_text(solution)) page.paragraph(sentence);
   page.skip(4);
-  page.add(draw_step_parts(analysis, split_step(*solution.plan.setup.schedule, analysis.workload), page.width(),
-                           page.palette()));
+  page.add(draw_step_parts(analysis, share_out_step(solution.plan.setup, analysis), page.width(), page.palette()));
 }
 
 void add_problems(Page& page, const Solution& solution, const Progress& progress) {

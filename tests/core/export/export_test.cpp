@@ -161,8 +161,9 @@ TEST(Export, TheTraceHasEveryActionInMicroseconds) {
   int actions = 0;
   double end_us = 0;
   for (const Field& event : Field::parse(export_to(plan, "trace").text).items_of("traceEvents")) {
-    if (event.text_or("cat", "step") == "step") continue;
-    ++actions;
+    const std::string category = event.text_or("cat", "");
+    if (category.empty()) continue;
+    if (category != "step" && category != "stream") ++actions;
     end_us = std::max(end_us, event.at("ts").real() + event.at("dur").real());
   }
   EXPECT_EQ(actions, 12);

@@ -38,8 +38,8 @@ TEST(Version1, PlanFile) {
   EXPECT_THAT(plan.cut.locked, ElementsAre(0));
   EXPECT_EQ(plan.setup.shards, 2);
   EXPECT_EQ(plan.setup.schedule_kind, ScheduleKind::GPipe);
-  EXPECT_EQ(plan.setup.hardware.name, "Lab");
-  EXPECT_EQ(plan.setup.memory_bytes, 0x1p34);
+  EXPECT_EQ(plan.setup.cluster.name(), "Lab");
+  EXPECT_EQ(plan.setup.cluster.stages.front().memory_bytes, 0x1p34);
   EXPECT_EQ(name_choices(*solution.graph, plan).strategies->nodes.at("fc1"), "((1,2),(1,2))")
       << "no search would choose it";
   EXPECT_THAT(

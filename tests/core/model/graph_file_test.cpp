@@ -56,8 +56,7 @@ TEST(GraphFile, AnOperandThatTheOperatorDoesNotExpectIsReadWhole) {
   Sketch sketch;
   sketch.op("sum", "ReduceSum", {sketch.input("x", {8, 8}), sketch.input("axes", {1}, DType::Int64)},
             {{"axes", Ints{1}}});
-  EXPECT_TRUE(
-      plan_for(sketch.model, "devices=4").costs->nodes[NodeId{0}].sharding->layouts.inputs.at(1).splits.empty());
+  EXPECT_TRUE(plan_for(sketch.model, "devices=4").costs->flow.sharding(NodeId{0}).layouts.inputs.at(1).splits.empty());
 }
 
 TEST(GraphFile, MistakesNameTheirPlace) {

@@ -2,7 +2,7 @@
 
 #include "core/base/lists.h"
 #include "core/cut/edit.h"
-#include "core/pipeline/program.h"
+#include "core/program/listing.h"
 #include "core/read/read.h"
 #include "core/solve/explain.h"
 #include "tests/support/dice.h"
@@ -24,12 +24,11 @@ Strings transfers_in(const Solution& solution) {
 TEST(Program, ExpertsSpreadOverReplicasGetTheTokensOfAll) {
   const Solution solution = plan_for(parse_model(R"({"model_type": "mixtral", "num_hidden_layers": 1})", ""),
                                      "stages=1 replicas=4 expert-parallel=4 dim=sequence=64");
-  const Graph steps =
-      make_program(*solution.graph, solution.plan, *solution.costs, solution.analysis->placement, {}, 0).graph;
   Strings routed;
-  for (const Node& step : steps.nodes) {
+  for (const ListedStep& step :
+       list_program(solution.plan.setup, *solution.costs, *solution.analysis, RankId{0}).forward) {
     if (step.op == "Dispatch" || step.op == "AllToAll" || step.name.find("experts") != std::string::npos)
-      routed.push_back(step.op + shape_text(steps[step.outputs[0]].type));
+      routed.push_back(step.op + shape_text(step.result));
   }
   EXPECT_THAT(routed,
               ElementsAre("Dispatch[8,16,4096]", "AllToAll[2,64,4096]", "MatMul[2,64,14336]", "Silu[2,64,14336]",
@@ -94,13 +93,13 @@ TEST(Pipeline, SlicesOverFourGibibytesKeepTheirSize) {
 void expect_every_receive_has_one_send(const Solution& solution) {
   std::map<std::array<int, 3>, int> sends;
   std::map<std::array<int, 3>, int> receives;
-  for (int rank = 0; rank < solution.plan.setup.devices(); ++rank) {
-    const Program program = make_program(*solution.graph, solution.plan, *solution.costs, solution.analysis->placement,
-                                         solution.analysis->transfers, rank);
-    for (const NodeId id : program.graph.nodes.ids()) {
-      const StepInfo& step = program.steps[id];
-      if (program.graph[id].op == "Send") ++sends[{rank, *step.peer, step.tag}];
-      if (program.graph[id].op == "Receive") EXPECT_EQ((++receives[{*step.peer, rank, step.tag}]), 1);
+  for (const RankId rank : ids<RankId>(solution.plan.setup.devices())) {
+    const Listing listing = list_program(solution.plan.setup, *solution.costs, *solution.analysis, rank);
+    for (const auto* steps : {&listing.forward, &listing.backward}) {
+      for (const ListedStep& step : *steps) {
+        if (step.op == "Send") ++sends[{rank.index, step.peer.index, step.tag}];
+        if (step.op == "Receive") EXPECT_EQ((++receives[{step.peer.index, rank.index, step.tag}]), 1);
+      }
     }
   }
   EXPECT_EQ(sends, receives);

@@ -1,234 +1,172 @@
 #include "tests/core/proof/interpreter.h"
 
-#include <cmath>
 #include <deque>
 
-#include "core/ops/registry.h"
-#include "core/ops/shapes.h"
-#include "core/pipeline/program.h"
-#include "tests/core/proof/kernels.h"
+#include "core/base/error.h"
+#include "core/base/lists.h"
+#include "core/search/space.h"
+#include "core/sharding/notation.h"
+#include "tests/core/proof/rank.h"
+#include "tests/core/proof/slices.h"
 
 namespace stagecut::test {
 namespace {
 
-/// The indices along `dim` that `shard` holds, ascending.
-Ints held_indices(const Layout& layout, int dim, int64_t extent, int64_t shard) {
-  Ints held;
-  for (int64_t i = 0; i < extent; ++i) {
-    const auto agrees = [&](const Split& s) {
-      return s.dim != dim || i / s.run % s.axis.size == s.axis.coordinate(shard);
-    };
-    if (std::ranges::all_of(layout.splits, agrees)) held.push_back(i);
+Program tampered(Program program, const Tamper& tamper) {
+  const auto change = [&](std::vector<ProgramPart>& parts) {
+    for (ProgramPart& part : parts) std::ranges::for_each(part.routine.steps, tamper);
+  };
+  if (!tamper) return program;
+  for (PieceProgram& piece : program.pieces) change(piece.parts);
+  change(program.updates);
+  return program;
+}
+
+/// What a rank has after a collective, from what each member brought.
+Values outcome_of(const Rank& rank, const std::map<int, Values>& brought, int shards) {
+  const Step& step = rank.step();
+  const Exchange& exchange = *step.exchange;
+  const Type& result = rank.routine().buffers[step.outputs[0]].type;
+  if (!exchange.stages.empty()) {
+    Values sum(result.elements());
+    for (const auto& [member, values] : brought) std::ranges::transform(sum, values, sum.begin(), std::plus());
+    return sum;
   }
-  return held;
-}
-
-/// Where each element of a shard's slice lies in the whole.
-Ints global_offsets(const Shape& shape, const Layout& layout, int shard) {
-  const auto held = mapped(indices(length(shape)), [&](int d) { return held_indices(layout, d, shape[d], shard); });
-  const Values offsets = tabulate(slice_of({shape}, layout).shape, [&](Ints index) {
-    for (size_t d = 0; d < index.size(); ++d) index[d] = held[d][index[d]];
-    return static_cast<double>(offset_in(shape, index));
-  });
-  return mapped(offsets, saturated);
-}
-
-void run_node(const Graph& graph, NodeId id, Table<TensorId, Values>& values) {
-  Call call = call_of(graph, id);
-  const Types inferred = def_of(graph[id]).infer(call);
-  const auto results = run_kernel(call, mapped(graph[id].inputs, [&](TensorId input) { return values[input]; }));
-  for (int i = 0; i < length(call.outputs); ++i) {
-    if (inferred[i].shape != call.outputs[i].shape)
-      fail("{} makes {}, not {}", graph[id].name, shape_text(inferred[i]), shape_text(call.outputs[i]));
-    values[graph[id].outputs[i]] = results.at(i);
+  if (step.op.starts_with("NeighborExchange")) {
+    std::map<int, Values> by_shard;
+    for (const auto& [member, values] : brought) by_shard[member % shards] = values;
+    const Halo halo{step.derivative ? result.shape : rank.routine().buffers[step.inputs[0]].type.shape,
+                    step.attrs.integer("axis"), step.attrs.integers("widths"), step.attrs.integers("neighbours"),
+                    rank.position() % shards};
+    return step.derivative ? halo.gradient(by_shard) : halo.widened(by_shard);
   }
+  // A parameter is flattened and padded on its way, and has its own length again afterwards.
+  std::map<int, Values> by_position;
+  for (const auto& [member, values] : brought) {
+    Values& slice = by_position[member - rank.id().index + rank.position()] = values;
+    if (exchange.bucketed) slice.resize(slice_of({exchange.whole}, exchange.before).elements());
+  }
+  Values values = collect(exchange.whole, exchange.before, exchange.after, by_position, rank.position());
+  if (exchange.bucketed) values.resize(result.elements());
+  return values;
 }
 
-class Cluster {
+class Interpreter {
  public:
-  Cluster(const Solution& solution, const Named& sources)
-      : whole_(*solution.graph), shards_(solution.plan.setup.shards) {
-    for (int rank = 0; rank < solution.plan.setup.devices(); ++rank) {
-      Rank& made = ranks_.emplace_back(Rank{make_program(
-          whole_, solution.plan, *solution.costs, solution.analysis->placement, solution.analysis->transfers, rank)});
-      for (const Tensor& tensor : made.program.graph.tensors) made.values.add(tensor.values.value_or(Values()));
-      for (const auto& [local, whole, layout] : made.program.sources) {
-        made.values[local] =
-            slice_for(sources.at(whole_[whole].name), whole_[whole].type.shape, layout, rank % shards_);
-      }
-    }
+  Interpreter(const Solution& solution, const Exercise& exercise, const Tamper& tamper) : setup_(solution.plan.setup) {
+    for (const RankId rank : ids<RankId>(setup_.devices()))
+      ranks_.emplace_back(solution, tampered(make_program(setup_, *solution.costs, *solution.analysis, rank), tamper),
+                          exercise);
   }
 
   void run() {
     for (bool moved = true; moved;) {
       moved = false;
-      for (int rank = 0; rank < length(ranks_); ++rank) {
-        while (!ranks_[rank].is_done() && step(rank)) moved = true;
+      for (Rank& rank : ranks_) {
+        while (!rank.is_done() && advance(rank)) moved = true;
       }
     }
     if (!std::ranges::all_of(ranks_, &Rank::is_done)) fail("the ranks deadlock");
     if (!mail_.empty()) fail("a message is never received");
   }
 
-  std::string compare(const Named& expected) const {
+  std::string compare(const Graph& graph, const Outcome& expected) const {
     std::set<std::string> seen;
     for (const Rank& rank : ranks_) {
-      for (const auto& [local, whole, layout] : rank.program.results) {
-        const Values wanted =
-            slice_for(expected.at(whole_[whole].name), whole_[whole].type.shape, layout, rank.program.rank % shards_);
-        const auto close = [](double a, double b) { return std::abs(a - b) <= 1e-4 * (1 + std::abs(b)); };
-        if (!std::ranges::equal(rank.values[local], wanted, close))
-          return fmt::format("{} differs on rank {}", whole_[whole].name, rank.program.rank);
-        seen.insert(whole_[whole].name);
-      }
+      if (std::string difference = rank.compare(expected, seen); !difference.empty()) return difference;
     }
-    return seen.size() == expected.size() ? "" : "an output is made on no rank";
+    for (const Tensor& tensor : graph.tensors) {
+      const bool is_updated = setup_.training && tensor.is_trainable() && !tensor.consumers.empty();
+      if ((tensor.is_output || is_updated) && !seen.contains(tensor.name)) return tensor.name + " is on no rank";
+    }
+    return "";
   }
 
  private:
-  struct Rank {
-    Program program;
-    Table<TensorId, Values> values;
-    NodeId next{0};
+  /// From, to, tag, micro-batch, and whether it is a gradient.
+  using Address = std::tuple<RankId, RankId, int, int, bool>;
 
-    bool is_done() const { return next.index == program.graph.nodes.size(); }
-    const Node& node() const { return program.graph[next]; }
-    const StepInfo& info() const { return program.steps[next]; }
-    const Values& operand() const { return values[node().inputs[0]]; }
-
-    void finish(Values result) {
-      values[node().outputs[0]] = std::move(result);
-      ++next.index;
-    }
-  };
+  std::vector<RankId> partners_of(const Rank& rank) const {
+    const Step& step = rank.step();
+    return step.is_traffic() ? partners_in(setup_, *step.exchange, rank.id()) : std::vector{rank.id()};
+  }
 
   /// False if the rank must wait.
-  bool step(int index) {
-    Rank& rank = ranks_[index];
-    const StepInfo& info = rank.info();
-    if (rank.node().op == "Send") {
-      if (!mail_.emplace(std::tuple(index, *info.peer, info.tag), rank.operand()).second)
-        fail("two messages have one tag");
-      rank.finish({});
-    } else if (rank.node().op == "Receive") {
-      auto letter = mail_.extract({*info.peer, index, info.tag});
-      if (!letter) return false;
-      rank.finish(std::move(letter.mapped()));
-    } else if (rank.node().opaque) {
-      return meet(info.group.empty() ? std::vector{index} : std::vector(info.group));
-    } else {
-      run_node(rank.program.graph, rank.next, rank.values);
-      ++rank.next.index;
+  bool advance(Rank& rank) {
+    const Step& step = rank.step();
+    if (!step.exchange) {
+      rank.compute();
+      return true;
     }
-    return true;
+    const std::vector<RankId> partners = partners_of(rank);
+    const bool is_gradient = step.phase != Phase::Forward;
+    if (step.kind == StepKind::Send) {
+      const Address address{rank.id(), partners[0], step.exchange->tag, rank.micro_batch(), is_gradient};
+      if (!mail_.emplace(address, rank.read(step.inputs[0])).second) fail("two messages have one tag");
+      rank.finish({});
+      return true;
+    }
+    if (step.kind != StepKind::Receive) return meet(partners);
+    auto letter = mail_.extract({partners[0], rank.id(), step.exchange->tag, rank.micro_batch(), is_gradient});
+    if (letter) rank.finish({std::move(letter.mapped())});
+    return static_cast<bool>(letter);
   }
 
   /// Runs a collective, if all of its group have come to it.
-  bool meet(const std::vector<int>& group) {
+  bool meet(const std::vector<RankId>& group) {
     std::map<int, Values> brought;
-    for (const int member : group) {
-      const Rank& rank = ranks_[member];
-      if (rank.is_done() || (length(group) > 1 && rank.info().group != group)) return false;
-      if (rank.node().name != ranks_[group[0]].node().name) fail("ranks meet at different collectives");
-      brought[member % shards_] = rank.operand();
+    for (const RankId member : group) {
+      Rank& rank = ranks_[member.index];
+      if (rank.is_done() || !rank.step().exchange || partners_of(rank) != group) return false;
+      brought[member.index] = rank.read(rank.step().inputs[0]);
     }
-    for (const int member : group) {
-      Rank& rank = ranks_[member];
-      const StepInfo& info = rank.info();
-      Shape shape = rank.program.graph[rank.node().inputs[0]].type.shape;
-      for (const Split& split : info.before.splits) shape[split.dim] *= split.axis.size;
-      rank.finish(rank.node().op == "NeighborExchange"
-                      ? with_halo(rank, shape, brought)
-                      : collect(shape, info.before, info.after, brought, member % shards_));
-    }
+    const auto purpose = [&](RankId member) {
+      const Rank& rank = ranks_[member.index];
+      return std::tuple(rank.step().op, rank.step().operation, rank.micro_batch());
+    };
+    if (std::ranges::any_of(group, [&](RankId member) { return purpose(member) != purpose(group[0]); }))
+      fail("ranks meet at different collectives");
+    for (const RankId member : group)
+      ranks_[member.index].finish({outcome_of(ranks_[member.index], brought, setup_.shards)});
     return true;
   }
 
-  Values with_halo(const Rank& rank, const Shape& shape, const std::map<int, Values>& brought) const {
-    const Attrs& attrs = rank.node().attrs;
-    const int64_t axis = attrs.integer("axis");
-    const Ints neighbours = attrs.integers("neighbours");
-    const int64_t before = attrs.integers("widths")[0];
-    return tabulate(rank.program.graph[rank.node().outputs[0]].type.shape, [&](Ints index) {
-      const int64_t place = index[axis] - before + shape[axis];
-      const int64_t holder =
-          std::array<int64_t, 3>{neighbours[0], rank.program.rank % shards_, neighbours[1]}.at(place / shape[axis]);
-      index[axis] = place % shape[axis];
-      return holder < 0 ? 0 : brought.at(static_cast<int>(holder))[offset_in(shape, index)];
-    });
-  }
-
-  const Graph& whole_;
-  int shards_;
+  const Setup& setup_;
   std::deque<Rank> ranks_;
-  std::map<std::tuple<int, int, int>, Values> mail_;
+  std::map<Address, Values> mail_;
 };
 
 }  // namespace
 
-Named random_sources(const Graph& graph, Dice& dice, int integers_below) {
-  Named sources;
-  for (const Tensor& tensor : graph.tensors) {
-    if (tensor.producer) continue;
-    const int top = tensor.type.dtype == DType::Bool ? 1 : integers_below - 1;
-    sources[tensor.name] = tensor.values.value_or(tabulate(tensor.type.shape, [&](const Ints&) {
-      return is_float(tensor.type.dtype) ? dice.real() / 2 : dice.between(0, top);
-    }));
-  }
-  return sources;
+std::string disagreement(const Solution& solution, const Exercise& exercise, const Outcome& expected,
+                         const Tamper& tamper) {
+  Interpreter interpreter(solution, exercise, tamper);
+  interpreter.run();
+  return interpreter.compare(*solution.graph, expected);
 }
 
-Named run_whole(const Graph& graph, const Named& sources) {
-  Table<TensorId, Values> values;
-  for (const Tensor& tensor : graph.tensors) values.add(tensor.producer ? Values() : sources.at(tensor.name));
-  for (const NodeId id : graph.nodes.ids()) run_node(graph, id, values);
-  Named outputs;
-  for (const TensorId id : graph.tensors.ids()) {
-    if (graph[id].is_output) outputs[graph[id].name] = values[id];
-  }
-  return outputs;
-}
-
-Values slice_for(const Values& whole, const Shape& shape, const Layout& layout, int shard) {
-  return mapped(global_offsets(shape, layout, shard), [&](int64_t offset) { return whole[offset]; });
-}
-
-Values collect(const Shape& shape, const Layout& before, const Layout& after, const std::map<int, Values>& members,
-               int shard) {
-  std::vector<std::optional<double>> known(product(shape));
-  for (const auto& [member, slice] : members) {
-    const Ints offsets = global_offsets(shape, before, member);
-    if (offsets.size() != slice.size()) fail("a slice has the wrong size");
-    for (size_t i = 0; i < offsets.size(); ++i) {
-      std::optional<double>& value = known[offsets[i]];
-      if (value && before.partial == after.partial) fail("a group holds an element twice");
-      const double extreme = before.reduction == Role::Max ? std::max(value.value_or(slice[i]), slice[i])
-                                                           : std::min(value.value_or(slice[i]), slice[i]);
-      value = before.reduction == Role::Sum ? value.value_or(0) + slice[i] : extreme;
-    }
-  }
-  return mapped(global_offsets(shape, after, shard), [&](int64_t offset) {
-    if (!known[offset]) fail("a group lacks an element that shard {} needs", shard);
-    return *known[offset];
-  });
-}
-
-std::string disagreement(const Solution& solution, const Named& sources, const Named& expected) {
-  Cluster cluster(solution, sources);
-  cluster.run();
-  return cluster.compare(expected);
-}
-
-std::string disagreement(const Solution& solution, int integers_below) {
+std::string disagreement(const Solution& solution, int integers_below, const Tamper& tamper) {
   Dice dice(1);
-  const Named sources = random_sources(*solution.graph, dice, integers_below);
-  return disagreement(solution, sources, run_whole(*solution.graph, sources));
+  const Setup& setup = solution.plan.setup;
+  const Exercise exercise =
+      random_exercise(*solution.graph, setup.replicas * setup.micro_batches, dice, integers_below);
+  return disagreement(solution, exercise, train_whole(*solution.graph, exercise), tamper);
+}
+
+std::vector<Strategy> every_strategy(const Form& form, int shards) {
+  std::vector<Strategy> strategies = legal_strategies(form.rule, form.call, shards, false);
+  const Periods periods =
+      mapped(form.rule.factors, [&](const Factor& factor) { return divisors(factor.size, factor.size); });
+  for (const Strategy& first : with_axis(form.rule, periods, {}, {1, 2}, shards)) {
+    for (const Strategy& both : with_axis(form.rule, periods, first, {2, 2}, shards)) intern(strategies, both);
+  }
+  return strategies;
 }
 
 Solution with_strategies(Solution solution, Table<NodeId, Strategy> strategies) {
   Plan& plan = solution.plan;
   plan.strategies = std::make_shared<const Strategies>(Strategies{std::move(strategies), plan.strategies->sources});
-  solution.costs = std::make_shared<const Costs>(price(*solution.graph, plan.request, plan.setup, *plan.strategies));
+  solution.costs = std::make_shared<const Costs>(price(*solution.graph, plan.request, plan.setup, plan.strategies));
   return with_cut(solution, plan.cut);
 }
 

@@ -3,31 +3,38 @@
 #include <cmath>
 #include <map>
 
-#include "core/ops/registry.h"
 #include "core/ops/shapes.h"
+#include "tests/core/proof/evaluated.h"
 
 namespace stagecut::test {
 namespace {
 
+template <class Function>
+Reals reals_over(const Shape& shape, const Function& value) {
+  Reals reals;
+  tabulate(shape, [&](const Ints& index) { return reals.emplace_back(value(index)).value; });
+  return reals;
+}
+
 /// A call with its operands' values.
 struct Operands {
   const Call& call;
-  const std::vector<Values>& values;
+  const std::vector<Reals>& values;
 
-  double at(int input, const Ints& index) const { return values[input][offset_in(call.shape(input), index)]; }
-  double or_else(int input, const Ints& index, double otherwise) const {
+  Real at(int input, const Ints& index) const { return values[input][offset_in(call.shape(input), index)]; }
+  Real or_else(int input, const Ints& index, double otherwise) const {
     return input < length(values) ? at(input, index) : otherwise;
   }
   int rank() const { return call.inputs[0].rank(); }
 
   template <class Function>
-  Values result(const Function& value, int output = 0) const {
-    return tabulate(call.outputs[output].shape, value);
+  Reals result(const Function& value, int output = 0) const {
+    return reals_over(call.outputs[output].shape, value);
   }
 
   /// The first operand's elements that differ from `index` only along `axes`.
-  Values line(const Ints& index, const Ints& axes) const {
-    return tabulate(mapped(axes, [&](int64_t axis) { return call.shape(0)[axis]; }), [&](const Ints& along) {
+  Reals line(const Ints& index, const Ints& axes) const {
+    return reals_over(mapped(axes, [&](int64_t axis) { return call.shape(0)[axis]; }), [&](const Ints& along) {
       Ints other = index;
       for (size_t i = 0; i < axes.size(); ++i) other[axes[i]] = along[i];
       return at(0, other);
@@ -35,24 +42,50 @@ struct Operands {
   }
 };
 
-double mean_of(const Values& values, double (*term)(double) = [](double x) { return x; }) {
-  double sum = 0;
-  for (const double value : values) sum += term(value);
-  return sum / length(values);
+Real sum_of(const Reals& values, Real (*term)(const Real&) = [](const Real& x) { return x; }) {
+  Real sum;
+  for (const Real& value : values) sum += term(value);
+  return sum;
 }
 
-double squared(double x) {
+Real mean_of(const Reals& values, Real (*term)(const Real&) = [](const Real& x) { return x; }) {
+  return sum_of(values, term) / length(values);
+}
+
+Real squared(const Real& x) {
   return x * x;
 }
-double log_sum_exp(const Values& values) {
-  return std::log(mean_of(values, [](double x) { return std::exp(x); }) * length(values));
+
+Real log_sum_exp(const Reals& values) {
+  return log(sum_of(values, exp));
 }
 
-Values matmul_kernel(const Operands& o) {
+Reals reduce_kernel(const Operands& o) {
+  const Ints axes = o.call.attrs.integers("axes");
+  Shape kept = o.call.shape(0);
+  for (const int64_t axis : axes) kept[axis] = 1;
+  return reals_over(kept, [&](const Ints& index) {
+    const Reals line = o.line(index, axes);
+    if (o.call.op == "ReduceMax") return std::ranges::max(line, {}, &Real::value);
+    if (o.call.op == "ReduceMin") return std::ranges::min(line, {}, &Real::value);
+    return o.call.op == "ReduceSum" ? sum_of(line) : mean_of(line);
+  });
+}
+
+Reals cumulative_kernel(const Operands& o) {
+  const int axis = axis_of(o.call, -1);
+  return o.result([&](const Ints& index) {
+    Reals line = o.line(index, {axis});
+    line.resize(index[axis] + 1);
+    return sum_of(line);
+  });
+}
+
+Reals matmul_kernel(const Operands& o) {
   const bool flip_a = o.call.attrs.flag("transpose_a");
   const bool flip_b = o.call.attrs.flag("transpose_b");
   return o.result([&](const Ints& index) {
-    double sum = o.or_else(2, index, 0);
+    Real sum = o.or_else(2, index, 0);
     Ints a = index;
     Ints b = index;
     for (int64_t k = 0; k < o.call.shape(0).end()[flip_a ? -2 : -1]; ++k) {
@@ -64,7 +97,7 @@ Values matmul_kernel(const Operands& o) {
   });
 }
 
-Values einsum_kernel(const Operands& o) {
+Reals einsum_kernel(const Operands& o) {
   const std::string equation = o.call.attrs.text("equation");
   const std::string result = equation.substr(equation.find('>') + 1);
   const auto terms = split(std::string_view(equation).substr(0, equation.find('-')), ',');
@@ -75,14 +108,14 @@ Values einsum_kernel(const Operands& o) {
       if (intern(letters, terms[i][d]) == length(extents)) extents.push_back(o.call.shape(i)[d]);
     }
   }
-  Values sums(o.call.outputs[0].elements());
+  Reals sums(o.call.outputs[0].elements());
   tabulate(extents, [&](const Ints& index) {
     const auto spell = [&](std::string_view term) {
       return mapped(term, [&](char letter) { return index[index_of(letters, letter)]; });
     };
-    double term = 1;
-    for (int i = 0; i < length(terms); ++i) term *= o.at(i, spell(terms[i]));
-    return sums[offset_in(o.call.result_shape(), spell(result))] += term;
+    Real term = 1;
+    for (int i = 0; i < length(terms); ++i) term = term * o.at(i, spell(terms[i]));
+    return (sums[offset_in(o.call.result_shape(), spell(result))] += term).value;
   });
   return sums;
 }
@@ -109,11 +142,11 @@ void for_window(const Operands& o, const Ints& index, const Visit& visit) {
   });
 }
 
-Values conv_kernel(const Operands& o) {
+Reals conv_kernel(const Operands& o) {
   const int64_t groups = o.call.attrs.integer("group", 1);
   const int64_t channels = o.call.shape(0)[1] / groups;
   return o.result([&](const Ints& index) {
-    double sum = o.or_else(2, {index[1]}, 0);
+    Real sum = o.or_else(2, {index[1]}, 0);
     const int64_t first = index[1] / (o.call.result_shape()[1] / groups) * channels;
     for_window(o, index, [&](int64_t y, int64_t x, int64_t i, int64_t j) {
       for (int64_t c = 0; c < channels; ++c) {
@@ -125,46 +158,46 @@ Values conv_kernel(const Operands& o) {
   });
 }
 
-Values pool_kernel(const Operands& o) {
+Reals pool_kernel(const Operands& o) {
   return o.result([&](const Ints& index) {
-    Values window;
+    Reals window;
     for_window(o, index,
                [&](int64_t y, int64_t x, int64_t, int64_t) { window.push_back(o.at(0, {index[0], index[1], y, x})); });
-    return o.call.op == "MaxPool" ? std::ranges::max(window) : mean_of(window);
+    return o.call.op == "MaxPool" ? std::ranges::max(window, {}, &Real::value) : mean_of(window);
   });
 }
 
-Values softmax_kernel(const Operands& o) {
+Reals softmax_kernel(const Operands& o) {
   return o.result([&](const Ints& index) {
-    const Values line = o.line(index, o.call.attrs.integers("axis"));
-    if (o.call.op == "LpNormalization") return o.at(0, index) / std::sqrt(mean_of(line, squared) * length(line));
-    const double log = o.at(0, index) - log_sum_exp(line);
-    return o.call.op == "Softmax" ? std::exp(log) : log;
+    const Reals line = o.line(index, o.call.attrs.integers("axis"));
+    if (o.call.op == "LpNormalization") return o.at(0, index) / sqrt(mean_of(line, squared) * length(line));
+    const Real logarithm = o.at(0, index) - log_sum_exp(line);
+    return o.call.op == "Softmax" ? exp(logarithm) : logarithm;
   });
 }
 
-Values layer_norm_kernel(const Operands& o) {
+Reals layer_norm_kernel(const Operands& o) {
   return o.result([&](const Ints& index) {
-    const Values line = o.line(index, dims_from(axis_of(o.call, -1), o.rank()));
-    const double centre = o.call.op == "RMSNormalization" ? 0 : mean_of(line);
-    return ((o.at(0, index) - centre) / std::sqrt(mean_of(line, squared) - squared(centre) + 1e-5) *
+    const Reals line = o.line(index, dims_from(axis_of(o.call, -1), o.rank()));
+    const Real centre = o.call.op == "RMSNormalization" ? 0 : mean_of(line);
+    return ((o.at(0, index) - centre) / sqrt(mean_of(line, squared) - squared(centre) + 1e-5) *
             o.or_else(1, index, 1)) +
            o.or_else(2, index, 0);
   });
 }
 
-Values batch_norm_kernel(const Operands& o) {
+Reals batch_norm_kernel(const Operands& o) {
   return o.result([&](const Ints& index) {
     const Ints channel = {index[1]};
-    const Values batch = o.line(index, {0, 2, 3});
+    const Reals batch = o.line(index, {0, 2, 3});
     const bool training = o.call.attrs.flag("is_training");
-    const double mean = training ? mean_of(batch) : o.at(3, channel);
-    const double variance = training ? mean_of(batch, squared) - squared(mean) : std::abs(o.at(4, channel));
-    return ((o.at(0, index) - mean) / std::sqrt(variance + 1e-5) * o.at(1, channel)) + o.at(2, channel);
+    const Real mean = training ? mean_of(batch) : o.at(3, channel);
+    const Real variance = training ? mean_of(batch, squared) - squared(mean) : sqrt(squared(o.at(4, channel)));
+    return ((o.at(0, index) - mean) / sqrt(variance + 1e-5) * o.at(1, channel)) + o.at(2, channel);
   });
 }
 
-Values attention_kernel(const Operands& o) {
+Reals attention_kernel(const Operands& o) {
   const Attrs& attrs = o.call.attrs;
   const bool packed = o.rank() == 3;
   const int64_t heads = packed ? attrs.integer("q_num_heads") : o.call.shape(0)[1];
@@ -178,75 +211,75 @@ Values attention_kernel(const Operands& o) {
       return o.at(input,
                   packed ? Ints{index[0], position, (own_head * size) + d} : Ints{index[0], own_head, position, d});
     };
-    double total = 0;
-    double sum = 0;
+    Real total = 0;
+    Real sum = 0;
     for (int64_t key = 0;
          key < (attrs.flag("is_causal") ? attrs.integer("first_query", 0) + query + 1 : o.call.shape(1).end()[-2]);
          ++key) {
-      double score = o.or_else(3, {index[0], head, query, key}, 0);
+      Real score = o.or_else(3, {index[0], head, query, key}, 0);
       for (int64_t d = 0; d < size; ++d) score += element(0, query, d) * element(1, key, d) / std::sqrt(size);
-      total += std::exp(score);
-      sum += std::exp(score) * element(2, key, index.back() % size);
+      total += exp(score);
+      sum += exp(score) * element(2, key, index.back() % size);
     }
     return sum / total;
   });
 }
 
-Values rotary_kernel(const Operands& o) {
+Reals rotary_kernel(const Operands& o) {
   const int64_t half = o.call.shape(0)[3] / 2;
   return o.result([&](const Ints& index) {
     const Ints angle = {index[2], index[3] % half};
-    const double partner = o.at(0, {index[0], index[1], index[2], (index[3] + half) % (2 * half)});
+    const Real partner = o.at(0, {index[0], index[1], index[2], (index[3] + half) % (2 * half)});
     return (o.at(0, index) * o.at(1, angle)) + ((index[3] < half ? -partner : partner) * o.at(2, angle));
   });
 }
 
-Values sparse_loss_kernel(const Operands& o) {
+Reals sparse_loss_kernel(const Operands& o) {
   const int axis = axis_of(o.call, 1);
-  const Values each = tabulate(o.call.shape(1), [&](const Ints& sample) {
+  const Reals each = reals_over(o.call.shape(1), [&](const Ints& sample) {
     Ints index = sample;
-    index.insert(index.begin() + axis, saturated(o.at(1, sample)));
+    index.insert(index.begin() + axis, saturated(o.at(1, sample).value));
     return log_sum_exp(o.line(index, {axis})) - o.at(0, index);
   });
   const std::string reduction = o.call.attrs.text("reduction");
-  return reduction == "none" ? each : Values{mean_of(each) * (reduction == "sum" ? length(each) : 1)};
+  return reduction == "none" ? each : Reals{mean_of(each) * (reduction == "sum" ? length(each) : 1)};
 }
 
-Values dense_loss_kernel(const Operands& o) {
+Reals dense_loss_kernel(const Operands& o) {
   return o.result([&](const Ints& sample) {
-    double loss = 0;
+    Real loss = 0;
     for (int64_t c = 0; c < o.call.shape(0)[1]; ++c)
       loss += o.at(1, {sample[0], c}) * (log_sum_exp(o.line({sample[0], 0}, {1})) - o.at(0, {sample[0], c}));
     return loss;
   });
 }
 
-Values one_hot_kernel(const Operands& o) {
+Reals one_hot_kernel(const Operands& o) {
   const int axis = axis_in(o.call.attrs.integer("axis", -1), o.rank() + 1);
   return o.result([&](Ints index) {
     const int64_t wanted = index[axis];
     index.erase(index.begin() + axis);
-    return saturated(o.at(0, index)) == wanted ? o.or_else(1, {}, 1) : o.or_else(2, {}, 0);
+    return saturated(o.at(0, index).value) == wanted ? o.or_else(1, {}, 1) : o.or_else(2, {}, 0);
   });
 }
 
 /// The extreme of each line, or where it is.
-Values extreme_kernel(const Operands& o, int output) {
+Reals extreme_kernel(const Operands& o, int output) {
   const bool top_k = o.call.op == "TopK";
   const int axis = top_k ? axis_of(o.call, -1) : static_cast<int>(o.call.attrs.integer("axes"));
   return o.result(
       [&](Ints index) {
         if (length(index) < o.rank()) index.insert(index.begin() + axis, 0);
-        const Values line = o.line(index, {axis});
+        const Reals line = o.line(index, {axis});
         std::vector<int> order = indices(length(line));
-        std::ranges::stable_sort(order, {},
-                                 [&](int i) { return o.call.op.starts_with("ArgMin") ? line[i] : -line[i]; });
-        return (output == 0) == top_k ? line[order[index[axis]]] : order[index[axis]];
+        std::ranges::stable_sort(
+            order, {}, [&](int i) { return o.call.op.starts_with("ArgMin") ? line[i].value : -line[i].value; });
+        return (output == 0) == top_k ? line[order[index[axis]]] : Real(order[index[axis]]);
       },
       output);
 }
 
-Values dispatch_kernel(const Operands& o) {
+Reals dispatch_kernel(const Operands& o) {
   const Shape& gates = o.call.shape(1);
   return o.result([&](const Ints& index) {
     const int64_t token = ((index[1] * o.call.result_shape()[0]) + index[0]) / gates[2];
@@ -254,10 +287,10 @@ Values dispatch_kernel(const Operands& o) {
   });
 }
 
-Values combine_kernel(const Operands& o) {
+Reals combine_kernel(const Operands& o) {
   const Shape& gates = o.call.shape(1);
   return o.result([&](const Ints& index) {
-    double sum = 0;
+    Real sum = 0;
     for (int64_t j = 0; j < gates[2]; ++j) {
       const int64_t copy = offset_in(gates, Ints{index[0], index[1], j});
       sum += o.values[1][copy] * o.at(0, {copy % o.call.shape(0)[0], copy / o.call.shape(0)[0], index[2]});
@@ -268,9 +301,9 @@ Values combine_kernel(const Operands& o) {
 
 }  // namespace
 
-std::vector<Values> run_kernel(const Call& call, const std::vector<Values>& inputs) {
-  using Kernel = Values (*)(const Operands&);
-  static const std::map<std::string_view, Kernel> kernels = {
+std::vector<Reals> run_kernel(const Call& call, const std::vector<Reals>& inputs) {
+  using Definition = Reals (*)(const Operands&);
+  static const std::map<std::string_view, Definition> kernels = {
       {"MatMul", matmul_kernel},
       {"Gemm", matmul_kernel},
       {"Einsum", einsum_kernel},
@@ -289,6 +322,11 @@ std::vector<Values> run_kernel(const Call& call, const std::vector<Values>& inpu
       {"SoftmaxCrossEntropyLoss", sparse_loss_kernel},
       {"SparseSoftmaxCrossEntropyWithLogits", sparse_loss_kernel},
       {"SoftmaxCrossEntropyWithLogits", dense_loss_kernel},
+      {"ReduceSum", reduce_kernel},
+      {"ReduceMean", reduce_kernel},
+      {"ReduceMax", reduce_kernel},
+      {"ReduceMin", reduce_kernel},
+      {"CumSum", cumulative_kernel},
       {"OneHot", one_hot_kernel},
       {"Dispatch", dispatch_kernel},
       {"Combine", combine_kernel},
@@ -297,22 +335,20 @@ std::vector<Values> run_kernel(const Call& call, const std::vector<Values>& inpu
        [](const Operands& o) { return o.result([&](const Ints& i) { return o.at(0, i) * o.at(1, i); }); }},
       {"SigmoidCrossEntropyWithLogits",
        [](const Operands& o) {
-         return o.result([&](const Ints& i) { return std::log1p(std::exp(o.at(0, i))) - (o.at(0, i) * o.at(1, i)); });
+         return o.result([&](const Ints& i) { return log(1 + exp(o.at(0, i))) - (o.at(0, i) * o.at(1, i)); });
        }},
       {"BiasAdd",
        [](const Operands& o) { return o.result([&](const Ints& i) { return o.at(0, i) + o.at(1, {i[1]}); }); }},
       {"PRelu",
        [](const Operands& o) {
-         return o.result([&](const Ints& i) { return o.at(0, i) * (o.at(0, i) < 0 ? o.at(1, {i[1]}) : 1); });
+         return o.result([&](const Ints& i) { return o.at(0, i) * (o.at(0, i).value < 0 ? o.at(1, {i[1]}) : 1); });
        }},
   };
   const Operands operands{call, inputs};
   if (const auto kernel = kernels.find(call.op); kernel != kernels.end()) return {kernel->second(operands)};
   if (call.op == "TopK" || call.op.starts_with("Arg"))
     return mapped(indices(length(call.outputs)), [&](int output) { return extreme_kernel(operands, output); });
-  const OpDef* def = find_op(call.op);
-  if (def == nullptr || !def->evaluate) fail("the interpreter has no {}", call.op);
-  return def->evaluate(call, inputs);
+  return run_evaluation(call, inputs);
 }
 
 }  // namespace stagecut::test

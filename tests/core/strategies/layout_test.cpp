@@ -126,7 +126,7 @@ TEST(Redistribution, AReshapeThatKeepsTheSplitNeedsNoCommunication) {
   sketch.op("from", "Relu", {sketch.input("x", {128, 64, 1, 1})});
   sketch.op("to", "Relu", {sketch.op("view", "Reshape", {"from"}, {{"shape", Ints{128, 64}}})});
   const Solution solution = plan_for(sketch.model, "stages=1 devices=8 pin=from=((8,1,1,1),) pin=to=((8,1),)");
-  EXPECT_TRUE(solution.costs->redistributions.empty());
+  EXPECT_TRUE(solution.costs->flow.redistributions.empty());
   EXPECT_THAT(view_strategy(solution, NodeId{1}).output_slices, ElementsAre(Shape{16, 64}));
 }
 

@@ -103,7 +103,7 @@ TEST(Search, PropagationSpreadsAPinWithoutRedistribution) {
     const Solution solution =
         plan_for(sketch.model, fmt::format("stages=1 devices=8 search=propagate cost={} pin=in=((2,1),(1,4))", cost));
     EXPECT_EQ(strategy_of(solution, "out"), "((2,4),(4,1))") << cost;
-    EXPECT_TRUE(solution.costs->redistributions.empty()) << cost;
+    EXPECT_TRUE(solution.costs->flow.redistributions.empty()) << cost;
     EXPECT_EQ(solution.plan.strategies->sources[NodeId{1}], Source::Propagated);
   }
 }
@@ -144,7 +144,7 @@ TEST(Search, HeadsPassThroughAFusedProjectionAndMergedBatchesWithoutGathering) {
   sketch.op("merged", "Softmax", {sketch.op("flat", "Reshape", {"heads"}, {{"shape", Ints{64, 2048, 128}}})});
   sketch.op("end", "Relu", {sketch.op("back", "Reshape", {"merged"}, {{"shape", Ints{2, 32, 2048, 128}}})});
   const Solution solution = plan_for(sketch.model, "stages=1 devices=8 pin=end=((1,8,1,1),)");
-  EXPECT_TRUE(solution.costs->redistributions.empty());
+  EXPECT_TRUE(solution.costs->flow.redistributions.empty());
   EXPECT_EQ(strategy_of(solution, "qkv"), "((1,1,1),(1,8))");
 }
 

@@ -11,6 +11,7 @@
 
 #include "core/base/lists.h"
 #include "core/options/options.h"
+#include "tests/support/drafts.h"
 #include "tests/support/helpers.h"
 #include "tests/support/scenes.h"
 #include "tests/ui/bench/desk.h"
@@ -39,14 +40,29 @@ void time_frames(benchmark::State& state, const std::function<void(int)>& frame)
   state.counters["p95_ms"] = times_ms[times_ms.size() * 95 / 100];
 }
 
-void drag_step(benchmark::State& state, bool many) {
-  const test::Scratch scratch;
-  Desk desk(many ? scratch.write("many.graph.json", test::block_chain(kManyOperators, 40, true)) : large_model(),
-            false);
+void time_drag(benchmark::State& state, Desk& desk) {
   Canvas& canvas = desk.window.canvas();
   const QPoint handle = to_qt(handle_rect(canvas.shot(), 1).centre()).toPoint();
   QTest::mousePress(&canvas, Qt::LeftButton, {}, handle);
   time_frames(state, [&](int number) { QTest::mouseMove(&canvas, handle + QPoint(0, number % 2 == 0 ? 60 : -60)); });
+}
+
+void drag_step(benchmark::State& state, bool many) {
+  const test::Scratch scratch;
+  Desk desk(many ? scratch.write("many.graph.json", test::block_chain(kManyOperators, 40, true)) : large_model(),
+            false);
+  time_drag(state, desk);
+}
+
+void drag_step_with_experts(benchmark::State& state) {
+  Desk desk;
+  desk.document.open({.path = test::sample("deepseek_v3"), .options = [](Request& request) {
+                        request = test::request_of(
+                            "stages=16 chunks=2 micro-batches=256 devices=2048 replicas=64 "
+                            "expert-parallel=64 sequence-parallel zero=1 hardware=h100");
+                      }});
+  desk.wait();
+  time_drag(state, desk);
 }
 
 /// The argument is the scale in thousandths.
@@ -96,6 +112,7 @@ void timeline_frame(benchmark::State& state) {
 
 BENCHMARK_CAPTURE(drag_step, llama_70b, false)->Iterations(200)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(drag_step, many_operators, true)->Iterations(60)->Unit(benchmark::kMillisecond);
+BENCHMARK(drag_step_with_experts)->Iterations(200)->Unit(benchmark::kMillisecond);
 BENCHMARK(pan_and_zoom)->Arg(1000)->Arg(400)->Arg(130)->Arg(10)->Arg(0)->Iterations(100)->Unit(benchmark::kMillisecond);
 BENCHMARK(pan_with_an_item_for_each_node)->Arg(1000)->Arg(0)->Iterations(10)->Unit(benchmark::kMillisecond);
 BENCHMARK(timeline_frame)->Arg(1)->Arg(3)->Arg(10)->Iterations(50)->Unit(benchmark::kMillisecond);

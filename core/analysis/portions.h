@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "core/cost/costs.h"
+#include "core/pipeline/placement.h"
+
+/// Deals a flow's segments out to the pieces of a cut.
+namespace stagecut {
+
+/// Those operations of a segment that are on one piece, where others are not.
+struct Fragment {
+  std::vector<OperationId> operations;
+  std::vector<Port> ports;
+};
+
+/// A segment on a piece, or as much of it as is there.
+struct Portion {
+  SegmentId segment;
+  Mode mode = Mode::Stored;
+  std::shared_ptr<const SegmentCost> cost;
+  std::shared_ptr<const Fragment> fragment;  ///< null if it is whole
+
+  std::vector<OperationId> operations(const Flow& flow) const;
+  std::span<const Port> ports(const Flow& flow) const;
+  /// The node that its operation at this place serves.
+  NodeId node(const Flow& flow, int place) const;
+};
+
+/// The fragments that have been lowered under one set of costs. A search keeps it from one cut to the next.
+using FragmentCache = std::map<std::tuple<DeviceKind, Mode, std::vector<OperationId>>, Portion>;
+
+/// What a piece runs.
+struct PieceContents {
+  int nodes = 0;                  ///< not counting those that only copy derived weights
+  std::vector<int> layers;        ///< indices into Graph::layers, of all that have a node here
+  int recomputed_layers = 0;      ///< the first of them
+  std::vector<Portion> portions;  ///< in running order
+};
+
+Table<PieceId, PieceContents> deal_segments(const Plan& plan, const Costs& costs, const Placement& placement,
+                                            FragmentCache& cache);
+
+/// The Mode of what is not in a layer picked for recomputation.
+Mode usual_mode(const Plan& plan);
+
+}  // namespace stagecut

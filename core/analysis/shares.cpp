@@ -1,0 +1,83 @@
+#include "core/analysis/shares.h"
+
+#include "core/base/lists.h"
+
+namespace stagecut {
+namespace {
+
+void add_span(Exposure& exposure, Parallelism parallelism, LinkLevel level, double seconds) {
+  exposure.waited[parallelism] += seconds;
+  if (level == LinkLevel::BetweenNodes) exposure.between_nodes[parallelism] += seconds;
+}
+
+Exposure exposure_in_passes(const Setup& setup, const Analysis& analysis) {
+  const Table<PieceId, PerPass<int>> counts = count_passes(*setup.schedule);
+  Exposure exposure;
+  for (const PieceId piece : setup.piece_ids()) {
+    for (const Pass pass : kPasses) {
+      const double share = static_cast<double>(counts[piece][pass]) / setup.stages;
+      exposure.waited.add(analysis.pieces[piece].passes[pass].waited, share);
+      exposure.between_nodes.add(analysis.pieces[piece].passes[pass].between_nodes, share);
+    }
+  }
+  return exposure;
+}
+
+/// Adds the traffic after the last pass, and returns the optimizer's time there.
+double add_update(const Analysis& analysis, Exposure& exposure) {
+  const Timeline& timeline = analysis.timeline;
+  const StageId last =
+      std::ranges::max(timeline.stages.ids(), {}, [&](StageId id) { return timeline.stages[id].step_end(); });
+  const StageFigures& stage = analysis.stages[last];
+  double optimizer_s = 0;
+  double since = timeline.passes_end;
+  for (const UpdateBlock& block : timeline.stages[last].update) {
+    // A wait for another stage counts with the sum that follows it.
+    const double seconds = std::max(block.end - since, 0.0);
+    since = std::max(since, block.end);
+    if (block.part == UpdatePart::Optimizer) {
+      optimizer_s = seconds;
+      continue;
+    }
+    for (const TrafficSpan& span : stage.traffic_of(block.part))
+      add_span(exposure, span.parallelism, span.level, seconds * span.waited_s / (block.end - block.start));
+  }
+  return optimizer_s;
+}
+
+void add_transfer_waits(const Setup& setup, double seconds, Exposure& exposure) {
+  add_span(exposure, Parallelism::Pipeline, link_level(setup, StageId{0}, StageId{setup.stages - 1}), seconds);
+}
+
+}  // namespace
+
+Table<PieceId, PerPass<int>> count_passes(const Schedule& schedule) {
+  Table<PieceId, PerPass<int>> counts(schedule.pieces());
+  for (const std::vector<Action>& order : schedule.orders) {
+    for (const Action& action : order) ++counts[action.piece][action.pass];
+  }
+  return counts;
+}
+
+Exposure exposure_of(const Setup& setup, const Analysis& analysis) {
+  Exposure exposure = exposure_in_passes(setup, analysis);
+  const double free_s = simulate(*setup.schedule, with_free_transfers(analysis.workload)).length;
+  add_transfer_waits(setup, analysis.timeline.passes_end - free_s, exposure);
+  add_update(analysis, exposure);
+  return exposure;
+}
+
+StepShares share_out_step(const Setup& setup, const Analysis& analysis) {
+  const StepParts passes = split_step(*setup.schedule, analysis.workload);
+  StepShares shares{.recomputation_s = passes.recomputation,
+                    .exposure = exposure_in_passes(setup, analysis),
+                    .schedule_s = passes.schedule,
+                    .imbalance_s = passes.imbalance,
+                    .passes = passes};
+  shares.computation_s = passes.work - shares.exposure.waited.total();
+  add_transfer_waits(setup, passes.transfers, shares.exposure);
+  shares.optimizer_s = add_update(analysis, shares.exposure);
+  return shares;
+}
+
+}  // namespace stagecut

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "core/analysis/analysis.h"
+
+/// Where a step goes: computation, the traffic that it waits for, and idle time. Each is a mean over the stages.
+namespace stagecut {
+
+/// How often each piece runs each kind of pass in a step.
+Table<PieceId, PerPass<int>> count_passes(const Schedule& schedule);
+
+/// The traffic that a step waits for.
+struct Exposure {
+  TrafficTimes waited;
+  TrafficTimes between_nodes;  ///< the part of that on links between nodes
+};
+
+/// Within passes it is the stages' mean wait. Between stages it is what the step gains if transfers are free. After the
+/// last pass it is what the stage that ends the step waits for.
+Exposure exposure_of(const Setup& setup, const Analysis& analysis);
+
+/// The parts add up to the step.
+struct StepShares {
+  double computation_s = 0;
+  double recomputation_s = 0;
+  Exposure exposure;
+  double schedule_s = 0;  ///< idle even with equal pieces and free transfers
+  double imbalance_s = 0;
+  double optimizer_s = 0;
+  StepParts passes;  ///< the same without the update, and with the traffic inside passes counted as work
+};
+
+/// It simulates several times.
+StepShares share_out_step(const Setup& setup, const Analysis& analysis);
+
+}  // namespace stagecut

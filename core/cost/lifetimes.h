@@ -1,0 +1,31 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "core/step/lower.h"
+
+/// The memory of a lowered segment, where a buffer lives from the step that makes it to the last that reads it.
+namespace stagecut {
+
+/// A port's memory is the piece's to count, since other segments may hold it too.
+struct PortMemory {
+  double bytes = 0;  ///< of its storage
+  double gradient_bytes = 0;
+  int kept_by = -1;               ///< an operation whose backward pass reads it, if there is one
+  bool kept_for_weights = false;  ///< the half that can wait reads it
+};
+
+struct SegmentMemory {
+  double saved_bytes = 0;      ///< what its forward pass leaves for its backward pass, besides ports
+  double deferred_bytes = 0;   ///< what the input half leaves for the weight half, besides ports
+  double fetched_bytes = 0;    ///< the weights that it gathers
+  PerPass<double> rise_bytes;  ///< how far each pass goes above the level at which it starts
+  std::vector<PortMemory> ports;
+  std::vector<double> saved_by;  ///< `saved_bytes` by operation. Of several that keep one buffer, one has it all.
+};
+
+/// The steps of operations that are `left_out` take no memory and keep none, because a profile states theirs.
+SegmentMemory memory_of(const LoweredSegment& lowered, std::span<const Port> ports, const std::vector<bool>& left_out);
+
+}  // namespace stagecut

@@ -1,0 +1,141 @@
+#include "core/cost/streams.h"
+
+#include "core/base/lists.h"
+
+namespace stagecut {
+namespace {
+
+class PassRunner {
+ public:
+  PassRunner(const Machine& machine, const Routine& routine, std::span<OperationTime> operations)
+      : machine_(machine), operations_(operations), ready_(routine.buffers.size()) {}
+
+  void add(const Step& step, double seconds) {
+    if (step.is_traffic()) {
+      add_traffic(step, seconds);
+    } else {
+      add_computation(step, seconds);
+    }
+  }
+
+  PassRun finish() && {
+    wait_until(std::ranges::max(stream_free_));
+    return std::move(run_);
+  }
+
+ private:
+  /// A step that adds to a gradient also waits for the others that write it.
+  double operands_ready(const Step& step) const {
+    double time = 0;
+    for (const auto* buffers : {&step.inputs, &step.outputs}) {
+      for (const BufferId id : *buffers) time = std::max(time, ready_[id]);
+    }
+    return time;
+  }
+
+  void add_computation(const Step& step, double seconds) {
+    wait_until(operands_ready(step));
+    if (seconds == 0) return;
+    std::vector<ComputeSpan>& spans = run_.computation;
+    if (spans.empty() || spans.back().end != now_ || spans.back().phase != step.phase)
+      spans.push_back({step.phase, now_});
+    spans.back().end = now_ += seconds;
+    run_.time.compute_s += seconds;
+    if (step.phase == Phase::Recompute) run_.time.recompute_s += seconds;
+    operations_[step.operation].compute_s += seconds;
+  }
+
+  void add_traffic(const Step& step, double seconds) {
+    const Exchange& exchange = *step.exchange;
+    const LinkLevel level = link_level(machine_, exchange.axes);
+    if (step.timing == Timing::Queued) {
+      extend_traffic(step, level, 0, seconds);
+      return;
+    }
+    double& stream_free = stream_free_[static_cast<int>(exchange.parallelism)];
+    double& link_free = link_free_[static_cast<int>(level)];
+    const double start = std::max({now_, operands_ready(step), stream_free, link_free});
+    const double end = stream_free = link_free = start + seconds;
+    for (const BufferId output : step.outputs) ready_[output] = end;
+    TrafficSpan& span = extend_traffic(step, level, start, seconds);
+    // Its kernel takes some of the device's units from whatever runs beside it.
+    if (step.timing == Timing::Beside) charge(span, machine_.hardware.overlap_cost * seconds);
+    if (step.timing == Timing::Blocking) wait_until(end);
+  }
+
+  TrafficSpan& extend_traffic(const Step& step, LinkLevel level, double start, double seconds) {
+    const Exchange& exchange = *step.exchange;
+    std::vector<TrafficSpan>& spans = run_.traffic;
+    const bool same_bucket = exchange.bucketed && !spans.empty() && spans.back().bucket && spans.back().op == step.op &&
+                             spans.back().level == level;
+    if (!same_bucket) {
+      spans.push_back({step.op, step.phase, exchange.parallelism, level, step.operation, exchange.bucketed,
+                       step.timing == Timing::Queued, 0, start});
+    }
+    spans.back().bytes += exchange.bytes;
+    spans.back().seconds += seconds;
+    return spans.back();
+  }
+
+  void charge(TrafficSpan& span, double seconds) {
+    now_ += seconds;
+    span.waited_s += seconds;
+    run_.time.add_wait(span.parallelism, span.level, seconds);
+    operations_[span.operation].waited_s += seconds;
+  }
+
+  /// The wait is put down to the traffic that is under way during it.
+  void wait_until(double time) {
+    for (int i = first_unfinished_; i < length(run_.traffic) && now_ < time; ++i) {
+      TrafficSpan& span = run_.traffic[i];
+      const double end = std::min(span.start + span.seconds, time);
+      if (!span.queued && end > now_) charge(span, end - now_);
+    }
+    const auto is_finished = [&](const TrafficSpan& span) { return span.queued || span.start + span.seconds <= now_; };
+    while (first_unfinished_ + 1 < length(run_.traffic) && is_finished(run_.traffic[first_unfinished_]))
+      ++first_unfinished_;
+  }
+
+  const Machine& machine_;
+  std::span<OperationTime> operations_;
+  double now_ = 0;  ///< on the stream of computation
+  std::array<double, kParallelisms.size()> stream_free_{};
+  std::array<double, 2> link_free_{};
+  Table<BufferId, double> ready_;  ///< for what traffic writes
+  int first_unfinished_ = 0;
+  PassRun run_;
+};
+
+}  // namespace
+
+void PassTime::add_wait(Parallelism parallelism, LinkLevel level, double seconds) {
+  waited[parallelism] += seconds;
+  if (level == LinkLevel::BetweenNodes) between_nodes[parallelism] += seconds;
+}
+
+PassTime& PassTime::operator+=(const PassTime& other) {
+  compute_s += other.compute_s;
+  recompute_s += other.recompute_s;
+  waited.add(other.waited);
+  between_nodes.add(other.between_nodes);
+  return *this;
+}
+
+double PassRun::room_s(LinkLevel level) const {
+  double room = time.seconds();
+  for (const TrafficSpan& span : traffic) {
+    if (span.level == level && !span.queued) room -= span.seconds;
+  }
+  return std::max(room, 0.0);
+}
+
+PassRun run_pass(const Machine& machine, const Routine& routine, std::span<const double> seconds, Pass pass,
+                 std::span<OperationTime> operations) {
+  PassRunner runner(machine, routine, operations);
+  for (int i = 0; i < length(routine.steps); ++i) {
+    if (runs_in(routine.steps[i].phase, pass)) runner.add(routine.steps[i], seconds[i]);
+  }
+  return std::move(runner).finish();
+}
+
+}  // namespace stagecut

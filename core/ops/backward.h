@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "core/ops/op.h"
+
+/// The kernels with which an operator runs forward and backward, as they follow from its OpDef.
+namespace stagecut {
+
+/// What one launch asks of a device. The default one asks nothing, like a view.
+struct Kernel {
+  Product product;
+  DType dtype = DType::Float32;  ///< of the product's operands
+  bool streamed = false;         ///< flash attention
+  double bytes = 0;              ///< read and written
+  double accumulated_bytes = 0;  ///< of gradients that it reads and writes again, to add to them
+  double scratch_bytes = 0;      ///< needed only while it runs
+
+  bool is_free() const { return bytes == 0 && accumulated_bytes == 0 && product.flops() == 0; }
+};
+
+/// One kernel of an operator's backward pass.
+struct BackwardPart {
+  std::vector<int> operands;  ///< those whose gradients it gives
+  std::vector<bool> reads;    ///< for each operand, whether it needs its value
+  bool reads_result = false;
+  Kernel kernel;
+};
+
+Kernel forward_kernel(const OpDef& def, const Call& call, const Work& work);
+
+/// The kernels that give the gradients of the operands for which `learns` holds. A product has one for each of its two
+/// factors, so that a weight's can wait. Any other operator has one in all.
+std::vector<BackwardPart> backward_parts(const OpDef& def, const Call& call, const Work& work,
+                                         const std::vector<bool>& learns);
+
+/// The operands whose values the gradients of those in `learns` depend on.
+std::vector<bool> operands_read_back(const OpDef& def, const std::vector<bool>& learns);
+bool result_is_read_back(const OpDef& def);
+
+}  // namespace stagecut

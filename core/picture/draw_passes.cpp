@@ -1,0 +1,125 @@
+#include "core/picture/draw_passes.h"
+
+#include <map>
+
+#include "core/base/lists.h"
+#include "core/base/units.h"
+#include "core/picture/draw_timeline.h"
+#include "core/program/pass_detail.h"
+
+namespace stagecut {
+namespace {
+
+constexpr double kNarrowestOpenPass = 150;
+constexpr double kLowestOpenRow = 7;
+constexpr double kComputationShare = 0.58;  // of a row's height
+constexpr Font kSpanFont{9.5};
+
+bool is_open(const Block& block, const TimeAxis& axis, const Rect& row) {
+  return row.height >= kLowestOpenRow && axis.x_of(block.end) - axis.x_of(block.start) >= kNarrowestOpenPass;
+}
+
+Rect lane_of(const Rect& row, bool traffic) {
+  const double upper = row.height * kComputationShare;
+  return traffic ? Rect{row.x, row.y + upper, row.width, row.height - upper}
+                 : Rect{row.x, row.y, row.width, upper - 0.5};
+}
+
+PassDetail detail_for(const Solution& solution, const Action& action) {
+  return detail_of(solution.plan.setup, *solution.costs, *solution.analysis, action.piece, action.pass);
+}
+
+class PassPainter {
+ public:
+  PassPainter(Drawing& drawing, const Solution& solution, const TimeAxis& axis, const Palette& palette)
+      : drawing_(drawing), solution_(solution), axis_(axis), palette_(palette) {}
+
+  void paint_stage(StageId stage) {
+    const Timeline& timeline = solution_.analysis->timeline;
+    const std::vector<Block>& blocks = timeline.stages[stage].blocks;
+    const Rect row = timeline_row(timeline, axis_, stage);
+    auto block = std::ranges::lower_bound(blocks, axis_.from, {}, &Block::end);
+    for (; block != blocks.end() && block->start <= axis_.to; ++block) {
+      if (is_open(*block, axis_, row)) paint_pass(*block, stage, row);
+    }
+  }
+
+ private:
+  Rect across(const Rect& lane, double start, double end) const {
+    const double left = std::max(axis_.x_of(start), lane.x);
+    return {left, lane.y, std::min(axis_.x_of(end), lane.right()) - left, lane.height};
+  }
+
+  void paint_pass(const Block& block, StageId stage, const Rect& row) {
+    const auto [entry, is_new] = details_.try_emplace({block.action.piece, block.action.pass});
+    if (is_new) entry->second = detail_for(solution_, block.action);
+    const Rect whole = across(row, block.start, block.end);
+    drawing_.box(whole, palette_.paper, {palette_.stage(stage), 1});
+    const std::string name = to_string(block.action);
+    // The pass's own name takes the place of the labels at its start.
+    const double named_until = whole.x + text_width(name, {10, true}) + 8;
+    for (const bool traffic : {false, true}) {
+      double painted_until = 0;
+      for (const PassSpan& span : traffic ? entry->second.traffic : entry->second.computation) {
+        const Rect rect = across(lane_of(row, traffic), block.start + span.start, block.start + span.end);
+        if (rect.width <= 0 || rect.right() < painted_until + 1) continue;  // no more than one for each pixel
+        painted_until = rect.right();
+        paint_span(span, rect, traffic ? palette_.traffic(span.parallelism) : computation_color(span, stage),
+                   traffic ? 0 : named_until);
+      }
+    }
+    if (const Rect lane = lane_of(row, false); lane.height >= 9 && named_until < whole.right()) {
+      drawing_.box({whole.x, lane.y, named_until - whole.x, lane.height}, translucent(palette_.paper, 0.8));
+      drawing_.text({whole.x + 4, lane.centre().y}, name, {palette_.ink, {10, true}});
+    }
+  }
+
+  Color computation_color(const PassSpan& span, StageId stage) const {
+    constexpr std::array kStrengths = {0.35, 0.2, 1.0, 0.65, 1.0};  // by phase, as for whole passes
+    return palette_.tint(palette_.stage(stage), kStrengths[static_cast<int>(span.phase)]);
+  }
+
+  void paint_span(const PassSpan& span, Rect rect, Color fill, double free_from) {
+    if (rect.width > 4) rect.width -= 0.7;
+    drawing_.box(rect, fill);
+    if (rect.height < 8 || rect.width < 24) return;
+    const std::string title = span_title(*solution_.graph, span);
+    const double width = text_width(title, kSpanFont);
+    if (width + 4 <= rect.width && rect.centre().x - (width / 2) >= free_from)
+      drawing_.text(rect.centre(), title, {ink_on(fill), kSpanFont, Align::Centre});
+  }
+
+  Drawing& drawing_;
+  const Solution& solution_;
+  const TimeAxis& axis_;
+  const Palette& palette_;
+  std::map<std::pair<PieceId, Pass>, PassDetail> details_;
+};
+
+}  // namespace
+
+void draw_open_passes(Drawing& drawing, const Solution& solution, const TimeAxis& axis, const Palette& palette) {
+  PassPainter painter(drawing, solution, axis, palette);
+  for (const StageId stage : solution.plan.setup.stage_ids()) painter.paint_stage(stage);
+}
+
+std::string open_pass_tip(const Solution& solution, const TimeAxis& axis, Point point) {
+  const Timeline& timeline = solution.analysis->timeline;
+  const BlockRef ref = block_at(timeline, axis, point);
+  if (!ref) return "";
+  const Block& block = timeline.stages[ref.stage].blocks[ref.position];
+  const Rect row = timeline_row(timeline, axis, ref.stage);
+  if (!is_open(block, axis, row)) return "";
+  const bool traffic = point.y >= lane_of(row, true).y;
+  const double time = axis.time_at(point.x) - block.start;
+  const PassDetail detail = detail_for(solution, block.action);
+  for (const PassSpan& span : traffic ? detail.traffic : detail.computation) {
+    if (time < span.start || time > span.end) continue;
+    const std::string tip =
+        fmt::format("{}: {}", span_title(*solution.graph, span), format_seconds(span.end - span.start));
+    return traffic ? fmt::format("{} for {} ({})", tip, format_bytes(span.bytes), name_of(span.parallelism)) : tip;
+  }
+  return traffic ? "" : "Waiting for traffic";
+}
+
+}  // namespace stagecut

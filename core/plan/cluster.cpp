@@ -1,0 +1,40 @@
+#include "core/plan/cluster.h"
+
+#include <algorithm>
+
+#include "core/base/error.h"
+#include "core/base/lists.h"
+
+namespace stagecut {
+
+bool Cluster::is_uniform() const {
+  return std::count(stages.begin(), stages.end(), stages.front()) == stages.size();
+}
+
+double Cluster::most_usable_bytes() const {
+  return std::ranges::max(stages, {}, &StageDevice::usable_bytes).usable_bytes;
+}
+
+std::string Cluster::name() const {
+  return listed(mapped(kinds, [](const Hardware& kind) { return kind.name; }));
+}
+
+Cluster make_cluster(int stages, const std::vector<Hardware>& devices, const std::vector<double>& memory_bytes,
+                     double reserve) {
+  for (const auto& [option, count] : {std::pair{"--hardware", length(devices)}, {"--memory", length(memory_bytes)}}) {
+    if (count > 1 && count != stages)
+      fail("{} has {} entries, but the plan has {}; give one for each stage, or one for all", option, count,
+           counted(stages, "stage"));
+  }
+  Cluster cluster;
+  std::vector<Hardware> kinds;
+  for (int stage = 0; stage < stages; ++stage) {
+    const Hardware& device = devices[stage % length(devices)];
+    const double bytes = memory_bytes.empty() ? device.memory_bytes : memory_bytes[stage % length(memory_bytes)];
+    cluster.stages.add({DeviceKind{intern(kinds, device)}, bytes, bytes * (1 - reserve)});
+  }
+  for (Hardware& kind : kinds) cluster.kinds.add(std::move(kind));
+  return cluster;
+}
+
+}  // namespace stagecut
