@@ -6,7 +6,7 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 # Each folder may include only those before it. `./run lint` reads the order from this list.
 set(CORE_FOLDERS
     base graph ops ops/families sharding schedule plan rewrite rewrite/transformer read read/config read/mindir
-    read/onnx step cost pipeline analysis program search cut trainers options solve picture picture/scene learn write
+    read/onnx step cost pipeline analysis program search cut trainers options solve accuracy picture picture/scene learn write
     write/formats write/report)
 
 # Each trainer has a folder of its own, which is found without being listed.
@@ -14,7 +14,7 @@ file(GLOB trainer_folders CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}
 list(FILTER trainer_folders EXCLUDE REGEX "[.]")
 
 file(GLOB data_files CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/resources ${PROJECT_SOURCE_DIR}/resources/hardware/*.json
-     ${PROJECT_SOURCE_DIR}/resources/lessons/*.json)
+     ${PROJECT_SOURCE_DIR}/resources/lessons/*.json ${PROJECT_SOURCE_DIR}/resources/accuracy/*.json)
 foreach(name ${data_files})
   file(READ ${PROJECT_SOURCE_DIR}/resources/${name} text)
   string(APPEND EMBEDDED_FILES "      EmbeddedFile{\"${name}\", R\"data(${text})data\"},\n")

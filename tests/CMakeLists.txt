@@ -21,6 +21,9 @@ find_package(benchmark REQUIRED)
 add_executable(engine-bench bench/engine_bench.cpp bench/schedule_bench.cpp)
 target_link_libraries(engine-bench PRIVATE test_support benchmark::benchmark)
 
+add_executable(fit-presets bench/fit_presets.cpp)
+target_link_libraries(fit-presets PRIVATE stagecut_core)
+
 if(STAGECUT_WINDOW)
   add_subdirectory(ui)
 endif()
@@ -51,3 +54,4 @@ endif()
 # The linker may pick these targets' copies of inline functions for the library, which a benchmark would then measure.
 target_compile_options(test_support PRIVATE -O1)
 target_compile_options(engine-bench PRIVATE -O1)
+target_compile_options(fit-presets PRIVATE -O1)

@@ -21,6 +21,11 @@ void list_parameters(const Graph& graph, const Setup& setup, Analysis& analysis)
 
 }  // namespace
 
+std::string_view Analysis::verdict() const {
+  if (!fits) return "does not fit";
+  return tight ? "tight" : "fits";
+}
+
 double Analysis::highest_peak_bytes() const {
   double highest = 0;
   for (const StageFigures& stage : stages) highest = std::max(highest, stage.memory.peak());
@@ -31,6 +36,7 @@ Analysis analyse(const Graph& graph, const Plan& plan, const Costs& costs) {
   FragmentCache cache;
   Analysis analysis = measure(graph, plan, costs, cache);
   list_parameters(graph, plan.setup, analysis);
+  analysis.throughput = throughput_of(graph, plan.setup, model_flops(graph, plan.setup.training), analysis.step_s);
   analysis.problems = check_plan(graph, plan, analysis);
   for (const auto* more : {&plan.cut.problems, &plan.strategies->problems, &graph.problems, &costs.problems})
     append(analysis.problems, *more);

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "core/analysis/ledger.h"
+#include "core/analysis/throughput.h"
 #include "core/pipeline/transfers.h"
 #include "core/schedule/simulate.h"
 
@@ -37,6 +38,7 @@ struct StageFigures {
   std::vector<TrafficSpan> gathers;
   double reduce_s = 0;  ///< what it waits for of those three
   double optimizer_s = 0;
+  double updating_bytes = 0;  ///< held while the optimizer runs
 
   std::span<const TrafficSpan> traffic_of(UpdatePart part) const;
 };
@@ -59,8 +61,12 @@ struct Analysis {
   StageId slowest_stage{0};
   StageId fullest_stage{0};  ///< by the share of its own memory
   bool fits = true;
+  bool tight = false;  ///< it fits, but some stage has less room than an allocator may need
+  Throughput throughput;
   std::vector<Problem> problems;  ///< of the model and the plan, errors first
 
+  /// "fits", "tight" or "does not fit".
+  std::string_view verdict() const;
   /// Above `peak_bytes` only if a stage with more memory holds more.
   double highest_peak_bytes() const;
 };

@@ -26,6 +26,8 @@ class Checker {
     check_pieces();
     check_groups();
     check_memory();
+    check_margin();
+    check_precision();
     check_schedule();
     check_launch_settings();
     for (const auto& [kind, count] : counts_) {
@@ -119,6 +121,27 @@ class Checker {
           fmt::format("{} is on {} and {} is on {}, but the group '{}' must stay together.", graph_[first].name,
                       name(there), graph_[id].name, name(here), group),
           {graph_[first].name, graph_[id].name}, {there, here});
+    }
+  }
+
+  void check_margin() {
+    if (!analysis_.tight) return;
+    const StageId stage = analysis_.fullest_stage;
+    const StageDevice& device = setup_.cluster.stages[stage];
+    add(Severity::Warning, Code::TightMemory,
+        fmt::format("Stage {} allocates {} of {}, which leaves {} for the allocator's waste, the driver and NCCL. "
+                    "Measured runs needed up to {} for those, so it may still run out.",
+                    stage, format_bytes(analysis_.peak_bytes), format_bytes(device.memory_bytes),
+                    format_bytes(device.memory_bytes - analysis_.peak_bytes),
+                    format_bytes(device.memory_bytes - device.roomy_bytes)),
+        {}, analysis_.stages[stage].pieces);
+  }
+
+  void check_precision() {
+    if (plan_.request.graph.precision != Precision::Fp8) return;
+    for (const Hardware& hardware : setup_.cluster.kinds) {
+      if (!hardware.has_fp8())
+        add(Severity::Error, Code::NoFp8, fmt::format("The plan asks for FP8, which {} does not have.", hardware.name));
     }
   }
 

@@ -55,6 +55,26 @@ void add_transfers(const Setup& setup, const Costs& costs, Analysis& analysis) {
   }
 }
 
+void add_score_buffers(const Flow& flow, Analysis& analysis) {
+  Table<StageId, double> bytes(analysis.stages.size());
+  for (const NodeId id : flow.graph.nodes.ids()) {
+    const TensorId result = flow.graph[id].outputs[0];
+    if (flow.forms[id].def->family != Family::Softmax || flow.graph[result].type.rank() < 4) continue;
+    double& of_stage = bytes[analysis.pieces[analysis.placement.home(id)].stage];
+    of_stage = std::max(of_stage, flow.slice(Flow::held(result)).bytes());
+  }
+  for (const StageId stage : bytes.ids()) analysis.stages[stage].memory.buffers += bytes[stage];
+}
+
+/// To have a forward pass to run beside each backward pass, a stage starts one more than its schedule says.
+void add_crossing_micro_batch(Analysis& analysis) {
+  for (StageFigures& stage : analysis.stages) {
+    double bytes = 0;
+    for (const PieceId piece : stage.pieces) bytes = std::max(bytes, analysis.pieces[piece].memory.saved_bytes);
+    stage.memory.buffers += bytes;
+  }
+}
+
 void add_memory(const Setup& setup, Analysis& analysis) {
   Table<PieceId, PieceMemory> pieces;
   for (const PieceFigures& piece : analysis.pieces) pieces.add(piece.memory);
@@ -62,6 +82,7 @@ void add_memory(const Setup& setup, Analysis& analysis) {
   for (const StageId stage : setup.stage_ids()) {
     Memory& memory = analysis.stages[stage].memory;
     memory = with_activations(memory, setup.schedule->orders[stage], pieces);
+    memory.temporary = std::max(memory.temporary, analysis.stages[stage].updating_bytes - memory.activations);
     if (const double share = memory.peak() / std::max(setup.usable_bytes(stage), 1e-300); share > fullest) {
       fullest = share;
       analysis.fullest_stage = stage;
@@ -70,6 +91,7 @@ void add_memory(const Setup& setup, Analysis& analysis) {
   analysis.peak_bytes = analysis.stages[analysis.fullest_stage].memory.peak();
   analysis.usable_bytes = setup.usable_bytes(analysis.fullest_stage);
   analysis.fits = analysis.peak_bytes <= analysis.usable_bytes;
+  analysis.tight = analysis.fits && analysis.peak_bytes > setup.cluster.stages[analysis.fullest_stage].roomy_bytes;
 }
 
 PieceTimes times_of(const PieceFigures& piece) {
@@ -101,7 +123,7 @@ void add_times(const Plan& plan, const Costs& costs, Analysis& analysis) {
   if (const int64_t links = length(analysis.workload.links); links * setup.micro_batches > limits::kWaits)
     fail("{} pairs of pieces with a transfer x {} micro-batches are over the limit of {}", links, setup.micro_batches,
          limits::kWaits);
-  analysis.workload.sending = setup.overlap.pipeline ? Sending::Beside : Sending::Blocking;
+  analysis.workload.sending = setup.habits.overlap.pipeline ? Sending::Beside : Sending::Blocking;
   analysis.timeline = simulate(*setup.schedule, analysis.workload);
   add_update_to_timeline(setup, costs, analysis);
   analysis.step_s = analysis.timeline.length;
@@ -116,6 +138,8 @@ Analysis measure(const Graph& graph, const Plan& plan, const Costs& costs, Fragm
   add_pieces(plan, costs, cache, analysis);
   add_parameters(plan.setup, costs, analysis);
   add_transfers(plan.setup, costs, analysis);
+  if (plan.setup.habits.holds_scores) add_score_buffers(costs.flow, analysis);
+  if (plan.setup.habits.overlap.expert && costs.flow.rules.mesh.spreads_experts()) add_crossing_micro_batch(analysis);
   add_memory(plan.setup, analysis);
   add_times(plan, costs, analysis);
   return analysis;
@@ -140,6 +164,11 @@ std::vector<MemoryPoint> memory_curve(const Analysis& analysis, StageId stage) {
     if (curve.size() > 1 && curve.back().time_s == block.start) curve.pop_back();
     curve.push_back({block.start, level + std::max(piece.rise_bytes[block.action.pass], change)});
     curve.push_back({block.end, level += change});
+  }
+  for (const UpdateBlock& block : analysis.timeline.stages[stage].update) {
+    const double bytes = analysis.stages[stage].updating_bytes;
+    if (block.part == UpdatePart::Optimizer && bytes > 0)
+      append(curve, std::array{MemoryPoint{block.start, level + bytes}, MemoryPoint{block.end, level}});
   }
   return curve;
 }

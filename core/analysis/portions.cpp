@@ -89,7 +89,8 @@ class Dealer {
     if (is_new) {
       std::vector<Port> ports = flow_.ports_of(operations);
       const auto cost = std::make_shared<const SegmentCost>(
-          price_segment(flow_, machine_of(plan_.setup, device_of(piece)), operations, ports, mode));
+          price_segment(flow_, machine_of(plan_.setup, device_of(piece)), operations, ports, mode,
+                        costs_.segment(id, mode, device_of(piece)).get()));
       entry->second = {id, mode, cost,
                        std::make_shared<const Fragment>(Fragment{std::move(operations), std::move(ports)})};
     }
@@ -133,7 +134,7 @@ Mode usual_mode(const Plan& plan) {
   const Request& request = plan.request;
   if (!plan.setup.training) return Mode::Stored;
   if (request.recompute == Recompute::Full && request.recompute_layers.empty()) return Mode::Recomputed;
-  return request.recompute == Recompute::Selective ? Mode::Selective : Mode::Stored;
+  return request.recomputes_modules() ? Mode::Selective : Mode::Stored;
 }
 
 }  // namespace stagecut

@@ -67,6 +67,19 @@ Exposure exposure_of(const Setup& setup, const Analysis& analysis) {
   return exposure;
 }
 
+Exposure longest_exposures(const Setup& setup, const Analysis& analysis) {
+  Exposure exposure = exposure_in_passes(setup, analysis);
+  add_update(analysis, exposure);
+  // Free transfers can save no more than the time in which the busiest stage is idle.
+  const Timeline& timeline = analysis.timeline;
+  const double idle_s = timeline.passes_end -
+                        std::ranges::max(mapped(timeline.stages, [](const StageTimeline& row) { return row.busy; }));
+  const auto is_longer = [&](Parallelism kind) {
+    return exposure.waited[kind] > exposure.waited[Parallelism::Pipeline] + idle_s;
+  };
+  return std::ranges::any_of(kParallelisms, is_longer) ? exposure : exposure_of(setup, analysis);
+}
+
 StepShares share_out_step(const Setup& setup, const Analysis& analysis) {
   const StepParts passes = split_step(*setup.schedule, analysis.workload);
   StepShares shares{.recomputation_s = passes.recomputation,

@@ -18,6 +18,9 @@ struct Exposure {
 /// last pass it is what the stage that ends the step waits for.
 Exposure exposure_of(const Setup& setup, const Analysis& analysis);
 
+/// The same, but without the waits between stages if they cannot be the longest. That saves a drag one simulation.
+Exposure longest_exposures(const Setup& setup, const Analysis& analysis);
+
 /// The parts add up to the step.
 struct StepShares {
   double computation_s = 0;

@@ -148,6 +148,7 @@ void add_parameters(const Setup& setup, const Costs& costs, Analysis& analysis) 
     stage.memory.weights = state.weights;
     stage.memory.gradients = state.gradients;
     stage.memory.optimizer = state.optimizer;
+    stage.updating_bytes = state.updating;
   }
   for (const auto& [tensor, stages] : tied_parameters(setup, analysis.transfers)) {
     const UpdateCost* update = costs.update(tensor);
@@ -169,7 +170,7 @@ void add_update_to_timeline(const Setup& setup, const Costs& costs, Analysis& an
   Timeline& timeline = analysis.timeline;
   if (!timeline.wait_cycle.empty()) return;
   const auto overlapped = [&](StageId stage, double (UpdateOverlap::*left_s)() const) -> std::optional<double> {
-    if (!setup.overlap.replica) return std::nullopt;
+    if (!setup.habits.overlap.replica) return std::nullopt;
     return (UpdateOverlap(setup, costs, analysis, stage).*left_s)();
   };
   double all_reduced = 0;  // the stages that share a weight sum its gradient when the last of them is ready

@@ -13,6 +13,9 @@ struct EmbeddedFile {
 /// The data files that the build compiles into the library, so that it runs from anywhere.
 std::span<const EmbeddedFile> embedded_files();
 
+/// Of one that is there.
+std::string_view embedded_text(std::string_view name);
+
 /// The release, such as "0.1.0".
 std::string_view version();
 

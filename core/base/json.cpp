@@ -204,7 +204,7 @@ std::vector<Field> Field::items_of(std::string_view key) const {
   return found ? found->items() : std::vector<Field>();
 }
 
-void Field::allow_only(std::initializer_list<std::string_view> keys) const {
+void Field::allow_only(const std::vector<std::string_view>& keys) const {
   if (!is_object()) reject_as_not("an object");
   for (const auto& item : value_->items()) {
     if (contains(keys, item.key()) || item.key() == "$schema") continue;

@@ -3,7 +3,6 @@
 #include <nlohmann/json_fwd.hpp>
 
 #include <cstdint>
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -49,7 +48,7 @@ class Field {
   std::vector<Field> items_of(std::string_view key) const;  ///< none if the key is absent
 
   /// Refuses any other key, so that a misspelt one is never ignored.
-  void allow_only(std::initializer_list<std::string_view> keys) const;
+  void allow_only(const std::vector<std::string_view>& keys) const;
 
   /// Refuses another `format`, or a `version` above `newest`. Both may be absent.
   void check_format(std::string_view format, int newest) const;

@@ -31,16 +31,20 @@ std::string_view name_of(Code code) {
     case Code::EmptyStage: return "empty-stage";
     case Code::FewMicroBatches: return "few-micro-batches";
     case Code::LaunchDiffers: return "launch-differs";
+    case Code::NoFp8: return "no-fp8";
     case Code::NoLayers: return "no-layers";
     case Code::NoParameters: return "no-parameters";
     case Code::OutOfMemory: return "out-of-memory";
     case Code::SharedParameter: return "shared-parameter";
     case Code::SkipsStages: return "skips-stages";
     case Code::SplitGroup: return "split-group";
+    case Code::TightMemory: return "tight-memory";
     case Code::TrainerBorderReshape: return "trainer-border-reshape";
     case Code::TrainerCut: return "trainer-cut";
     case Code::TrainerEmptyStage: return "trainer-empty-stage";
     case Code::TrainerFirstStage: return "trainer-first-stage";
+    case Code::TrainerFrozen: return "trainer-frozen";
+    case Code::TrainerHoldsWhole: return "trainer-holds-whole";
     case Code::TrainerMaskCrosses: return "trainer-mask-crosses";
     case Code::TrainerMicroBatches: return "trainer-micro-batches";
     case Code::TrainerModel: return "trainer-model";
@@ -49,6 +53,7 @@ std::string_view name_of(Code code) {
     case Code::TrainerRecompute: return "trainer-recompute";
     case Code::TrainerSchedule: return "trainer-schedule";
     case Code::TrainerSequenceParallel: return "trainer-sequence-parallel";
+    case Code::TrainerSetting: return "trainer-setting";
     case Code::TrainerSharding: return "trainer-sharding";
     case Code::TrainerSkip: return "trainer-skip";
     case Code::TrainerTiedWeight: return "trainer-tied-weight";

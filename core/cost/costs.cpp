@@ -20,14 +20,14 @@ bool is_stored(const Graph& graph, const Tensor& tensor) {
 /// Numbers the kinds of stored tensors, and returns the first of each.
 std::vector<TensorId> number_updates(Costs& costs) {
   const Flow& flow = costs.flow;
-  std::map<std::tuple<Shape, DType, TensorKind, bool, LayoutId>, int, std::less<>> kinds;
+  std::map<std::tuple<Shape, DType, TensorKind, bool, bool, LayoutId>, int, std::less<>> kinds;
   std::vector<TensorId> examples;
   costs.update_kinds = Table<TensorId, int>(flow.graph.tensors.size(), -1);
   for (const TensorId id : flow.graph.tensors.ids()) {
     const Tensor& tensor = flow.graph[id];
     if (!is_stored(flow.graph, tensor)) continue;
     const auto key = std::tie(tensor.type.shape, tensor.type.dtype, tensor.kind, tensor.needs_gradient,
-                              flow.versions[Flow::held(id)].layout);
+                              tensor.cast_to_fp8, flow.versions[Flow::held(id)].layout);
     auto known = kinds.find(key);
     if (known == kinds.end()) {
       known = kinds.emplace(key, length(examples)).first;

@@ -6,12 +6,23 @@
 namespace stagecut {
 namespace {
 
-/// Filling and draining a tile costs as much as this many more steps of the inner dimension.
+/// Filling and draining a tile costs as much as this many more steps of the inner dimension, in 16 bits.
 constexpr double kTileOverheadSteps = 192;
 /// The last wave of tiles leaves units idle, on average as if the result had this many more elements for each FLOP/s.
 constexpr double kTailElementsPerFlops = 1.6e-9;
-/// Flash attention's products run at this share of a plain product's speed.
-constexpr double kStreamedEfficiency = 0.75;
+
+// Flash attention is slower with small heads and with short sequences. Both constants are read off the curves in
+// Shah et al., arXiv:2407.08608, figure 5.
+/// The softmax of a score costs as much as this many more steps of its two products.
+constexpr double kSoftmaxSteps = 128;
+/// Loading a block of queries and writing its results costs as much as this many more keys.
+constexpr double kAttentionOverheadKeys = 512;
+/// The steps of both products for heads of 128, to which `attention_efficiency` refers.
+constexpr double kUsualAttentionSteps = 256;
+
+/// What a node's processors move when they run Adam: 28 bytes for each of a billion parameters in 0.22 s (Ren et al.,
+/// arXiv:2101.06840, table 4).
+constexpr double kHostBytesPerS = 127e9;
 
 /// How many of a group's members share a node.
 double members_per_node(const Machine& machine, std::span<const Axis> axes) {
@@ -24,22 +35,87 @@ double members_per_node(const Machine& machine, std::span<const Axis> axes) {
   return static_cast<double>(members);
 }
 
-double arithmetic_s(const Hardware& hardware, const Kernel& kernel) {
-  const double speed = hardware.peak_flops(kernel.dtype) * hardware.matmul_efficiency;
+double attention_s(const Hardware& hardware, const Kernel& kernel) {
+  const auto [rows, queries, keys, steps] = kernel.product;
+  const double peak = bytes_of(kernel.dtype) > 2 ? hardware.fp32_flops : hardware.flops;
+  const double usual_steps = (steps + kSoftmaxSteps) * kUsualAttentionSteps / (kUsualAttentionSteps + kSoftmaxSteps);
+  return 2 * rows * queries * (keys + kAttentionOverheadKeys) * usual_steps / (peak * hardware.attention_efficiency);
+}
+
+double product_s(const Hardware& hardware, const Kernel& kernel) {
+  const bool fp8 = kernel.dtype == DType::Float8 && hardware.has_fp8();
+  const double peak = bytes_of(kernel.dtype) > 2 ? hardware.fp32_flops : hardware.flops;
+  double speed = fp8 ? hardware.fp8_flops * hardware.fp8_efficiency : peak * hardware.matmul_efficiency;
+  if (kernel.grouped) speed *= hardware.grouped_efficiency;
   const Product& product = kernel.product;
-  if (kernel.streamed) return product.flops() / (speed * kStreamedEfficiency);
   const double elements = product.batches * product.m * product.n;
   const double padded = elements + std::min(kTailElementsPerFlops * hardware.flops, 3 * elements);
-  return 2 * padded * (product.k + kTileOverheadSteps) / speed;
+  // A tile takes as long to write in FP8, in which twice as many steps fit into that time.
+  return 2 * padded * (product.k + ((fp8 ? 2 : 1) * kTileOverheadSteps)) / speed;
+}
+
+/// What one device gets out of the links within its node when it talks to `peers` others.
+double intra_node_speed(const Hardware& hardware, double peers) {
+  const double wired = hardware.peer_bytes_per_s > 0 ? hardware.peer_bytes_per_s * std::max(peers, 1.0) : HUGE_VAL;
+  return std::min(hardware.intra_node_bytes_per_s, wired) * hardware.link_efficiency;
+}
+
+double network_speed(const Hardware& hardware) {
+  return hardware.inter_node_bytes_per_s * hardware.network_efficiency;
+}
+
+/// Between nodes there is a ring for each local member, so their links add up.
+double ring_s(const Hardware& hardware, double bytes, double members, double local) {
+  double speed = local > 1 ? intra_node_speed(hardware, local - 1) : HUGE_VAL;
+  if (local < members) speed = std::min(speed, network_speed(hardware) * local);
+  return bytes * (members - 1) / members / speed;
+}
+
+/// Each device sends a share straight to each other, over both levels of links at once.
+double all_to_all_s(const Hardware& hardware, double bytes, double members, double local) {
+  const double between_s = (members - local) / (hardware.inter_node_bytes_per_s * hardware.all_to_all_efficiency);
+  return bytes / members * std::max((local - 1) / intra_node_speed(hardware, local - 1), between_s);
+}
+
+/// A token goes once to each node that has one of its experts, and there once to each such device. Of n places, k
+/// choices hit n (1 - (1 - 1/n)^k) on average, and a share of 1/n of those hits is the sender's own place.
+double forwarded_s(const Hardware& hardware, const Exchange& exchange, double members, double local) {
+  const auto hits = [&](double places) { return places * (1 - std::pow(1 - (1 / places), exchange.copies)); };
+  const double nodes = members / local;
+  const double between_s = hits(nodes) * (nodes - 1) / nodes / network_speed(hardware);
+  const double within_s = hits(members) * (local - 1) / local / intra_node_speed(hardware, local - 1);
+  return exchange.bytes / exchange.copies * std::max(within_s, between_s);
+}
+
+double wire_s(const Hardware& hardware, const Exchange& exchange, double members, double local) {
+  if (exchange.motion != Motion::AllToAll) return ring_s(hardware, exchange.bytes, members, local);
+  if (exchange.copies > 0) return forwarded_s(hardware, exchange, members, local);
+  return all_to_all_s(hardware, exchange.bytes, members, local);
+}
+
+/// The devices of a node share its processors.
+double offloaded_s(const Machine& machine, const Kernel& kernel) {
+  const Hardware& hardware = machine.hardware;
+  return (kernel.host_link_bytes / hardware.host_link_bytes_per_s) +
+         (kernel.host_bytes * std::min(machine.devices, std::min(hardware.devices_per_node, 8)) / kHostBytesPerS);
 }
 
 }  // namespace
 
 double kernel_s(const Hardware& hardware, const Kernel& kernel) {
   const double bytes_per_s = hardware.memory_bytes_per_s * hardware.memory_efficiency;
-  const double accumulating_s = kernel.accumulated_bytes / bytes_per_s;
-  if (kernel.bytes == 0 && kernel.product.flops() == 0) return accumulating_s;
-  return hardware.launch_s + std::max(arithmetic_s(hardware, kernel), kernel.bytes / bytes_per_s) + accumulating_s;
+  const double aside_s = kernel.side_bytes / bytes_per_s;
+  if (kernel.bytes == 0 && kernel.product.flops() == 0) return aside_s;
+  const double arithmetic_s = kernel.streamed ? attention_s(hardware, kernel) : product_s(hardware, kernel);
+  return (kernel.times * (hardware.launch_s + std::max(arithmetic_s, kernel.bytes / bytes_per_s))) + aside_s;
+}
+
+double host_s(const Hardware& hardware, const Step& step) {
+  if (step.is_traffic()) return step.exchange->bucketed ? 0 : hardware.host_s;
+  const Kernel& kernel = step.kernel;
+  // A grouped product is one call, which launches a kernel for each expert.
+  const double experts_s = kernel.grouped ? kernel.product.batches * hardware.launch_s : 0;
+  return (kernel.calls * (hardware.host_s + experts_s)) + (kernel.routes ? hardware.routing_s : 0);
 }
 
 double exchange_s(const Machine& machine, const Exchange& exchange) {
@@ -47,18 +123,12 @@ double exchange_s(const Machine& machine, const Exchange& exchange) {
   const auto members = static_cast<double>(size_of(exchange.axes));
   if (members == 1 || exchange.motion == Motion::Slice) return 0;
   const double local = members_per_node(machine, exchange.axes);
-  const double intra = hardware.intra_node_bytes_per_s * hardware.link_efficiency;
-  const double inter = hardware.inter_node_bytes_per_s * hardware.link_efficiency;
-  const double share_bytes = exchange.bytes / members;
-  // All but an AllToAll run as rings. Between nodes there is one for each local member, so their links add up.
-  const double wire_s = exchange.motion == Motion::AllToAll
-                            ? share_bytes * std::max((local - 1) / intra, (members - local) / inter)
-                            : share_bytes * (members - 1) / (local < members ? std::min(intra, inter * local) : intra);
   const double rounds = exchange.motion == Motion::AllReduce ? 2 : 1;
-  if (exchange.bucketed) return rounds * wire_s;
+  const double seconds = rounds * wire_s(hardware, exchange, members, local);
+  if (exchange.bucketed) return seconds;
   const double latency_s =
       ((local - 1) * hardware.intra_node_latency_s) + (std::log2(members / local) * hardware.inter_node_latency_s);
-  return hardware.launch_s + (rounds * (latency_s + wire_s));
+  return hardware.launch_s + (rounds * latency_s) + seconds;
 }
 
 LinkLevel link_level(const Machine& machine, const Axes& axes) {
@@ -67,7 +137,8 @@ LinkLevel link_level(const Machine& machine, const Axes& axes) {
 }
 
 double step_s(const Machine& machine, const Step& step) {
-  return step.is_traffic() ? exchange_s(machine, *step.exchange) : kernel_s(machine.hardware, step.kernel);
+  if (step.is_traffic()) return exchange_s(machine, *step.exchange);
+  return kernel_s(machine.hardware, step.kernel) + offloaded_s(machine, step.kernel);
 }
 
 LinkLevel link_level(const Setup& setup, StageId stage, StageId other) {
@@ -82,11 +153,11 @@ double send_s(const Setup& setup, StageId stage, StageId other, double bytes, co
   const auto from_one_end = [&](StageId end) {
     const Hardware& hardware = setup.cluster.hardware(end);
     if (link_level(setup, stage, other) == LinkLevel::WithinNode)
-      return hardware.intra_node_latency_s + (bytes / (hardware.intra_node_bytes_per_s * hardware.link_efficiency));
-    const double wire_s = bytes / (hardware.inter_node_bytes_per_s * hardware.link_efficiency);
-    if (setup.search != SearchKind::Megatron) return hardware.inter_node_latency_s + wire_s;
+      return hardware.intra_node_latency_s + (bytes / intra_node_speed(hardware, 1));
+    const double whole_s = bytes / network_speed(hardware);
+    if (setup.search != SearchKind::Megatron) return hardware.inter_node_latency_s + whole_s;
     // Megatron has each copy send only its share, and gathers the shares again inside the receiving node.
-    return hardware.inter_node_latency_s + (wire_s / static_cast<double>(size_of(copies))) +
+    return hardware.inter_node_latency_s + (whole_s / static_cast<double>(size_of(copies))) +
            exchange_s({hardware, setup.devices()}, {.motion = Motion::AllGather, .axes = copies, .bytes = bytes});
   };
   return std::max(from_one_end(stage), from_one_end(other));

@@ -22,6 +22,9 @@ enum class LinkLevel : uint8_t { WithinNode, BetweenNodes };
 /// A roofline, whose compute roof is lower for small products.
 double kernel_s(const Hardware& hardware, const Kernel& kernel);
 
+/// How long the host takes to start a step.
+double host_s(const Hardware& hardware, const Step& step);
+
 /// Of a collective within a stage.
 double exchange_s(const Machine& machine, const Exchange& exchange);
 

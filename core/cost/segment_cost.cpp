@@ -61,7 +61,7 @@ Amounts& Amounts::operator+=(const Amounts& other) {
 }
 
 SegmentCost price_segment(const Flow& flow, const Machine& machine, std::span<const OperationId> operations,
-                          std::span<const Port> ports, Mode mode) {
+                          std::span<const Port> ports, Mode mode, const SegmentCost* whole) {
   const LoweredSegment lowered = lower_segment(flow, operations, ports, mode);
   const auto profiles = mapped(operations, [&](OperationId id) { return profile_of(flow, flow.operations[id]); });
   const std::vector<double> seconds = step_times(machine, lowered.routine, profiles);
@@ -69,10 +69,18 @@ SegmentCost price_segment(const Flow& flow, const Machine& machine, std::span<co
 
   SegmentCost cost{.memory = memory_of(lowered, ports, mapped(profiles, is_resident)),
                    .serial_s = std::accumulate(seconds.begin(), seconds.end(), 0.0)};
+  const Segment& segment = flow.segments[flow.operations[operations.front()].segment];
+  const bool is_paced_by_host =
+      segment.layer >= 0 && std::ranges::none_of(profiles, &std::optional<Measured>::has_value);
   PerPass<std::vector<OperationTime>> times;
   for (const Pass pass : kPasses) {
     times[pass].resize(operations.size());
     cost.passes[pass] = run_pass(machine, lowered.routine, seconds, pass, times[pass]);
+    if (whole == nullptr && is_paced_by_host) cost.stalls[pass] = host_stalls(times[pass]);
+    if (whole != nullptr && !whole->stalls[pass].empty())
+      cost.stalls[pass] =
+          mapped(operations, [&](OperationId id) { return whole->stalls[pass][id.index - segment.first.index]; });
+    add_stalls(cost.passes[pass], times[pass], cost.stalls[pass]);
   }
   for (int place = 0; place < length(operations); ++place) {
     const OperationTime& forward = times[Pass::Forward][place];

@@ -20,13 +20,15 @@ struct Amounts {
 struct SegmentCost {
   PerPass<PassRun> passes;
   SegmentMemory memory;
-  double resident_bytes = 0;        ///< what a profile says that its nodes hold
-  double serial_s = 0;              ///< of all its steps one after another, with nothing hidden
-  std::vector<Amounts> operations;  ///< without ports and parameters, which they may share with other segments
+  double resident_bytes = 0;            ///< what a profile says that its nodes hold
+  double serial_s = 0;                  ///< of all its steps one after another, with nothing hidden
+  PerPass<std::vector<double>> stalls;  ///< for which each operation waits for the host; none outside the layers
+  std::vector<Amounts> operations;      ///< without ports and parameters, which they may share with other segments
 };
 
-/// Lowers and prices ascending operations of one segment.
+/// Lowers and prices ascending operations of one segment. If they are only part of it, they keep the stalls that they
+/// have in the `whole`, so that the parts of a layer add up to it.
 SegmentCost price_segment(const Flow& flow, const Machine& machine, std::span<const OperationId> operations,
-                          std::span<const Port> ports, Mode mode);
+                          std::span<const Port> ports, Mode mode, const SegmentCost* whole = nullptr);
 
 }  // namespace stagecut

@@ -7,10 +7,17 @@ namespace {
 
 class PassRunner {
  public:
-  PassRunner(const Machine& machine, const Routine& routine, std::span<OperationTime> operations)
-      : machine_(machine), operations_(operations), ready_(routine.buffers.size()) {}
+  PassRunner(const Machine& machine, const Routine& routine, std::span<const double> seconds, Pass pass,
+             std::span<OperationTime> operations)
+      : machine_(machine), routine_(routine), operations_(operations), ready_(routine.buffers.size()) {
+    for (int i = 0; i < length(routine.steps); ++i) {
+      const Step& step = routine.steps[i];
+      if (runs_in(step.phase, pass) && !step.is_traffic() && seconds[i] > 0) covers_.emplace_back(&step, seconds[i]);
+    }
+  }
 
   void add(const Step& step, double seconds) {
+    operations_[step.operation].host_s += host_s(machine_.hardware, step);
     if (step.is_traffic()) {
       add_traffic(step, seconds);
     } else {
@@ -52,6 +59,8 @@ class PassRunner {
       extend_traffic(step, level, 0, seconds);
       return;
     }
+    if (step.timing == Timing::Chunked || step.timing == Timing::Crossed)
+      return add_covered_traffic(step, level, seconds);
     double& stream_free = stream_free_[static_cast<int>(exchange.parallelism)];
     double& link_free = link_free_[static_cast<int>(level)];
     const double start = std::max({now_, operands_ready(step), stream_free, link_free});
@@ -63,6 +72,31 @@ class PassRunner {
     if (step.timing == Timing::Blocking) wait_until(end);
   }
 
+  /// What its cover is too short for is waited for here, and so is what it slows the cover by.
+  void add_covered_traffic(const Step& step, LinkLevel level, double seconds) {
+    wait_until(operands_ready(step));
+    double left_s = seconds;
+    for (auto& [cover, room_s] : covers_) {
+      if (step.timing == Timing::Chunked && !is_its_product(*cover, step)) continue;
+      const double hidden_s = std::min(left_s, room_s);
+      room_s -= hidden_s;
+      left_s -= hidden_s;
+    }
+    TrafficSpan& span = extend_traffic(step, level, now_, seconds);
+    span.covered = true;
+    charge(span, exposed_s(machine_.hardware, seconds, left_s));
+  }
+
+  /// No stack cuts up the experts' products.
+  bool is_its_product(const Step& product, const Step& traffic) const {
+    const auto has = [&](const std::vector<BufferId>& buffers, BufferId wanted) {
+      return std::ranges::any_of(
+          buffers, [&](BufferId id) { return routine_.buffers[id].storage == routine_.buffers[wanted].storage; });
+    };
+    return product.kernel.product.flops() > 0 && !product.kernel.grouped &&
+           (has(product.inputs, traffic.outputs[0]) || has(product.outputs, traffic.inputs[0]));
+  }
+
   TrafficSpan& extend_traffic(const Step& step, LinkLevel level, double start, double seconds) {
     const Exchange& exchange = *step.exchange;
     std::vector<TrafficSpan>& spans = run_.traffic;
@@ -70,8 +104,10 @@ class PassRunner {
                              spans.back().level == level;
     if (!same_bucket) {
       spans.push_back({step.op, step.phase, exchange.parallelism, level, step.operation, exchange.bucketed,
-                       step.timing == Timing::Queued, 0, start});
+                       step.timing == Timing::Queued, false, 0, start});
     }
+    // A bucket is named after a member that is most of it.
+    if (exchange.bytes > spans.back().bytes) spans.back().operation = step.operation;
     spans.back().bytes += exchange.bytes;
     spans.back().seconds += seconds;
     return spans.back();
@@ -89,16 +125,20 @@ class PassRunner {
     for (int i = first_unfinished_; i < length(run_.traffic) && now_ < time; ++i) {
       TrafficSpan& span = run_.traffic[i];
       const double end = std::min(span.start + span.seconds, time);
-      if (!span.queued && end > now_) charge(span, end - now_);
+      if (!span.queued && !span.covered && end > now_) charge(span, end - now_);
     }
-    const auto is_finished = [&](const TrafficSpan& span) { return span.queued || span.start + span.seconds <= now_; };
+    const auto is_finished = [&](const TrafficSpan& span) {
+      return span.queued || span.covered || span.start + span.seconds <= now_;
+    };
     while (first_unfinished_ + 1 < length(run_.traffic) && is_finished(run_.traffic[first_unfinished_]))
       ++first_unfinished_;
   }
 
   const Machine& machine_;
+  const Routine& routine_;
   std::span<OperationTime> operations_;
-  double now_ = 0;  ///< on the stream of computation
+  std::vector<std::pair<const Step*, double>> covers_;  ///< computation, and how much traffic it can still hide
+  double now_ = 0;                                      ///< on the stream of computation
   std::array<double, kParallelisms.size()> stream_free_{};
   std::array<double, 2> link_free_{};
   Table<BufferId, double> ready_;  ///< for what traffic writes
@@ -116,6 +156,7 @@ void PassTime::add_wait(Parallelism parallelism, LinkLevel level, double seconds
 PassTime& PassTime::operator+=(const PassTime& other) {
   compute_s += other.compute_s;
   recompute_s += other.recompute_s;
+  stall_s += other.stall_s;
   waited.add(other.waited);
   between_nodes.add(other.between_nodes);
   return *this;
@@ -131,11 +172,34 @@ double PassRun::room_s(LinkLevel level) const {
 
 PassRun run_pass(const Machine& machine, const Routine& routine, std::span<const double> seconds, Pass pass,
                  std::span<OperationTime> operations) {
-  PassRunner runner(machine, routine, operations);
+  PassRunner runner(machine, routine, seconds, pass, operations);
   for (int i = 0; i < length(routine.steps); ++i) {
     if (runs_in(routine.steps[i].phase, pass)) runner.add(routine.steps[i], seconds[i]);
   }
   return std::move(runner).finish();
+}
+
+std::vector<double> host_stalls(std::span<const OperationTime> operations) {
+  double behind_s = 0;  // the host's lag in all
+  double lags_s = 0;    // and over the operations at which it loses ground
+  std::vector<double> stalls;
+  for (const OperationTime& operation : operations) {
+    const double lag_s = operation.host_s - operation.compute_s - operation.waited_s;
+    behind_s += lag_s;
+    lags_s += stalls.emplace_back(std::max(lag_s, 0.0));
+  }
+  for (double& stall : stalls) stall *= behind_s > 0 ? behind_s / lags_s : 0;
+  return stalls;
+}
+
+void add_stalls(PassRun& run, std::span<OperationTime> operations, std::span<const double> stalls) {
+  const double stall_s = std::accumulate(stalls.begin(), stalls.end(), 0.0);
+  if (stall_s == 0) return;
+  if (!run.computation.empty())
+    run.computation.push_back({run.computation.back().phase, run.time.seconds(), run.time.seconds() + stall_s});
+  run.time.compute_s += stall_s;
+  run.time.stall_s = stall_s;
+  for (int i = 0; i < length(stalls); ++i) operations[i].compute_s += stalls[i];
 }
 
 }  // namespace stagecut

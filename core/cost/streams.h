@@ -13,6 +13,7 @@ namespace stagecut {
 struct PassTime {
   double compute_s = 0;
   double recompute_s = 0;      ///< the part of `compute_s` that repeats the forward pass
+  double stall_s = 0;          ///< the part of `compute_s` in which the device waits for the host
   TrafficTimes waited;         ///< what computation waits for, and what traffic beside it slows it by
   TrafficTimes between_nodes;  ///< the part of that on links between nodes
 
@@ -30,6 +31,8 @@ struct TrafficSpan {
   int operation = 0;
   bool bucket = false;
   bool queued = false;  ///< it runs beside other segments, so its start and what is waited for are not known here
+  bool covered =
+      false;  ///< it runs under particular kernels, and only what they do not hide is waited for at its start
   double bytes = 0;
   double start = 0;
   double seconds = 0;
@@ -56,6 +59,7 @@ struct PassRun {
 struct OperationTime {
   double compute_s = 0;
   double waited_s = 0;
+  double host_s = 0;
 };
 
 /// A step starts when its stream is free, its operands are there and, if it is traffic, its links are free. Nothing
@@ -63,6 +67,13 @@ struct OperationTime {
 /// `seconds` has each step's own time. Each operation's time is added to `operations`.
 PassRun run_pass(const Machine& machine, const Routine& routine, std::span<const double> seconds, Pass pass,
                  std::span<OperationTime> operations);
+
+/// The host starts steps ahead of the device, but within a layer it cannot make up for being slower. Returns how long
+/// the device then waits at each operation: at those that it is done with before the host is.
+std::vector<double> host_stalls(std::span<const OperationTime> operations);
+
+/// Lengthens a pass and its operations by such stalls.
+void add_stalls(PassRun& run, std::span<OperationTime> operations, std::span<const double> stalls);
 
 /// Traffic that waits in line and drains while other work runs.
 class Backlog {

@@ -83,7 +83,7 @@ class Cutter {
     Partition found;
     for (int round = 0; round < kRounds; ++round) {
       problem.capacity_bytes = std::sqrt(too_little * enough);
-      if (Partition tried = in_order(problem)) {
+      if (Partition tried = partition_roughly(problem, progress_.silent())) {
         found = std::move(tried);
         enough = problem.capacity_bytes;
       } else {
@@ -149,7 +149,7 @@ class Cutter {
     if (!tried_.front().fits()) consider_frugal_cuts();
     shift_the_best();
     if (may_fit_ && !best_tried().fits()) {
-      if (auto fitting = narrowest_fit(trials_, plan_.setup, weights_.bounds, std::nullopt).trial)
+      if (auto fitting = some_fit(trials_, plan_.setup, weights_.bounds))
         tried_.push_back(improve_by_shifts(trials_, units_, *std::move(fitting)));
     }
     return best_or_fastest();

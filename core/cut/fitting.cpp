@@ -7,18 +7,21 @@ namespace stagecut {
 namespace {
 
 constexpr int kMostPlaces = 400;  // at which a piece may end
-constexpr int64_t kMostBranches = 2'000'000;
+constexpr int64_t kBranchesToProve = 2'000'000;
+constexpr int64_t kBranchesToFind = 100'000;
 
 class FitSearch {
  public:
-  FitSearch(Trials& trials, const Setup& setup, const Partitioning& bounds, std::optional<Trial> known)
+  FitSearch(Trials& trials, const Setup& setup, const Partitioning& bounds, std::optional<Trial> known,
+            int64_t most_branches)
       : trials_(trials),
         setup_(setup),
         bounds_(bounds),
         places_(prefix_ideals(bounds, kMostPlaces)),
         in_flight_(in_flight_under(*setup.schedule)),
         held_(setup.stages),
-        best_(std::move(known)) {
+        best_(std::move(known)),
+        most_branches_(most_branches) {
     std::ranges::stable_sort(places_, {}, &Ideal::size);
   }
 
@@ -57,7 +60,7 @@ class FitSearch {
     Values saved_bytes;
   };
 
-  bool gave_up() const { return branches_ > kMostBranches || trials_.is_out_of_work(); }
+  bool gave_up() const { return branches_ > most_branches_ || trials_.is_out_of_work(); }
   double to_beat() const { return best_ ? best_->bottleneck_s * (1 - 1e-9) : HUGE_VAL; }
   StageId next_stage() const { return setup_.stage_of(PieceId{length(chosen_)}); }
 
@@ -120,13 +123,18 @@ class FitSearch {
   Table<StageId, Held> held_;
   std::vector<Choice> chosen_;
   std::optional<Trial> best_;
+  int64_t most_branches_;
   int64_t branches_ = 0;
 };
 
 }  // namespace
 
 NarrowestFit narrowest_fit(Trials& trials, const Setup& setup, const Partitioning& bounds, std::optional<Trial> known) {
-  return FitSearch(trials, setup, bounds, std::move(known)).run();
+  return FitSearch(trials, setup, bounds, std::move(known), kBranchesToProve).run();
+}
+
+std::optional<Trial> some_fit(Trials& trials, const Setup& setup, const Partitioning& bounds) {
+  return FitSearch(trials, setup, bounds, std::nullopt, kBranchesToFind).run().trial;
 }
 
 }  // namespace stagecut

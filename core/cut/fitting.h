@@ -17,4 +17,7 @@ struct NarrowestFit {
 /// so far, or that a stage's pieces together are too large. `known` must fit, if it is given.
 NarrowestFit narrowest_fit(Trials& trials, const Setup& setup, const Partitioning& bounds, std::optional<Trial> known);
 
+/// A short search of the same kind, for when any cut that fits will do.
+std::optional<Trial> some_fit(Trials& trials, const Setup& setup, const Partitioning& bounds);
+
 }  // namespace stagecut

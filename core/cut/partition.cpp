@@ -13,6 +13,7 @@ constexpr double kInfinite = std::numeric_limits<double>::infinity();
 constexpr double kTolerance = 1e-10;  // sums in different orders differ by less
 constexpr int kMostIdeals = 150'000;
 constexpr int64_t kMostPairs = 60'000'000;
+constexpr int kFewPrefixes = 400;
 constexpr int kMostPrefixes = 6000;
 
 enum class Aim : uint8_t {
@@ -145,24 +146,31 @@ std::optional<Programme> programme_below(const Partition& best, const Partitioni
   return ideals ? std::optional<Programme>(std::in_place, problem, *std::move(ideals), progress) : std::nullopt;
 }
 
-}  // namespace
-
-Partition partition_in_order(const Partitioning& problem, const Progress& progress) {
-  // A tight bound leaves few places to try, so it starts tight and loosens. A few places give a bound for all of them.
-  const int few = std::max(400, 8 * problem.pieces());
-  Partition best;
-  for (const int places : {few, std::max(kMostPrefixes, few)}) {
-    Programme programme(problem, prefix_ideals(problem, places), progress);
-    for (const double loosening : {1.01, 1.03, 1.06, 1.1, 1.2, 1.4, 2.0, 4.0, kInfinite}) {
-      const double loose = loosening == kInfinite ? bound_below({}, problem) : loosening * simple_bound(problem);
-      const Partition found = programme.run(std::min(loose, best.bottleneck * (1 + kTolerance)), Aim::Even);
-      if (found) best = found;
-      if (found || programme.gave_up()) break;
-    }
-    if (problem.units() <= places || !best) break;
+/// A tight bound leaves few places to try, so it starts tight and loosens, but never past the `best` that is known.
+Partition along_prefixes(const Partitioning& problem, int places, Partition best, const Progress& progress) {
+  Programme programme(problem, prefix_ideals(problem, places), progress);
+  for (const double loosening : {1.01, 1.03, 1.06, 1.1, 1.2, 1.4, 2.0, 4.0, kInfinite}) {
+    const double loose = loosening == kInfinite ? bound_below({}, problem) : loosening * simple_bound(problem);
+    const Partition found = programme.run(std::min(loose, best.bottleneck * (1 + kTolerance)), Aim::Even);
+    if (found) best = found;
+    if (found || programme.gave_up()) break;
   }
   best.lower_bound = simple_bound(problem);
   return best;
+}
+
+}  // namespace
+
+Partition partition_roughly(const Partitioning& problem, const Progress& progress) {
+  return along_prefixes(problem, std::max(kFewPrefixes, 2 * problem.pieces()), {}, progress);
+}
+
+Partition partition_in_order(const Partitioning& problem, const Progress& progress) {
+  // A few places give a bound for all of them.
+  const int few = std::max(kFewPrefixes, 8 * problem.pieces());
+  Partition best = along_prefixes(problem, few, {}, progress);
+  if (problem.units() <= few || !best) return best;
+  return along_prefixes(problem, std::max(kMostPrefixes, few), std::move(best), progress);
 }
 
 Partition partition_exactly(const Partitioning& problem, const Progress& progress) {

@@ -12,7 +12,7 @@ std::vector<int> fit_recomputation(const Graph& graph, Plan plan, const Costs& c
   counts.assign(plan.setup.pieces(), 0);
   const Analysis plain = measure(graph, plan, costs, cache);
   const auto fits = [&](const Analysis& analysis, StageId stage) {
-    return analysis.stages[stage].memory.peak() <= plan.setup.usable_bytes(stage);
+    return analysis.stages[stage].memory.peak() <= plan.setup.cluster.stages[stage].roomy_bytes;
   };
 
   // A stage's layers go to its pieces in turn, earliest first, since those hold most micro-batches.

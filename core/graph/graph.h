@@ -22,6 +22,7 @@ struct Tensor {
   bool from_weights = false;    ///< a parameter, frozen or not, or a float computed from one
   bool from_data = false;       ///< depends on a graph input; if not, weights and constants alone decide it
   bool experts = false;         ///< a parameter whose first dimension stacks experts
+  bool cast_to_fp8 = false;     ///< a parameter of an FP8 product
   bool is_output = false;
   NodeId producer;
   std::vector<NodeId> consumers;  ///< ascending, each once
@@ -40,10 +41,11 @@ struct Node {
   Attrs attrs;
   ScopeId scope;
   int layer = -1;
-  int form = 0;           ///< equal for nodes with the same operator, attributes and types
+  int form = 0;           ///< equal for nodes with the same operator, attributes, types and kernel
   bool opaque = false;    ///< no definition applies, so only its stored shapes are known
   bool derived = false;   ///< computed from weights and constants alone, so any piece can compute it again
   bool combined = false;  ///< stands for parallel branches that were merged
+  KernelTraits kernel;
   Annotations notes;
   Strings members;  ///< the fused nodes whose names it answers to
 };

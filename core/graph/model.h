@@ -8,6 +8,7 @@
 #include "core/base/text.h"
 #include "core/graph/annotations.h"
 #include "core/graph/attrs.h"
+#include "core/graph/kernel_traits.h"
 #include "core/graph/transformer_spec.h"
 
 namespace stagecut {
@@ -42,6 +43,7 @@ struct ModelNode {
   Strings outputs;
   Attrs attrs;
   std::string scope;  ///< a dotted module path
+  KernelTraits kernel;
   Annotations notes;
   Strings members;  ///< the nodes that were fused into this one
 };

@@ -111,6 +111,25 @@ double parameter_count(const Graph& graph) {
   return count;
 }
 
+double trainable_parameter_count(const Graph& graph) {
+  double count = 0;
+  for (const Tensor& tensor : graph.tensors)
+    count += tensor.is_trainable() ? static_cast<double>(tensor.type.elements()) : 0;
+  return count;
+}
+
+bool is_frozen(const Graph& graph, std::span<const NodeId> nodes) {
+  bool has_weights = false;
+  for (const NodeId id : nodes) {
+    for (const TensorId input : graph[id].inputs) {
+      if (!graph[input].is_weight()) continue;
+      if (graph[input].needs_gradient) return false;
+      has_weights = true;
+    }
+  }
+  return has_weights;
+}
+
 std::string fingerprint(const Graph& graph) {
   uint64_t hash = 0xCBF29CE484222325;  // FNV-1a, which unlike std::hash is the same in every build
   const auto mix = [&](uint64_t value) { hash = (hash ^ value) * 0x100000001B3; };

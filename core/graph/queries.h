@@ -34,6 +34,10 @@ std::string layers_text(const Graph& graph, std::span<const int> layers);
 
 /// The elements of all parameters, frozen ones included and a shared one once.
 double parameter_count(const Graph& graph);
+double trainable_parameter_count(const Graph& graph);
+
+/// Whether these nodes read parameters, and none that trains.
+bool is_frozen(const Graph& graph, std::span<const NodeId> nodes);
 
 /// Changes with the nodes, their wiring and their shapes.
 std::string fingerprint(const Graph& graph);

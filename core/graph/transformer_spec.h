@@ -87,6 +87,8 @@ struct TransformerSpec {
   double embedding_dropout = 0;
   double attention_dropout = 0;
   double residual_dropout = 0;
+  int64_t window = 0;  ///< how many keys a query sees in the layers that are `windowed`
+  std::vector<bool> windowed;
   ExpertSpec experts;
   LatentSpec latent;
 };

@@ -12,11 +12,17 @@ struct Kernel {
   Product product;
   DType dtype = DType::Float32;  ///< of the product's operands
   bool streamed = false;         ///< flash attention
+  bool grouped = false;          ///< the product's batches are experts
+  bool routes = false;           ///< the host works out first which tokens go to which experts
   double bytes = 0;              ///< read and written
-  double accumulated_bytes = 0;  ///< of gradients that it reads and writes again, to add to them
+  double times = 1;              ///< how much of the product and those bytes is this step's
+  double calls = 0;              ///< that the host makes for it
+  double side_bytes = 0;         ///< moved before or after the rest: casts, and gradients that it adds to
   double scratch_bytes = 0;      ///< needed only while it runs
+  double host_link_bytes = 0;    ///< copied to the host and back
+  double host_bytes = 0;         ///< read and written there
 
-  bool is_free() const { return bytes == 0 && accumulated_bytes == 0 && product.flops() == 0; }
+  bool is_free() const { return bytes == 0 && side_bytes == 0 && product.flops() == 0; }
 };
 
 /// One kernel of an operator's backward pass.

@@ -9,6 +9,7 @@
 
 #include "core/base/ids.h"
 #include "core/graph/attrs.h"
+#include "core/graph/kernel_traits.h"
 #include "core/ops/rule.h"
 
 namespace stagecut {
@@ -45,6 +46,7 @@ struct Work {
   double extra_bytes = 0;    ///< more memory traffic; negative if an operand is read only in part
   double kept_bytes = 0;     ///< kept for the backward pass besides operands and results: masks, indices, statistics
   double scratch_bytes = 0;  ///< needed only while it runs
+  KernelTraits traits;       ///< those of its node
 };
 
 /// The tensors that an operator's backward pass reads, as PyTorch's autograd has it.

@@ -46,8 +46,9 @@ std::string exact_size(double bytes) {
   return gib * 1000 == std::round(gib * 1000) ? fmt::format("{}GiB", gib) : fmt::format("{}", bytes);
 }
 
-constexpr std::array kOverlaps = {std::pair{Parallelism::Replica, &Overlap::replica},
-                                  std::pair{Parallelism::Pipeline, &Overlap::pipeline}};
+constexpr std::array kOverlaps = {
+    std::pair{Parallelism::Replica, &Overlap::replica}, std::pair{Parallelism::Tensor, &Overlap::tensor},
+    std::pair{Parallelism::Pipeline, &Overlap::pipeline}, std::pair{Parallelism::Expert, &Overlap::expert}};
 
 Overlap parse_overlap(const std::string& text) {
   const Strings names = mapped(kOverlaps, [](const auto& each) { return std::string(name_of(each.first)); });
@@ -70,6 +71,25 @@ std::string overlap_text(Overlap overlap) {
   return names.empty() ? "none" : join(names, ",");
 }
 
+constexpr std::string_view kWidths = "fp32|bf16";
+constexpr int kLargestLoraRank = 65536;
+
+Strings parse_modules(const std::string& text) {
+  Strings modules;
+  for (const std::string_view word : split(text, ',')) {
+    if (trim(word).empty()) fail("'{}' has an empty name", text);
+    intern(modules, std::string(trim(word)));
+  }
+  return modules == Strings{"none"} ? Strings() : modules;
+}
+
+double parse_skew(const std::string& text) {
+  constexpr double kLargestSkew = 64;
+  const double skew = parse_real(text).value_or(0);
+  if (skew < 1 || skew > kLargestSkew) fail("'{}' is not a number from 1 to {}", text, kLargestSkew);
+  return skew;
+}
+
 std::vector<Option> model_options() {
   return {
       kinds::list(
@@ -79,12 +99,14 @@ std::vector<Option> model_options() {
             dims[name] = kinds::whole_number(extent, 0, int64_t{1} << 40);
           },
           [](const auto& dim) { return fmt::format("{}={}", dim.first, dim.second); }),
-      kinds::choice<Precision>("precision", "keep|bf16|fp16|fp32",
-                               "The type of weights and activations. A config.json trains in bf16.",
+      kinds::choice<Precision>("precision", "keep|bf16|fp16|fp32|fp8",
+                               "The type of weights and activations. fp8 is for the layers' products, with the rest in "
+                               "bf16. A config.json trains in bf16.",
                                FIELD(graph.precision)),
       kinds::choice<AttentionKind>("attention", "flash|eager",
                                    "How a model built from a config.json computes attention.", FIELD(graph.attention)),
       kinds::flag("mtp", "Adds a multi-token-prediction layer to a model built from a config.json.", FIELD(graph.mtp)),
+      kinds::flag("unfused-loss", "Computes cross entropy without a fused kernel.", FIELD(graph.unfused_loss)),
       kinds::flag("combine", "Merges parallel branches that read one tensor.", FIELD(graph.combine)),
       kinds::file({"times", "CSV", "Measured times: a scope or node, forward ms and backward ms on each row."},
                   FIELD(graph.times), load_file),
@@ -97,10 +119,10 @@ std::vector<Option> cluster_options() {
       FIELD(hardware), load_hardware);
   hardware.choices = hardware_preset_names();
   return {
-      kinds::integer({"stages", "P", "Pipeline stages (from the labels or layers; otherwise 4)."}, FIELD(stages), 1,
-                     limits::kPieces),
-      kinds::integer({"chunks", "V", "Pieces on each stage (1; 2 for schedules that need more)."}, FIELD(chunks), 1,
-                     limits::kPieces),
+      kinds::integer({"stages", "P", "Pipeline stages, or PP (from the labels or layers; otherwise 4)."}, FIELD(stages),
+                     1, limits::kPieces),
+      kinds::integer({"chunks", "V", "Pieces on each stage, or VPP (1; 2 for schedules that need more)."},
+                     FIELD(chunks), 1, limits::kPieces),
       kinds::integer({"devices", "N", "All devices: stages x replicas x shards (one shard)."}, FIELD(devices), 1,
                      limits::kDevices),
       kinds::integer({"replicas", "D", "Data-parallel copies of the pipeline (1)."}, FIELD(replicas), 1,
@@ -110,8 +132,8 @@ std::vector<Option> cluster_options() {
           {"memory", "SIZE", "Memory of one device, such as 40GiB, or a comma list by stage (the hardware's)."},
           FIELD(memory_bytes), [](const std::string& text) { return mapped(split(text, ','), parse_bytes); },
           [](const std::vector<double>& sizes) { return join(mapped(sizes, exact_size), ","); }),
-      kinds::value({"reserve", "SHARE", "Memory kept back for the runtime (10%)."}, FIELD(reserve), &parse_fraction,
-                   [](double share) { return fmt::format("{}", share); }),
+      kinds::value({"reserve", "SHARE", "Memory kept back for the runtime (4%, and a plan is tight within 14%)."},
+                   FIELD(reserve), &parse_fraction, [](double share) { return fmt::format("{}", share); }),
       kinds::one_of("trainer", trainer_names(), "Keeps the plan to what this trainer can run.", FIELD(trainer)),
   };
 }
@@ -164,6 +186,10 @@ std::vector<Option> strategy_options() {
           FIELD(search.context_parallel), 1, limits::kShards),
       kinds::integer({"expert-parallel", "E", "Spreads experts over E of a stage's ranks, across replicas (1)."},
                      FIELD(search.expert_parallel), 1, limits::kDevices),
+      kinds::integer(
+          {"expert-shards", "N",
+           "Under --search megatron, how many shards split one expert, or ETP (all that --expert-parallel leaves)."},
+          FIELD(search.expert_shards), 1, limits::kShards),
       kinds::choice<CostKind>("cost", "time|mindspore", "What searches minimise.", FIELD(search.cost)),
       kinds::flag("fully-use-devices", "Searches only strategies that repeat no work.",
                   FIELD(search.fully_use_devices)),
@@ -202,11 +228,30 @@ std::vector<Option> training_options() {
       kinds::value({"recompute-layers", "LIST", "How many of each piece's layers are fully recomputed."},
                    FIELD(recompute_layers), parse_counts,
                    [](const std::vector<int>& counts) { return fmt::format("{}", fmt::join(counts, ",")); }),
+      kinds::value({"recompute-modules", "LIST",
+                    "What selective recomputation repeats: core_attn, layernorm, mlp, moe, moe_act, mla_up_proj, "
+                    "shared_experts or scopes."},
+                   FIELD(recompute_modules), &parse_modules, [](const Strings& modules) { return join(modules, ","); }),
       kinds::choice<Optimizer>("optimizer", "adam|sgd", "Decides the optimizer's state.", FIELD(optimizer)),
+      kinds::choice<Width>("optimizer-state", kWidths, "The type of the optimizer's moments.", FIELD(optimizer_state)),
+      kinds::choice<Offload>("offload", "none|optimizer", "What is kept in the host's memory.", FIELD(offload)),
+      kinds::choice<Width>("gradients", kWidths,
+                           "The type in which gradients are accumulated and reduced (the trainer's; fp32).",
+                           FIELD(gradients)),
       kinds::integer({"zero", "0..3", "Shards optimizer state, then gradients, then weights over their copies (0)."},
                      FIELD(zero), 0, 3),
-      kinds::value({"overlap", "LIST", "The traffic that runs beside computation: dp and pp, or none (none)."},
+      kinds::value({"overlap", "LIST",
+                    "The traffic that runs beside computation: dp, tp, pp and ep, or none (the trainer's; none)."},
                    FIELD(overlap), &parse_overlap, &overlap_text),
+      kinds::choice<Dispatcher>("dispatcher", "alltoall|deepep", "How tokens reach their experts.", FIELD(dispatcher)),
+      kinds::value(
+          {"routing-skew", "X", "The tokens that the busiest rank's experts get, as a multiple of the mean (1)."},
+          FIELD(routing_skew), &parse_skew, [](double skew) { return fmt::format("{}", skew); }),
+      kinds::list(
+          {"freeze", "SCOPE", "Its parameters do not train. A * stands for anything."}, FIELD(graph.frozen),
+          [](Strings& scopes, const std::string& text) { intern(scopes, text); }, std::identity()),
+      kinds::integer({"lora", "RANK", "Freezes everything, and trains adapters on the layers' linear weights."},
+                     FIELD(graph.lora_rank), 0, kLargestLoraRank),
       kinds::flag("inference", "Plans forward passes only.", FIELD(inference)),
   };
 }
@@ -240,6 +285,7 @@ const Option& find_option(std::string_view name) {
 void set_option(Request& request, std::string_view name, const std::string& value) {
   const Option& option = find_option(name);
   within(fmt::format("--{}", name), [&] { option.set(request, value); });
+  if (name == "recompute" && request.recompute != Recompute::Selective) request.recompute_modules.clear();
   if (name == "recompute") request.recompute_layers.clear();  // counts that are set afterwards refine it
   for (const std::string_view rival : rivals_of(name)) find_option(rival).reset(request);
 }

@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
+#include "core/graph/queries.h"
 #include "core/picture/graph_layers.h"
 #include "core/picture/scene/captions.h"
 #include "core/solve/explain.h"
@@ -183,6 +184,7 @@ class BoxPainter {
     Strings tags;
     if (flagged(emphasis_.moved, id)) tags.emplace_back("moved");
     if (flagged(emphasis_.combined, id)) tags.emplace_back("combined");
+    if (solution_.plan.setup.training && is_frozen(*solution_.graph, scene_.nodes_of(id))) tags.emplace_back("frozen");
     if (scene_[id].kind == BoxKind::Operator) {
       const auto pieces = solution_.analysis->placement.pieces_of(node);
       if (pieces.size() > 1)

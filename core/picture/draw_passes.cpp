@@ -1,11 +1,13 @@
 #include "core/picture/draw_passes.h"
 
 #include <map>
+#include <set>
 
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/picture/draw_timeline.h"
 #include "core/program/pass_detail.h"
+#include "core/program/stage_traffic.h"
 
 namespace stagecut {
 namespace {
@@ -39,9 +41,36 @@ class PassPainter {
     const std::vector<Block>& blocks = timeline.stages[stage].blocks;
     const Rect row = timeline_row(timeline, axis_, stage);
     auto block = std::ranges::lower_bound(blocks, axis_.from, {}, &Block::end);
+    std::optional<std::vector<PassSpan>> outside;
     for (; block != blocks.end() && block->start <= axis_.to; ++block) {
-      if (is_open(*block, axis_, row)) paint_pass(*block, stage, row);
+      if (!is_open(*block, axis_, row)) continue;
+      if (!outside) outside = traffic_outside_passes(*solution_.analysis, stage);
+      paint_pass(*block, stage, row);
     }
+    if (!outside) return;
+    // Sends and the update's traffic run beside all that, in a thin lane at the foot.
+    Rect lane = lane_of(row, true);
+    lane = {lane.x, lane.bottom() - (lane.height / 3), lane.width, lane.height / 3};
+    for (const PassSpan& span : *outside) {
+      const Rect rect = across(lane, span.start, span.end);
+      if (rect.width > 0) drawing_.box(rect, traffic_color(span));
+    }
+  }
+
+  /// It takes the place of the key to whole passes.
+  void paint_key() {
+    if (details_.empty()) return;
+    const Timeline& timeline = solution_.analysis->timeline;
+    const Rect last = timeline_row(timeline, axis_, StageId{timeline.stages.size() - 1});
+    const Rect strip{last.x, axis_.plot().bottom() + 2, last.width, TimeAxis::kBottom - 2};
+    drawing_.box(strip, palette_.paper);
+    Point at{strip.x, strip.centre().y};
+    constexpr std::array kPhaseNames = {"forward", "again", "input gradient", "weight gradient"};
+    for (const Phase phase : phases_)
+      at.x = drawing_.legend(at, computation_color({.phase = phase}, StageId{0}), kPhaseNames[static_cast<int>(phase)],
+                             palette_.muted);
+    for (const Parallelism kind : parallelisms_)
+      at.x = drawing_.legend(at, palette_.traffic(kind), std::string(traffic_label(kind)), palette_.muted);
   }
 
  private:
@@ -64,7 +93,7 @@ class PassPainter {
         const Rect rect = across(lane_of(row, traffic), block.start + span.start, block.start + span.end);
         if (rect.width <= 0 || rect.right() < painted_until + 1) continue;  // no more than one for each pixel
         painted_until = rect.right();
-        paint_span(span, rect, traffic ? palette_.traffic(span.parallelism) : computation_color(span, stage),
+        paint_span(span, rect, traffic ? traffic_color(span) : computation_color(span, stage),
                    traffic ? 0 : named_until);
       }
     }
@@ -74,7 +103,13 @@ class PassPainter {
     }
   }
 
-  Color computation_color(const PassSpan& span, StageId stage) const {
+  Color traffic_color(const PassSpan& span) {
+    parallelisms_.insert(span.parallelism);
+    return palette_.traffic(span.parallelism);
+  }
+
+  Color computation_color(const PassSpan& span, StageId stage) {
+    phases_.insert(span.phase);
     constexpr std::array kStrengths = {0.35, 0.2, 1.0, 0.65, 1.0};  // by phase, as for whole passes
     return palette_.tint(palette_.stage(stage), kStrengths[static_cast<int>(span.phase)]);
   }
@@ -94,6 +129,8 @@ class PassPainter {
   const TimeAxis& axis_;
   const Palette& palette_;
   std::map<std::pair<PieceId, Pass>, PassDetail> details_;
+  std::set<Phase> phases_;  ///< those that were painted
+  std::set<Parallelism> parallelisms_;
 };
 
 }  // namespace
@@ -101,6 +138,7 @@ class PassPainter {
 void draw_open_passes(Drawing& drawing, const Solution& solution, const TimeAxis& axis, const Palette& palette) {
   PassPainter painter(drawing, solution, axis, palette);
   for (const StageId stage : solution.plan.setup.stage_ids()) painter.paint_stage(stage);
+  painter.paint_key();
 }
 
 std::string open_pass_tip(const Solution& solution, const TimeAxis& axis, Point point) {

@@ -71,8 +71,27 @@ std::string setup_text(const Solution& solution) {
 }
 
 double batch_of(const Solution& solution) {
-  const Setup& setup = solution.plan.setup;
-  return static_cast<double>(solution.graph->micro_batch_size) * setup.micro_batches * setup.replicas;
+  return samples_in_step(*solution.graph, solution.plan.setup);
+}
+
+std::string format_rate(double count) {
+  return count < 1000 ? fmt::format("{:.3g}", count) : format_count(count);
+}
+
+std::string pace_text(const Throughput& throughput) {
+  return fmt::format("{} {}/s", format_rate(throughput.tokens_per_s.value_or(throughput.samples_per_s)),
+                     throughput.tokens_per_s ? "tokens" : "samples");
+}
+
+std::string throughput_text(const Throughput& throughput) {
+  if (throughput.flops_per_device == 0) return pace_text(throughput);
+  return fmt::format("{}, {}/s for each device, MFU {}", pace_text(throughput),
+                     format_flops(throughput.flops_per_device), format_percent(throughput.mfu));
+}
+
+Color verdict_color(const Analysis& analysis, const Palette& palette) {
+  if (!analysis.fits) return palette.danger;
+  return analysis.tight ? palette.warning : palette.good;
 }
 
 std::string hardware_name(const Solution& solution) {
@@ -100,8 +119,9 @@ Strings limits_text(const Solution& solution) {
 
 std::string outcome_text(const Solution& solution) {
   const Analysis& analysis = *solution.analysis;
-  return fmt::format("step {}, peak {}{}", format_seconds(analysis.step_s), format_bytes(analysis.peak_bytes),
-                     analysis.fits ? "" : ", which does not fit");
+  std::string_view remark = analysis.tight ? ", which is tight" : "";
+  if (!analysis.fits) remark = ", which does not fit";
+  return fmt::format("step {}, peak {}{}", format_seconds(analysis.step_s), format_bytes(analysis.peak_bytes), remark);
 }
 
 std::string ProblemGroup::rest_text(std::span<const Problem> problems, const Setup& setup) const {
@@ -157,9 +177,6 @@ std::vector<Strings> comparison_table(const Solution& solution, const Solution& 
     const std::string change = (after > before ? "+" : "−") + format(std::abs(after - before));
     rows.push_back({name, format(before), format(after), after == before ? "none" : change});
   };
-  const auto pace = [](const Solution& plan) {
-    return plan.analysis->step_s > 0 ? batch_of(plan) / plan.analysis->step_s : 0;
-  };
   const auto hangs = [](const Analysis& analysis) { return !analysis.timeline.wait_cycle.empty(); };
   const auto step = [&](const Analysis& analysis) {
     return hangs(analysis) ? "hangs" : format_seconds(analysis.step_s);
@@ -171,8 +188,7 @@ std::vector<Strings> comparison_table(const Solution& solution, const Solution& 
   add("Step", was.step_s, now.step_s, format_seconds);
   if (batch_of(baseline) != batch_of(solution)) {
     add("Samples a step", batch_of(baseline), batch_of(solution), format_count);
-    add("Samples a second", pace(baseline), pace(solution),
-        [](double count) { return count < 1000 ? fmt::format("{:.3g}", count) : format_count(count); });
+    add("Samples a second", was.throughput.samples_per_s, now.throughput.samples_per_s, format_rate);
   }
   add("Slowest stage", was.stages[was.slowest_stage].load_s, now.stages[now.slowest_stage].load_s, format_seconds);
   add("Bubble", was.bubble_fraction, now.bubble_fraction, format_percent);

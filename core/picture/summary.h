@@ -18,6 +18,18 @@ std::string setup_text(const Solution& solution);
 /// The samples in one step, over all replicas.
 double batch_of(const Solution& solution);
 
+/// "3.25" or "412 K".
+std::string format_rate(double count);
+
+/// "412 K tokens/s", or samples without a sequence.
+std::string pace_text(const Throughput& throughput);
+
+/// "412 K tokens/s, 486 TFLOP/s for each device, MFU 49%", without the last two if the model has no products.
+std::string throughput_text(const Throughput& throughput);
+
+/// Green, amber or red.
+Color verdict_color(const Analysis& analysis, const Palette& palette);
+
 /// Empty for a profile that gives every time and size itself, whatever it was measured on.
 std::string hardware_name(const Solution& solution);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,8 @@ using DeviceKind = Id<struct DeviceKindTag>;
 struct StageDevice {
   DeviceKind kind;
   double memory_bytes = 0;
-  double usable_bytes = 0;  ///< less the reserve
+  double usable_bytes = 0;  ///< less the reserve: a higher peak does not fit
+  double roomy_bytes = 0;   ///< a peak between this and that is tight
 
   bool operator==(const StageDevice&) const = default;
 };
@@ -35,8 +37,9 @@ struct Cluster {
 };
 
 /// Each list has an entry for every stage, or one for all. Without `memory_bytes`, each device has its own memory.
+/// A `reserve` that is given is exact, and leaves no range in which a plan is tight.
 /// Throws an Error that names the option if a list has another length.
 Cluster make_cluster(int stages, const std::vector<Hardware>& devices, const std::vector<double>& memory_bytes,
-                     double reserve);
+                     std::optional<double> reserve);
 
 }  // namespace stagecut

@@ -1,5 +1,7 @@
 #include "core/plan/hardware.h"
 
+#include <nlohmann/json.hpp>
+
 #include "core/base/embedded.h"
 #include "core/base/error.h"
 #include "core/base/json.h"
@@ -11,18 +13,45 @@ namespace {
 
 constexpr std::string_view kPresetFolder = "hardware/";
 
-double positive(const Field& field) {
-  if (field.amount() < 1e-9) field.reject("it must be above 0");
+using enum HardwareField::Kind;
+
+constexpr auto kHardwareFields = std::to_array<HardwareField>({
+    {"tflops", "Peak TFLOP/s, dense, in 16 bits", &Hardware::flops, 1e12, Required},
+    {"fp32_tflops", "Peak TFLOP/s in 32 bits", &Hardware::fp32_flops, 1e12, Rate},
+    {"fp8_tflops", "Peak TFLOP/s in FP8; 0 for none", &Hardware::fp8_flops, 1e12},
+    {"memory_gib", "Memory, GiB", &Hardware::memory_bytes, 0x1p30, Required},
+    {"memory_gb_s", "Memory bandwidth, GB/s", &Hardware::memory_bytes_per_s, 1e9, Required},
+    {"intra_node_gb_s", "Links within a node, GB/s each way", &Hardware::intra_node_bytes_per_s, 1e9, Required},
+    {"peer_gb_s", "Of that, to one peer; 0 with a switch", &Hardware::peer_bytes_per_s, 1e9},
+    {"inter_node_gb_s", "Network, GB/s for each device", &Hardware::inter_node_bytes_per_s, 1e9, Required},
+    {"host_link_gb_s", "Link to the host, GB/s reached", &Hardware::host_link_bytes_per_s, 1e9, Rate},
+    {"matmul_efficiency", "Large products, share of the peak", &Hardware::matmul_efficiency, 1, Share},
+    {"fp8_efficiency", "FP8 products, share of their peak", &Hardware::fp8_efficiency, 1, Share},
+    {"grouped_efficiency", "Experts' products, share of a plain one", &Hardware::grouped_efficiency, 1, Share},
+    {"attention_efficiency", "Flash attention, share of the peak", &Hardware::attention_efficiency, 1, Share},
+    {"memory_efficiency", "Other kernels, share of the bandwidth", &Hardware::memory_efficiency, 1, Share},
+    {"link_efficiency", "Collectives, share of a node's links", &Hardware::link_efficiency, 1, Share},
+    {"network_efficiency", "Collectives, share of the network", &Hardware::network_efficiency, 1, Share},
+    {"all_to_all_efficiency", "A plain AllToAll, share of the network", &Hardware::all_to_all_efficiency, 1, Share},
+    {"overlap_cost", "Computation lost per second of hidden traffic", &Hardware::overlap_cost, 1, Share},
+    {"launch_us", "The device's time to start a kernel, µs", &Hardware::launch_s, kMicrosecond},
+    {"host_us", "The host's time for an operator, µs", &Hardware::host_s, kMicrosecond},
+    {"routing_us", "The host's time to route to experts or back, µs", &Hardware::routing_s, kMicrosecond},
+    {"intra_node_latency_us", "A hop within a node, µs", &Hardware::intra_node_latency_s, kMicrosecond},
+    {"inter_node_latency_us", "A hop between nodes, µs", &Hardware::inter_node_latency_s, kMicrosecond},
+});
+
+double figure_in(const Field& field, HardwareField::Kind kind) {
+  if (kind != Amount && field.amount() < 1e-9) field.reject("it must be above 0");
+  if (kind == Share && field.amount() > 1) field.reject("it must be at most 1");
   return field.amount();
 }
 
-double efficiency(const Field& root, std::string_view key, double otherwise) {
-  const auto field = root.find(key);
-  if (field && positive(*field) > 1) field->reject("it must be at most 1");
-  return field ? field->amount() : otherwise;
-}
-
 }  // namespace
+
+std::span<const HardwareField> hardware_fields() {
+  return kHardwareFields;
+}
 
 Strings hardware_preset_names() {
   Strings names;
@@ -49,29 +78,34 @@ std::vector<Hardware> hardware_presets(std::string_view names) {
 Hardware parse_hardware(std::string text) {
   const Field root = Field::parse(std::move(text));
   root.check_format("stagecut-hardware", 1);
-  root.allow_only({"format", "version", "name", "tflops", "fp32_tflops", "memory_gib", "memory_gb_s",
-                   "devices_per_node", "intra_node_gb_s", "inter_node_gb_s", "matmul_efficiency", "memory_efficiency",
-                   "link_efficiency", "overlap_cost", "launch_us", "intra_node_latency_us", "inter_node_latency_us",
-                   "sources", "unverified"});
+  std::vector<std::string_view> keys = {"format", "version", "name", "devices_per_node", "sources", "unverified"};
+  for (const HardwareField& field : kHardwareFields) keys.push_back(field.key);
+  root.allow_only(keys);
+
   Hardware hardware{.name = root.text_or("name", "custom hardware")};
-  hardware.flops = 1e12 * positive(root.at("tflops"));
-  hardware.fp32_flops = root.find("fp32_tflops") ? 1e12 * positive(root.at("fp32_tflops")) : hardware.flops / 2;
-  hardware.memory_bytes = 0x1p30 * positive(root.at("memory_gib"));
-  hardware.memory_bytes_per_s = 1e9 * positive(root.at("memory_gb_s"));
+  for (const HardwareField& field : kHardwareFields) {
+    if (field.kind == Required || root.find(field.key))
+      hardware.*field.member = field.unit * figure_in(root.at(field.key), field.kind);
+  }
   if (const auto devices = root.find("devices_per_node"))
     hardware.devices_per_node = static_cast<int>(devices->integer(1, limits::kDevices));
-  hardware.intra_node_bytes_per_s = 1e9 * positive(root.at("intra_node_gb_s"));
-  hardware.inter_node_bytes_per_s = 1e9 * positive(root.at("inter_node_gb_s"));
-  hardware.matmul_efficiency = efficiency(root, "matmul_efficiency", hardware.matmul_efficiency);
-  hardware.memory_efficiency = efficiency(root, "memory_efficiency", hardware.memory_efficiency);
-  hardware.link_efficiency = efficiency(root, "link_efficiency", hardware.link_efficiency);
-  hardware.overlap_cost = efficiency(root, "overlap_cost", hardware.overlap_cost);
-  for (const auto& [key, seconds] : {std::pair{"launch_us", &hardware.launch_s},
-                                     {"intra_node_latency_us", &hardware.intra_node_latency_s},
-                                     {"inter_node_latency_us", &hardware.inter_node_latency_s}}) {
-    if (const auto microseconds = root.find(key)) *seconds = 1e-6 * microseconds->amount();
-  }
+  // A file that gives only the general figures means them for the particular ones too.
+  if (!root.find("fp32_tflops")) hardware.fp32_flops = hardware.flops / 2;
+  if (!root.find("attention_efficiency")) hardware.attention_efficiency = 0.75 * hardware.matmul_efficiency;
+  if (!root.find("network_efficiency")) hardware.network_efficiency = hardware.link_efficiency;
+  if (!root.find("all_to_all_efficiency")) hardware.all_to_all_efficiency = hardware.network_efficiency;
   return hardware;
+}
+
+std::string hardware_file_text(const Hardware& hardware) {
+  nlohmann::ordered_json json = {{"format", "stagecut-hardware"},
+                                 {"version", 1},
+                                 {"name", hardware.name},
+                                 {"devices_per_node", hardware.devices_per_node}};
+  // Twelve digits hide the rounding of the change of unit.
+  for (const HardwareField& field : kHardwareFields)
+    json[field.key] = parse_real(fmt::format("{:.12g}", hardware.*field.member / field.unit)).value_or(0);
+  return to_text(json);
 }
 
 }  // namespace stagecut

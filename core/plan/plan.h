@@ -14,6 +14,14 @@
 
 namespace stagecut {
 
+/// How a step is run: as the request says, where the trainer leaves the choice, and else in the trainer's way.
+struct Habits {
+  Overlap overlap;
+  Width gradients = Width::Fp32;
+  bool holds_scores = false;  ///< a buffer for eager attention's scores stays allocated
+  int zero = 0;               ///< the level that describes what the trainer holds and moves
+};
+
 /// A Request with every default filled in.
 struct Setup {
   int stages = 1;
@@ -26,7 +34,7 @@ struct Setup {
   std::optional<ScheduleKind> schedule_kind;  ///< none for the user's own
   std::shared_ptr<const Schedule> schedule;
   Cluster cluster;
-  Overlap overlap;
+  Habits habits;
   Launch launch;  ///< what the label file says besides its split
 
   double usable_bytes(StageId stage) const { return cluster.stages[stage].usable_bytes; }

@@ -11,13 +11,17 @@
 
 namespace stagecut {
 
-enum class Precision : uint8_t { Keep, Bf16, Fp16, Fp32 };
+enum class Precision : uint8_t { Keep, Bf16, Fp16, Fp32, Fp8 };
 enum class AttentionKind : uint8_t { Flash, Eager };
 enum class CutKind : uint8_t { Best, Bottleneck, Even, Parameters };
 enum class Granularity : uint8_t { Layer, Op };
 enum class SearchKind : uint8_t { Batch, Propagate, Dp, Recursive, Megatron };
 enum class CostKind : uint8_t { Time, MindSpore };
 enum class Optimizer : uint8_t { Adam, Sgd };
+/// Of gradients or the optimizer's moments. Half is 16 bits, in the weights' own type.
+enum class Width : uint8_t { Fp32, Half };
+enum class Offload : uint8_t { None, Optimizer };
+enum class Dispatcher : uint8_t { AllToAll, DeepEp };
 enum class Recompute : uint8_t { None, Selective, Full, Auto };
 
 /// In place of a trainer's name: the plan is held to no trainer's rules.
@@ -54,7 +58,10 @@ struct GraphOptions {
   AttentionKind attention = AttentionKind::Flash;
   bool combine = false;
   bool mtp = false;  ///< adds a multi-token-prediction layer
-  Attachment times;  ///< measured times, as CSV
+  bool unfused_loss = false;
+  Strings frozen;     ///< scopes whose parameters do not train
+  int lora_rank = 0;  ///< 0: no adapters
+  Attachment times;   ///< measured times, as CSV
 
   bool operator==(const GraphOptions&) const = default;
 };
@@ -91,6 +98,7 @@ struct SearchOptions {
   bool sequence_parallel = false;
   int context_parallel = 1;
   int expert_parallel = 1;
+  std::optional<int> expert_shards;
   bool fully_use_devices = false;
   bool elementwise_follow = false;
   bool all_to_all = false;
@@ -102,7 +110,9 @@ struct SearchOptions {
 /// Which traffic runs beside computation.
 struct Overlap {
   bool replica = false;
+  bool tensor = false;
   bool pipeline = false;
+  bool expert = false;
 
   bool operator==(const Overlap&) const = default;
 };
@@ -128,12 +138,21 @@ struct Request {
   std::optional<double> reserve;
 
   Optimizer optimizer = Optimizer::Adam;
+  Width optimizer_state = Width::Fp32;
+  Offload offload = Offload::None;
+  std::optional<Width> gradients;
   int zero = 0;
   std::optional<Overlap> overlap;
+  Dispatcher dispatcher = Dispatcher::AllToAll;
+  double routing_skew = 1;  ///< the tokens of the busiest rank's experts, over the mean
   bool inference = false;
   Recompute recompute = Recompute::None;
   std::vector<int> recompute_layers;  ///< for each piece, or one count for all
+  Strings recompute_modules;          ///< what selective recomputation repeats, which they imply
   std::string trainer{kNoTrainer};    ///< a name from the table in core/trainers
+
+  /// Whether layers that are not wholly recomputed repeat some of their modules.
+  bool recomputes_modules() const { return recompute == Recompute::Selective || !recompute_modules.empty(); }
 
   bool operator==(const Request&) const = default;
 };

@@ -12,7 +12,7 @@ namespace {
 
 /// The same for a node and its like in other layers.
 std::string place_of(const Graph& graph, NodeId id) {
-  const std::string name = display_name(graph, id);
+  std::string name = display_name(graph, id);
   if (graph[id].layer < 0) return name;
   const std::string& layer = graph[graph.layers[graph[id].layer]].path;
   if (name.starts_with(layer + '.')) return name.substr(layer.size() + 1);
@@ -84,7 +84,7 @@ class CollectiveList {
            .level = link_level(setup_, from, to),
            .bytes = transfer.bytes,
            .seconds = seconds,
-           .waited_s = setup_.overlap.pipeline ? 0 : seconds},
+           .waited_s = setup_.habits.overlap.pipeline ? 0 : seconds},
           sender, phase == Phase::Forward ? "activations" : "their gradients", transfer.reader, setup_.micro_batches);
     };
     send(Phase::Forward, from, transfer.forward_s);

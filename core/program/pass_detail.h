@@ -16,6 +16,7 @@ struct PassSpan {
   std::string_view op;  ///< empty for computation
   Parallelism parallelism = Parallelism::Tensor;
   double bytes = 0;
+  NodeId node;  ///< the slowest of the computation's segment
 };
 
 /// A pass opened into what runs on its streams. Each list is in the order of its starts.

@@ -51,7 +51,7 @@ class BorderWriter {
   void add_message(StepKind kind, Content content, const Transfer& transfer, PieceId other_end, NodeId node) {
     Step step{.kind = kind,
               .phase = content == Content::Value ? Phase::Forward : Phase::InputGrad,
-              .timing = setup_.overlap.pipeline ? Timing::Beside : Timing::Blocking,
+              .timing = setup_.habits.overlap.pipeline ? Timing::Beside : Timing::Blocking,
               .op = kind == StepKind::Send ? "Send" : "Receive",
               .exchange = Exchange{.parallelism = Parallelism::Pipeline,
                                    .stages = {setup_.stage_of(other_end)},

@@ -122,13 +122,20 @@ void check_attribute(const ModelNode& node, const std::string& name, Model& mode
                             {node.name}});
 }
 
+KernelTraits typed_kernel(const Field& node) {
+  const KernelTraits kernel{.fused = node.flag_or("fused", false), .share = node.amount_or("joint_share", 1)};
+  if (kernel.share < 1e-9 || kernel.share > 1) node.at("joint_share").reject("it must be above 0, and at most 1");
+  return kernel;
+}
+
 void add_typed_node(const Field& field, Model& model) {
   field.allow_only({"name", "op", "inputs", "outputs", "attrs", "scope", "piece", "stage", "strategy", "out_strategy",
-                    "group", "measured"});
+                    "group", "measured", "fused", "joint_share"});
   ModelNode node{.name = field.at("name").text(),
                  .op = std::string(trim(field.at("op").text())),
                  .inputs = names_in(field.items_of("inputs")),
                  .scope = field.text_or("scope", ""),
+                 .kernel = typed_kernel(field),
                  .notes = typed_notes(field)};
   if (node.name.empty()) field.reject("its name is empty");
   if (const auto attrs = field.find("attrs")) {

@@ -7,15 +7,19 @@
 #include "core/rewrite/combine.h"
 #include "core/rewrite/fuse.h"
 #include "core/rewrite/infer.h"
+#include "core/rewrite/kernels.h"
 #include "core/rewrite/times.h"
 #include "core/rewrite/transformer/transformer.h"
+#include "core/rewrite/tuning.h"
 
 namespace stagecut {
 namespace {
 
 void set_precision(Draft& draft, Precision precision) {
   if (precision == Precision::Keep) return;
-  const DType wanted = std::array{DType::BFloat16, DType::Float16, DType::Float32}[static_cast<int>(precision) - 1];
+  DType wanted = DType::BFloat16;  // which is also that of all but the products under FP8
+  if (precision == Precision::Fp16) wanted = DType::Float16;
+  if (precision == Precision::Fp32) wanted = DType::Float32;
   for (Tensor& tensor : draft.tensors) {
     if (tensor.type.dtype <= DType::Float64) tensor.type.dtype = wanted;
   }
@@ -71,6 +75,39 @@ Draft infer_or_blame_dims(const Model& model, const Dims& dims, const Dims& give
   }
 }
 
+/// Freezing, adapters and FP8 go by scopes and layers, which only a built graph knows.
+void apply_training_options(Draft& draft, const Model& source, const GraphOptions& options) {
+  const bool fp8 = options.precision == Precision::Fp8;
+  if (!fp8 && options.lora_rank == 0 && options.frozen.empty()) return;
+  relink(draft);
+  const auto drafted = [&](const Graph& graph, const auto& is_wanted) {
+    std::vector<NodeId> nodes;
+    for (const NodeId id : draft.nodes.ids()) {
+      if (!draft.nodes[id].removed && is_wanted(id, graph.find_node(draft[id].name))) nodes.push_back(id);
+    }
+    return nodes;
+  };
+
+  Graph graph = build_graph(draft, source);
+  const std::vector<NodeId> products = drafted(graph, [&](NodeId id, NodeId built) {
+    return is_linear(draft, id) && !graph[built].derived && (graph[built].layer >= 0 || graph.layers.empty());
+  });
+  if (fp8) mark_fp8_kernels(draft, products);
+  if (options.lora_rank > 0) {
+    if (products.empty()) fail("--lora: the model's layers have no linear weights");
+    if (graph.find_node(draft[products.front()].name + ".lora_A")) fail("--lora: the graph has its adapters already");
+    add_adapters(draft, products, options.lora_rank);
+    if (!options.frozen.empty()) graph = build_graph(draft, source);
+  }
+  std::vector<NodeId> frozen;
+  for (const std::string& scope : options.frozen)
+    append(frozen, within("--freeze", [&] { return match_nodes(graph, scope); }));
+  sort_unique(frozen);
+  if (frozen.empty()) return;
+  freeze_parameters(draft,
+                    drafted(graph, [&](NodeId, NodeId built) { return std::ranges::binary_search(frozen, built); }));
+}
+
 int64_t micro_batch_size(const Graph& graph) {
   if (graph.dims.contains("batch")) return graph.dims.at("batch");
   const auto input = std::ranges::find(graph.tensors, TensorKind::Input, &Tensor::kind);
@@ -94,6 +131,10 @@ Graph bind_model(const Model& model, const GraphOptions& options, const Fitting&
   }
   set_precision(draft, options.precision);
   if (options.combine) combine_branches(draft, fitting.named);
+
+  if (model.transformer) mark_fused_kernels(draft);
+  apply_training_options(draft, source, options);
+  mark_plain_kernels(draft, options.unfused_loss);
 
   Graph graph = build_graph(std::move(draft), source);
   if (graph.nodes.empty()) fail("it has no operators");

@@ -84,6 +84,8 @@ ScopeId GraphBuilder::scope_at(const std::string& path) {
 int GraphBuilder::form_of(const Node& node) {
   std::string key = node.op + (node.opaque ? '?' : '(');
   for (const auto& [name, value] : node.attrs.all()) key.append(name).append("=").append(value_text(value)).append(";");
+  if (const KernelTraits& kernel = node.kernel; kernel != KernelTraits{})
+    key += fmt::format("{:d}{:d}{:d}{}", kernel.fp8, kernel.fused, kernel.unfused_loss, kernel.share);
   for (const auto* tensors : {&node.inputs, &node.outputs}) {
     for (const TensorId id : *tensors) {
       const Tensor& tensor = graph_[id];

@@ -83,6 +83,7 @@ Graph build_graph(Draft draft, const Model& model) {
                                     .kind = tensor.kind,
                                     .needs_gradient = tensor.needs_gradient,
                                     .experts = tensor.experts,
+                                    .cast_to_fp8 = tensor.cast_to_fp8,
                                     .values = tensor.values});
   }
 

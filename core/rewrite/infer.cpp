@@ -200,6 +200,7 @@ class Inference {
     Node node{.name = given.name,
               .op = def != nullptr ? std::string(def->name) : given.op,
               .attrs = given.attrs,
+              .kernel = given.kernel,
               .notes = given.notes,
               .members = given.members};
     if (!std::ranges::all_of(take_guards(node.attrs), [&](const Guard& guard) { return holds(guard); })) return;

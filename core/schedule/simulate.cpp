@@ -256,7 +256,8 @@ StepParts split_step(const Schedule& schedule, const Workload& workload) {
   }
   const Timeline unequal = simulate(schedule, plain);
   std::ranges::fill(plain.pieces, mean);
-  const double equal = simulate(schedule, plain).length;
+  // Where unequal pieces happen to fill the schedule's gaps, nothing is put down to imbalance.
+  const double equal = std::min(simulate(schedule, plain).length, unequal.length);
   const double work = unequal.busy() / schedule.stages();
   return {.work = work,
           .schedule = equal - work,

@@ -100,6 +100,10 @@ class MegatronSplit {
     const int columns = node.attrs.flag("transpose_b") ? last - 1 : last;
     const bool by_rows = module == spec_.names.attention_out || module == spec_.names.down;
     const int dim = by_rows ? (2 * last) - 1 - columns : columns;
+    // An adapter's second factor follows a sum over the rows, after which each shard has its own tokens.
+    const NodeId source = graph_[node.inputs[0]].producer;
+    if (by_rows && !weight.experts && source && graph_[source].scope == node.scope && graph_[source].op == "MatMul")
+      return by_tokens(id, 0, options_.sequence_parallel);
     if (weight.experts)
       return with_token_copies(
           id, with_split(id, with_split(id, {}, 1, 0, mesh_.experts_in_replica), 1, dim, mesh_.expert_shards));

@@ -96,7 +96,7 @@ std::string balance_text(const Solution& solution) {
 std::string dearest_traffic_text(const Solution& solution) {
   constexpr double kWorthNaming = 0.1;
   const Analysis& analysis = *solution.analysis;
-  const Exposure exposure = exposure_of(solution.plan.setup, analysis);
+  const Exposure exposure = longest_exposures(solution.plan.setup, analysis);
   const Parallelism dearest =
       std::ranges::max(kParallelisms, {}, [&](Parallelism kind) { return exposure.waited[kind]; });
   const double seconds = exposure.waited[dearest];
@@ -106,6 +106,21 @@ std::string dearest_traffic_text(const Solution& solution) {
   std::string words(traffic_words(dearest));
   if (is_far) words += says_between ? " on different nodes" : " between nodes";
   return fmt::format("{} is {} of the step.", capitalised(words), format_percent(seconds / analysis.step_s));
+}
+
+/// Says so if the devices mostly wait for their hosts.
+std::string host_text(const Solution& solution) {
+  constexpr double kWorthNaming = 0.1;
+  const Analysis& analysis = *solution.analysis;
+  const Setup& setup = solution.plan.setup;
+  double stall_s = 0;
+  for (const PieceFigures& piece : analysis.pieces)
+    stall_s += piece.passes[Pass::Forward].stall_s + piece.passes[Pass::Backward].stall_s;
+  const double share = stall_s * setup.micro_batches / setup.stages / analysis.step_s;
+  if (!(share > kWorthNaming)) return "";
+  return fmt::format(
+      "For {} of the step the devices wait for their hosts to launch kernels, so larger micro-batches would help.",
+      format_percent(share));
 }
 
 }  // namespace
@@ -163,8 +178,9 @@ std::string figures_origin_text(const Solution& solution) {
 
 std::string what_limits(const Solution& solution) {
   if (!solution.analysis->timeline.wait_cycle.empty()) return "The schedule hangs.";
-  const std::string traffic = dearest_traffic_text(solution);
-  return traffic.empty() ? balance_text(solution) : traffic + ' ' + balance_text(solution);
+  Strings sentences = {dearest_traffic_text(solution), host_text(solution), balance_text(solution)};
+  std::erase(sentences, "");
+  return join(sentences, " ");
 }
 
 double even_split_step_s(const Solution& solution) {

@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "core/options/options.h"
+#include "core/step/modules.h"
 #include "core/trainers/table.h"
 
 namespace stagecut {
@@ -38,6 +39,35 @@ Ladder recompute_ladder(const Solution& solution) {
   }
   return ladder;
 }
+
+std::optional<Idea> layer_recomputation(const Solution& solution) {
+  for (Idea& idea : recompute_ladder(solution)) {
+    if (idea.options.front().second != name_of(Recompute::Selective)) return std::move(idea);
+  }
+  return std::nullopt;
+}
+
+namespace {
+
+bool may_add(const Solution& solution, Feature feature) {
+  return solution.plan.setup.training && !uses(solution.plan, feature) &&
+         contains(trainer_of(solution.plan.request).features, feature);
+}
+
+Ladder module_ladder(const Solution& solution) {
+  const auto& spec = solution.graph->transformer;
+  const Request& request = solution.plan.request;
+  if (!spec || !may_add(solution, Feature::RecomputeModules) || request.recompute != Recompute::None) return {};
+  const Strings modules = cheap_modules(*spec);
+  return {{"Recompute " + listed(modules), {{"recompute-modules", join(modules, ",")}}}};
+}
+
+Ladder gradient_ladder(const Solution& solution) {
+  if (!may_add(solution, Feature::HalfGradients) || solution.plan.setup.habits.gradients == Width::Half) return {};
+  return {{"Accumulate gradients in 16 bits", {{"gradients", "bf16"}}}};
+}
+
+}  // namespace
 
 Ladder recompute_count_ladder(const Solution& solution) {
   const Request& request = solution.plan.request;
@@ -115,7 +145,27 @@ Ladder stage_ladder(const Solution& solution) {
     if (too_fine && setup.chunks % factor == 0 && allows_chunks(*setup.schedule_kind, setup.chunks / factor)) {
       ladder.back().title += fmt::format(" of {}", counted(setup.chunks / factor, "chunk"));
       ladder.back().options.emplace_back("chunks", std::to_string(setup.chunks / factor));
+    } else if (too_fine && setup.pieces() <= length(solution.graph->layers)) {
+      ladder.pop_back();  // it would have to cut inside layers, which no trainer of such models does
     }
+  }
+  return ladder;
+}
+
+Ladder last_resort_ladder(const Solution& solution) {
+  Ladder ladder;
+  if (may_add(solution, Feature::HalfOptimizerState))
+    ladder.push_back({"Keep the optimizer's moments in bf16", {{"optimizer-state", "bf16"}}});
+  if (may_add(solution, Feature::Offload)) ladder.push_back({"Offload the optimizer", {{"offload", "optimizer"}}});
+  const Ladder zero = zero_ladder(solution);
+  const std::optional<Idea> recompute = layer_recomputation(solution);
+  double kept_bytes = 0;
+  for (const StageFigures& stage : solution.analysis->stages)
+    kept_bytes += stage.memory.weights + stage.memory.gradients;
+  if (kept_bytes / solution.plan.setup.stages > solution.plan.setup.cluster.most_usable_bytes()) return {};
+  for (Idea& idea : ladder) {
+    if (!zero.empty() && solution.plan.request.zero == 0) idea = zero.front() + idea;
+    if (recompute) idea = idea + *recompute;
   }
   return ladder;
 }
@@ -126,6 +176,8 @@ std::vector<Ladder> setting_ladders(const Solution& solution) {
   std::vector<Ladder> ladders = {zero_ladder(solution), expert_ladder(solution)};
   if (!could_fit(solution, 1)) return ladders;
   ladders.push_back(recompute_ladder(solution));
+  ladders.push_back(module_ladder(solution));
+  ladders.push_back(gradient_ladder(solution));
   if (plan.cut.origin != CutOrigin::Automatic || !plan.cut.locked.empty() ||
       request.cut.kind.value_or(CutKind::Best) != CutKind::Best || !has_problem(solution, Code::NoCutFits))
     ladders.push_back({new_cut()});

@@ -31,6 +31,9 @@ bool could_fit(const Solution& solution, double spread);
 
 Ladder recompute_ladder(const Solution& solution);
 
+/// The mildest of those that frees whole layers, to go with another idea.
+std::optional<Idea> layer_recomputation(const Solution& solution);
+
 /// For a trainer that cannot choose layers to fit, but takes one count for all pieces.
 Ladder recompute_count_ladder(const Solution& solution);
 
@@ -46,5 +49,8 @@ Ladder stage_ladder(const Solution& solution);
 
 /// Changes that cost nothing but a setting.
 std::vector<Ladder> setting_ladders(const Solution& solution);
+
+/// Less and less of the optimizer on the devices, on top of the usual savings.
+Ladder last_resort_ladder(const Solution& solution);
 
 }  // namespace stagecut

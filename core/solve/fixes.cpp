@@ -21,10 +21,20 @@ bool recomputes_everything(const Fix& fix) {
   return fix.solution.plan.request.recompute == Recompute::Full;
 }
 
+bool changes_the_optimizer(const Fix& fix) {
+  return contains(fix.options, "--offload") || contains(fix.options, "--optimizer-state");
+}
+
 /// The options, as names and values, that take `request` to the review's nearest one, as far as options can.
 std::vector<std::pair<std::string, std::string>> options_for(const SettingsReview& review, const Request& request) {
-  const std::map<std::string, std::string> defaults = {
-      {"zero", "0"}, {"recompute", "none"}, {"expert-parallel", "1"}, {"context-parallel", "1"}};
+  const std::map<std::string, std::string> defaults = {{"zero", "0"},
+                                                       {"recompute", "none"},
+                                                       {"expert-parallel", "1"},
+                                                       {"context-parallel", "1"},
+                                                       {"optimizer-state", "fp32"},
+                                                       {"offload", "none"},
+                                                       {"dispatcher", "alltoall"},
+                                                       {"recompute-modules", "none"}};
   std::vector<std::pair<std::string, std::string>> options;
   for (const Option& option : plan_options()) {
     const Strings values = option.get(review.nearest);
@@ -59,7 +69,12 @@ class Fixer {
       climb(Code::LaunchDiffers,
             {{"Use the file's other settings too", unmet_launch_settings(*solution_.graph, solution_.plan)}});
     suit_trainer();
+    if (has_problem(solution_, Code::NoFp8))
+      climb(Code::NoFp8, {{"Run the products in bf16", {{"precision", "bf16"}}}});
     if (has_problem(solution_, Code::OutOfMemory)) fit_memory();
+    if (has_problem(solution_, Code::TightMemory)) {
+      for (const Ladder& ladder : setting_ladders(solution_)) climb(Code::TightMemory, ladder);
+    }
     std::ranges::stable_sort(fixes_, {}, [](const Fix& fix) {
       return std::tuple(name_of(fix.code), fix.solution.plan.setup.devices(), fix.solution.analysis->step_s);
     });
@@ -91,19 +106,20 @@ class Fixer {
         some = mapped(some, [&](const Idea& idea) { return zero.front() + idea; });
       found = climb(code, some) || found;
     }
-    const Ladder recompute = recompute_ladder(solution_);
+    const std::optional<Idea> recompute = layer_recomputation(solution_);
     const auto with_recomputation = [&](const Ladder& ladder) {
       Ladder both;
       for (const Idea& idea : ladder) {
         both.push_back(idea);
-        if (!recompute.empty()) both.push_back(idea + recompute[std::max(length(recompute) - 2, 0)]);
+        if (recompute) both.push_back(idea + *recompute);
       }
       return both;
     };
     if (!found) found = climb(code, with_recomputation(expert_ladder(solution_)));
     if (!found) found = climb(code, with_recomputation(zero_ladder(solution_)));
     if (!found && could_fit(solution_, 1)) found = climb(code, with_recomputation({new_cut()}));
-    if (found) return;
+    if (!found) found = climb(code, last_resort_ladder(solution_));
+    if (found && !std::ranges::all_of(fixes_, changes_the_optimizer)) return;
     climb(code, with_recomputation(shard_ladder(solution_)));
     climb(code, with_recomputation(stage_ladder(solution_)));
   }

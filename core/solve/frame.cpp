@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kUsualStages = 4;
 constexpr int kMicroBatchesPerStage = 4;
-constexpr double kUsualReserve = 0.1;
+
 constexpr int64_t kMegatronVocabularyMultiple = 128;
 
 Table<NodeId, int> labels_of(const Frame& frame, const Request& request) {
@@ -39,9 +39,7 @@ void read_stated_cut(Frame& frame, const Request& request) {
 }
 
 int default_stages(const Frame& frame, const Request& request, const PlanHints& hints, int chunks) {
-  const int listed_devices = request.hardware.text.empty() ? length(split(request.hardware.name, ',')) : 1;
-  if (const int listed_stages = std::max(listed_devices, length(request.memory_bytes)); listed_stages > 1)
-    return listed_stages;
+  if (const auto listed = listed_stages(request)) return *listed;
   int stages = std::max(std::min(hints.stages.value_or(kUsualStages), most_pieces(*frame.graph, request) / chunks), 1);
   while (request.devices && stages > 1 && *request.devices % (int64_t{stages} * request.replicas) != 0) --stages;
   return stages;
@@ -79,7 +77,7 @@ void count_pieces(Frame& frame, const Request& request, const PlanHints& hints, 
     fail("a label names piece {}, but the plan has only {}; add --cut best to cut it anew", *stated - 1, size);
 }
 
-void count_shards(const Graph& graph, const Request& request, Setup& setup) {
+void count_shards(const Request& request, Setup& setup) {
   setup.replicas = request.replicas;
   const int64_t pipelines = int64_t{setup.stages} * setup.replicas;
   const int64_t devices = request.devices.value_or(0) > 0 ? *request.devices : pipelines;
@@ -96,21 +94,44 @@ void count_shards(const Graph& graph, const Request& request, Setup& setup) {
   if (setup.shards % search.context_parallel != 0)
     fail("--context-parallel: {} does not divide the {} of a stage", search.context_parallel,
          counted(setup.shards, "shard"));
-  if (search.expert_parallel == 1) return;
+}
+
+/// At most, one rank gets each token once for each of its experts that the token may choose.
+void check_routing_skew(const Graph& graph, const Request& request) {
+  const int64_t ranks = request.search.expert_parallel;
+  if (!graph.transformer || ranks == 1) return;
+  const ExpertSpec& experts = graph.transformer->experts;
+  const double most =
+      static_cast<double>(std::min(experts.count, ranks * experts.chosen)) / static_cast<double>(experts.chosen);
+  if (request.routing_skew > most)
+    fail("--routing-skew: no rank can get more than {:g} times the mean number of tokens", most);
+}
+
+void check_experts(const Graph& graph, const SearchOptions& search, const Setup& setup) {
+  if (search.expert_parallel == 1 && !search.expert_shards) return;
   const auto experts = std::ranges::find(graph.tensors, true, &Tensor::experts);
-  if (experts == graph.tensors.end() || experts->type.rank() == 0) fail("--expert-parallel: the model has no experts");
+  if (experts == graph.tensors.end() || experts->type.rank() == 0)
+    fail("{}: the model has no experts", search.expert_parallel > 1 ? "--expert-parallel" : "--expert-shards");
   if (experts->type.shape[0] % search.expert_parallel != 0)
     fail("--expert-parallel: {} does not divide the {} experts", search.expert_parallel, experts->type.shape[0]);
-  if (setup.shards * setup.replicas % search.expert_parallel != 0) {
-    fail("--expert-parallel: {} does not divide the {} of a stage", search.expert_parallel,
-         counted(int64_t{setup.shards} * setup.replicas, "rank"));
+  const int64_t ranks = int64_t{setup.shards} * setup.replicas;
+  if (ranks % search.expert_parallel != 0)
+    fail("--expert-parallel: {} does not divide the {} of a stage", search.expert_parallel, counted(ranks, "rank"));
+  const int64_t parts = search.expert_shards.value_or(1);
+  if (setup.shards % parts != 0)
+    fail("--expert-shards: {} does not divide the {} of a stage", parts, counted(setup.shards, "shard"));
+  if (ranks % (parts * search.expert_parallel) != 0) {
+    fail("--expert-shards {} x --expert-parallel {} does not divide the {} of a stage", parts, search.expert_parallel,
+         counted(ranks, "rank"));
   }
 }
 
 SearchKind search_kind(const Model& model, const Request& request) {
   const SearchOptions& search = request.search;
-  const bool needs_megatron = search.sequence_parallel || search.context_parallel > 1;
-  const std::string_view option = search.sequence_parallel ? "--sequence-parallel" : "--context-parallel";
+  const bool needs_megatron = search.sequence_parallel || search.context_parallel > 1 || search.expert_shards;
+  std::string_view option = "--expert-shards";
+  if (search.context_parallel > 1) option = "--context-parallel";
+  if (search.sequence_parallel) option = "--sequence-parallel";
   if (needs_megatron && search.kind.value_or(SearchKind::Megatron) != SearchKind::Megatron) {
     fail("{} is part of --search megatron; --search {} chooses its own splits", option, name_of(*search.kind));
   }
@@ -170,8 +191,9 @@ std::vector<Hardware> devices_of(const Request& request) {
 Cluster cluster_for(const Request& request, const PlanHints& hints, int stages) {
   std::vector<double> memory_bytes = request.memory_bytes;
   if (memory_bytes.empty() && hints.memory_bytes) memory_bytes = {*hints.memory_bytes};
-  return make_cluster(stages, devices_of(request), memory_bytes,
-                      request.reserve.value_or(hints.memory_bytes ? 0 : kUsualReserve));
+  // A profile states the memory that its figures may fill.
+  const std::optional<double> reserve = hints.memory_bytes ? request.reserve.value_or(0) : request.reserve;
+  return make_cluster(stages, devices_of(request), memory_bytes, reserve);
 }
 
 void make_setup(Frame& frame, const Model& model, const Request& request) {
@@ -181,14 +203,16 @@ void make_setup(Frame& frame, const Model& model, const Request& request) {
   if (request.schedule_file)
     own = within(request.schedule_file.name, [&] { return parse_schedule_csv(request.schedule_file.text); });
   count_pieces(frame, request, model.hints, own ? &*own : nullptr);
-  count_shards(*frame.graph, request, setup);
+  count_shards(request, setup);
+  check_experts(*frame.graph, request.search, setup);
+  check_routing_skew(*frame.graph, request);
   add_schedule(*frame.graph, request, model.hints, std::move(own), setup);
   if (const int counts = length(request.recompute_layers); counts > 1 && counts != setup.pieces()) {
     fail("--recompute-layers has {} counts, but the plan has {}", counts, counted(setup.pieces(), "piece"));
   }
   setup.launch = parse_launch(request.cut.label_file.text);
   setup.cluster = cluster_for(request, model.hints, setup.stages);
-  setup.overlap = request.overlap.value_or(Overlap{});
+  setup.habits = habits_of(request, setup);
 }
 
 Binding binding_for(const Frame& frame, const Request& request) {
@@ -207,6 +231,12 @@ Binding binding_for(const Frame& frame, const Request& request) {
 }
 
 }  // namespace
+
+std::optional<int> listed_stages(const Request& request) {
+  const int devices = request.hardware.text.empty() ? length(split(request.hardware.name, ',')) : 1;
+  const int stages = std::max(devices, length(request.memory_bytes));
+  return stages > 1 ? std::optional(stages) : std::nullopt;
+}
 
 Frame make_frame(const Model& model, const Request& request, const Frame* earlier) {
   Frame frame{.setup = {.search = search_kind(model, request)}};

@@ -35,4 +35,7 @@ Frame make_frame(const Model& model, const Request& request, const Frame* earlie
 /// The cut that the user stated. The frame must not be automatic.
 Cut stated_cut(const Frame& frame, const Request& request);
 
+/// The length of a list of devices or of memories, if the request has one.
+std::optional<int> listed_stages(const Request& request);
+
 }  // namespace stagecut

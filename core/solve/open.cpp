@@ -1,6 +1,7 @@
 #include "core/solve/open.h"
 
 #include "core/graph/queries.h"
+#include "core/options/options.h"
 #include "core/read/read.h"
 #include "core/solve/overwrite.h"
 #include "core/solve/plan_file.h"
@@ -64,6 +65,7 @@ Sources find_sources(const Opening& opening) {
                    [&] { return parse_plan_file(FileBytes(opening.plan).view(), folder_of(opening.plan)); });
     if (!saved) fail("{}: it is not a plan, or a report with a plan in it", opening.plan.string());
   }
+  if (!saved && !opening.usual_hardware.empty()) set_option(sources.request, "hardware", opening.usual_hardware);
   if (saved) {
     sources.request = saved->request;
     sources.saved = std::make_shared<const PlanFile>(*std::move(saved));

@@ -19,6 +19,7 @@ struct Opening {
   Path path;                              ///< a model, a folder with a config.json, a plan, or a report that embeds one
   Path plan;                              ///< if not empty, a plan or report to apply to the model at `path`
   std::function<void(Request&)> options;  ///< if any, overrides what the plan says
+  std::string usual_hardware;             ///< if not empty, what a model without a plan starts with
 };
 
 struct PlanFile;

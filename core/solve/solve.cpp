@@ -130,7 +130,7 @@ bool needs_new_cut(const Request& before, const Setup& was, const Request& reque
 bool needs_new_search(const Request& before, const Setup& was, const Request& request, const Setup& setup) {
   return was.shards != setup.shards || was.search != setup.search || before.search != request.search ||
          before.graph.combine != request.graph.combine || before.graph.attention != request.graph.attention ||
-         before.graph.mtp != request.graph.mtp;
+         before.graph.lora_rank != request.graph.lora_rank || before.graph.mtp != request.graph.mtp;
 }
 
 }  // namespace

@@ -57,6 +57,7 @@ std::string title_of(const Solution& solution) {
   if (setup.schedule_kind && setup.stages > 1) parts.emplace_back(name_of(*setup.schedule_kind));
   if (request.search.expert_parallel > 1)
     parts.push_back(fmt::format("experts over {}", request.search.expert_parallel));
+  if (!request.recompute_modules.empty()) parts.push_back("recompute " + join(request.recompute_modules, ","));
   if (request.zero > 0) parts.push_back(fmt::format("ZeRO {}", request.zero));
   if (request.recompute != Recompute::None) parts.push_back(fmt::format("recompute {}", name_of(request.recompute)));
   return join(parts, ", ");
@@ -69,28 +70,30 @@ std::optional<SweptPlan> summarise(const Solution& solution) {
     return problem.severity == Severity::Error && problem.code != Code::OutOfMemory;
   };
   if (std::ranges::any_of(analysis.problems, rules_it_out)) return std::nullopt;
-  return SweptPlan{solution.plan.request,
-                   title_of(solution),
-                   analysis.step_s,
-                   analysis.peak_bytes,
-                   analysis.fits,
-                   solution.plan.setup,
-                   solution.graph->micro_batch_size};
+  return SweptPlan{solution.plan.request, title_of(solution),  analysis.step_s,
+                   analysis.peak_bytes,   analysis.fits,       analysis.tight,
+                   analysis.throughput,   solution.plan.setup, solution.graph->micro_batch_size};
 }
 
-/// Of plans that differ only in how they save memory, the best stands for all.
+/// Of plans that differ only in how they save memory, the best stands for all, and one with room is better than a
+/// tight one.
 void rank(std::vector<SweptPlan>& plans) {
-  std::ranges::stable_sort(plans, {}, [](const SweptPlan& plan) {
+  const auto merit = [](const SweptPlan& plan) {
     return std::pair(!plan.fits, plan.fits ? plan.step_s : plan.peak_bytes);
-  });
+  };
+  std::ranges::stable_sort(plans, {},
+                           [&](const SweptPlan& plan) { return std::tuple(!plan.fits, plan.tight, merit(plan)); });
   std::vector<Request> seen;
   std::vector<SweptPlan> best;
   for (SweptPlan& plan : plans) {
     Request shape = plan.request;
     shape.zero = 0;
     shape.recompute = Recompute::None;
-    if (length(best) < kRanked && intern(seen, shape) == length(best)) best.push_back(std::move(plan));
+    shape.recompute_modules.clear();
+    if (intern(seen, shape) == length(best)) best.push_back(std::move(plan));
   }
+  std::ranges::stable_sort(best, {}, merit);
+  best.resize(std::min(length(best), kRanked));
   plans = std::move(best);
 }
 
@@ -217,11 +220,17 @@ class Sweeper {
 
 }  // namespace
 
+std::string_view SweptPlan::fits_text() const {
+  if (!fits) return "no";
+  return tight ? "tight" : "yes";
+}
+
 Sweep sweep(const std::shared_ptr<const Model>& model, const Request& base, const std::set<std::string>& fixed,
             const Progress& progress) {
   if (!base.devices || !base.global_batch) fail("a sweep needs --devices and --global-batch");
   const Graph graph = bind_model(*model, base.graph);
   Request open = base;
+  if (!open.stages) open.stages = listed_stages(base);
   const bool labelled = std::ranges::any_of(graph.nodes, [](const Node& node) { return node.notes.label.has_value(); });
   if (labelled && base.cut.layers.empty() && !base.cut.label_file)
     open.cut.kind = base.cut.kind.value_or(CutKind::Best);

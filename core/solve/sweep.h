@@ -14,8 +14,13 @@ struct SweptPlan {
   double step_s = 0;
   double peak_bytes = 0;
   bool fits = false;
+  bool tight = false;
+  Throughput throughput;
   Setup setup;
   int64_t micro_batch_size = 1;
+
+  /// "yes", "tight" or "no".
+  std::string_view fits_text() const;
 };
 
 struct Sweep {

@@ -6,6 +6,7 @@
 #include "core/analysis/pass_times.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
+#include "core/trainers/table.h"
 
 namespace stagecut {
 namespace {
@@ -25,6 +26,7 @@ Totals totals_of(const Graph& graph, const Request& request, Setup setup,
                  const std::shared_ptr<const Strategies>& strategies) {
   setup.stages = *request.stages;
   setup.replicas = request.replicas;
+  setup.habits = habits_of(request, setup);
   const Costs costs = price(graph, request, setup, strategies);
   Totals totals{
       .cheapest_layer_s = graph.layers.empty() || request.cut.granularity != Granularity::Layer ? 0 : HUGE_VAL,
@@ -33,16 +35,22 @@ Totals totals_of(const Graph& graph, const Request& request, Setup setup,
           std::min<int64_t>(*request.global_batch / graph.micro_batch_size / request.replicas, limits::kMicroBatches)),
       .usable_bytes = setup.cluster.most_usable_bytes()};
 
+  // No stage is faster than the fastest kind of device.
+  const auto& kinds = setup.cluster.kinds;
+  const DeviceKind fastest = std::ranges::max(kinds.ids(), {}, [&](DeviceKind kind) {
+    return std::pair(kinds[kind].flops * kinds[kind].matmul_efficiency, kinds[kind].memory_bytes_per_s);
+  });
   PieceLedger ledger(costs.flow);
   for (const Mode mode : kModes) {
     std::vector<Portion> portions;
-    for (const SegmentId id : costs.flow.segments.ids()) portions.push_back({id, mode, costs.segment(id, mode)});
-    totals.forward_s = time_of_pass(setup.cluster.first(), portions, Pass::Forward).seconds();
-    totals.backward_s[static_cast<int>(mode)] = time_of_pass(setup.cluster.first(), portions, Pass::Backward).seconds();
+    for (const SegmentId id : costs.flow.segments.ids())
+      portions.push_back({id, mode, costs.segment(id, mode, fastest)});
+    totals.forward_s = time_of_pass(kinds[fastest], portions, Pass::Forward).seconds();
+    totals.backward_s[static_cast<int>(mode)] = time_of_pass(kinds[fastest], portions, Pass::Backward).seconds();
     totals.saved_bytes[static_cast<int>(mode)] = ledger.memory_of(portions).saved_bytes;
   }
   for (const SegmentId id : costs.flow.segments.ids()) {
-    const SegmentCost& cost = *costs.segment(id, Mode::Stored);
+    const SegmentCost& cost = *costs.segment(id, Mode::Stored, fastest);
     totals.state_bytes += cost.resident_bytes;
     if (costs.flow.segments[id].layer < 0) continue;
     const double seconds = cost.passes[Pass::Forward].time.seconds() + cost.passes[Pass::Backward].time.seconds();
@@ -52,7 +60,7 @@ Totals totals_of(const Graph& graph, const Request& request, Setup setup,
     const UpdateCost* update = costs.update(id);
     if (update == nullptr) continue;
     totals.state_bytes += update->state.total();
-    totals.update_s += setup.overlap.replica ? update->optimizer_s : update->seconds();
+    totals.update_s += setup.habits.overlap.replica ? update->optimizer_s : update->seconds();
   }
   return totals;
 }
@@ -64,8 +72,8 @@ Bound bound_of(const Totals& totals, const Request& request) {
   const double copies = mean_in_flight(request, totals.micro_batches) / stages;
   const double room = (totals.usable_bytes - (totals.state_bytes / stages)) / copies;  // for saved activations
 
-  double saved_bytes = request.recompute == Recompute::Selective ? selective : stored;
-  double again_s = request.recompute == Recompute::Selective ? selective_s - backward_s : 0;
+  double saved_bytes = request.recomputes_modules() ? selective : stored;
+  double again_s = request.recomputes_modules() ? selective_s - backward_s : 0;
   if (request.recompute == Recompute::Full || request.recompute == Recompute::Auto ||
       !request.recompute_layers.empty()) {
     const double needed = std::clamp((stored - room) / std::max(stored - recomputed, 1.0), 0.0, 1.0);

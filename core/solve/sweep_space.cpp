@@ -3,6 +3,7 @@
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/options/options.h"
+#include "core/step/modules.h"
 #include "core/trainers/settings_review.h"
 #include "core/trainers/table.h"
 
@@ -43,8 +44,9 @@ std::vector<Request> with_each_stage_count(const SweepQuestion& question, Reques
     request.replicas = *base.devices / shards / *request.stages;
     const bool allowed =
         base.stages.value_or(stages) == stages && (!question.is_fixed("replicas") || request.replicas == base.replicas);
-    const bool divides = *base.global_batch % (batch * request.replicas) == 0 &&
-                         shards * request.replicas % request.search.expert_parallel == 0;
+    const bool divides =
+        *base.global_batch % (batch * request.replicas) == 0 &&
+        shards * request.replicas % (request.search.expert_parallel * request.search.expert_shards.value_or(1)) == 0;
     if (allowed && divides) family.push_back(request);
   }
   return family;
@@ -113,7 +115,8 @@ std::vector<Request> schedule_variants(const SweepQuestion& question, const Requ
 std::vector<Request> memory_variants(const SweepQuestion& question, const Request& request) {
   const TrainerDef& trainer = trainer_of(request);
   const bool recompute_is_open = !request.inference && !question.is_fixed("recompute") &&
-                                 !question.is_fixed("recompute-layers") && !question.graph.layers.empty();
+                                 !question.is_fixed("recompute-layers") && !question.is_fixed("recompute-modules") &&
+                                 !question.graph.layers.empty();
   std::vector<Recompute> recomputes = {request.recompute};
   if (recompute_is_open) {
     // With flash attention, selective recomputation saves nothing.
@@ -127,12 +130,22 @@ std::vector<Request> memory_variants(const SweepQuestion& question, const Reques
     levels = trainer.zero_levels;
     if (contains(levels, 1)) std::erase(levels, 0);  // level 1 moves the same bytes, and has less to update
   }
+  // A dense model's cheap modules save too little to be worth the tries.
+  const auto& spec = question.graph.transformer;
+  const bool tries_modules =
+      recompute_is_open && spec && spec->experts.count > 0 && contains(trainer.features, Feature::RecomputeModules);
+  const Strings modules = tries_modules ? cheap_modules(*spec) : Strings();
   std::vector<Request> variants;
   for (const int level : levels) {
     for (const Recompute recompute : recomputes) {
       Request& variant = variants.emplace_back(request);
       variant.zero = level;
       variant.recompute = recompute;
+    }
+    if (!modules.empty()) {
+      Request& variant = variants.emplace_back(request);
+      variant.zero = level;
+      variant.recompute_modules = modules;
     }
   }
   return variants;

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "core/base/lists.h"
-#include "core/step/attention_cores.h"
 #include "core/step/segments.h"
 #include "core/step/shardings.h"
 
@@ -18,16 +17,17 @@ class OperationLister {
   void run(const Table<TensorId, LayoutId>& held) {
     for (const TensorId id : graph_.tensors.ids()) flow_.versions.add({id, held[id], Flow::held(id)});
     flow_.operation_of.resize(graph_.nodes.size());
-    const Table<NodeId, bool> cores = find_attention_cores(graph_, flow_.forms);
+    const Table<NodeId, Repeat> repeats = find_repeats(graph_, flow_.forms, flow_.routed, flow_.rules.modules);
     for (const std::vector<NodeId>& nodes : group_into_segments(graph_)) {
       segment_ = flow_.segments.add({.first = {flow_.operations.size()}});
-      for (const NodeId id : nodes) add_node(id, cores[id]);
+      for (const NodeId id : nodes) add_node(id, repeats[id]);
       flow_.segments[segment_].size = flow_.operations.size() - flow_.segments[segment_].first.index;
     }
     for (Operation& operation : flow_.operations) {
       if (!operation.redistributes()) continue;
       sort_unique(operation.readers);
-      operation.attention_core = std::ranges::all_of(operation.readers, [&](NodeId id) { return cores[id]; });
+      const auto is_in_module = [&](NodeId id) { return repeats[id] == Repeat::WithItsModule; };
+      if (std::ranges::all_of(operation.readers, is_in_module)) operation.repeat = Repeat::WithItsModule;
       note_redistribution(operation);
     }
   }
@@ -39,9 +39,9 @@ class OperationLister {
     return flow_.operations.add(std::move(operation));
   }
 
-  void add_node(NodeId id, bool attention_core) {
+  void add_node(NodeId id, Repeat repeat) {
     const Node& node = graph_[id];
-    Operation operation{.node = id, .outputs = mapped(node.outputs, Flow::held), .attention_core = attention_core};
+    Operation operation{.node = id, .outputs = mapped(node.outputs, Flow::held), .repeat = repeat};
     for (int i = 0; i < length(node.inputs); ++i)
       operation.inputs.push_back(version_for(id, node.inputs[i], flow_.sharding(id).reads[i]));
     for (int i = 0; flow_.forms[id].def->traffic == Traffic::Alias && i < length(node.outputs); ++i)

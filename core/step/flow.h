@@ -6,6 +6,7 @@
 
 #include "core/graph/graph.h"
 #include "core/step/forms.h"
+#include "core/step/modules.h"
 #include "core/step/rules.h"
 #include "core/step/step.h"
 
@@ -44,7 +45,7 @@ struct Operation {
   std::vector<VersionId> inputs;
   std::vector<VersionId> outputs;
   SegmentId segment;
-  bool attention_core = false;  ///< selective recomputation repeats it
+  Repeat repeat = Repeat::Never;  ///< under selective recomputation
 
   bool redistributes() const { return !readers.empty(); }
 };

@@ -8,7 +8,7 @@ namespace stagecut {
 
 Form form_of(const Graph& graph, NodeId node) {
   const auto learns = [&](TensorId tensor) { return graph[tensor].needs_gradient; };
-  Form form{node, &def_of(graph[node]), call_of(graph, node), rule_of(graph, node)};
+  Form form{node, &def_of(graph[node]), call_of(graph, node), rule_of(graph, node), graph[node].kernel};
   form.has_backward = std::ranges::any_of(graph[node].outputs, learns);
   form.keeps_output = form.has_backward && result_is_read_back(*form.def);
   form.keeps_input = form.has_backward ? operands_read_back(*form.def, mapped(graph[node].inputs, learns))

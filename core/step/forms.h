@@ -14,6 +14,7 @@ struct Form {
   const OpDef* def = nullptr;
   Call call;
   Rule rule;
+  KernelTraits kernel;
   std::vector<bool> keeps_input;  ///< whether the backward pass reads it
   bool keeps_output = false;
   bool has_backward = false;

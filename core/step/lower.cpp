@@ -6,6 +6,7 @@
 #include "core/step/exchange_steps.h"
 #include "core/step/operator_steps.h"
 #include "core/step/parameter_steps.h"
+#include "core/step/refine.h"
 
 namespace stagecut {
 namespace {
@@ -29,11 +30,14 @@ class SegmentLowering {
                                                                              : BufferId{});
     }
     lowered.routine = std::move(writer_).finish();
+    refine(lowered.routine, flow_, operations_);
     return lowered;
   }
 
  private:
   const Operation& operation(int place) const { return flow_.operations[operations_[place]]; }
+
+  bool is_dropped(const Operation& each) const { return mode_ == Mode::Selective && each.repeat == Repeat::WhenRead; }
 
   Cargo cargo_of(VersionId id) const {
     const TensorId tensor = flow_.versions[id].tensor;
@@ -66,6 +70,7 @@ class SegmentLowering {
     const Operation& next = operation(place);
     writer_.serve(place);
     const std::vector<BufferId> operands = mapped(next.inputs, [&](VersionId input) { return buffers_.at(input); });
+    const int first_step = writer_.step_count();
     const std::vector<BufferId> results =
         next.redistributes()
             ? std::vector{write_redistribution(writer_, operands[0], cargo_of(next.inputs[0]),
@@ -75,6 +80,7 @@ class SegmentLowering {
       buffers_[next.outputs[i]] = results[i];
       writer_[results[i]].version = next.outputs[i];
     }
+    if (is_dropped(next)) writer_.drop_results_from(first_step);
   }
 
   std::vector<BufferId> write_node(const Operation& next, std::vector<BufferId> operands) {
@@ -118,7 +124,7 @@ class SegmentLowering {
     std::vector<int> members;
     for (int place = 0; place <= length(operations_); ++place) {
       const bool is_inside = place < length(operations_);
-      if (is_inside && runs_again(flow_, operation(place), mode_)) {
+      if (is_inside && runs_again(flow_, operation(place), mode_) && !is_dropped(operation(place))) {
         members.push_back(place);
         continue;
       }
@@ -183,7 +189,7 @@ LoweredSegment lower_segment(const Flow& flow, std::span<const OperationId> oper
 
 bool runs_again(const Flow& flow, const Operation& operation, Mode mode) {
   if (mode == Mode::Recomputed) return flow.graph[operation.node].layer >= 0;
-  return mode == Mode::Selective && operation.attention_core;
+  return mode == Mode::Selective && operation.repeat != Repeat::Never;
 }
 
 }  // namespace stagecut

@@ -9,7 +9,7 @@ namespace stagecut {
 /// Which forward steps run again during the backward pass.
 enum class Mode : uint8_t {
   Stored,
-  Selective,   ///< the cores of attention
+  Selective,   ///< some modules, by default the cores of attention
   Recomputed,  ///< the whole layer
 };
 inline constexpr std::array kModes = {Mode::Stored, Mode::Selective, Mode::Recomputed};

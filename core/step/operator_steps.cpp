@@ -22,12 +22,15 @@ class OperatorWriter final : public Lowering {
         local_{form_.call.op, form_.call.attrs, types_of(operands_), local.results, form_.call.results},
         work_(work_of(*form_.def, local_)),
         from_data_(local.from_data),
-        measured_(local.measured) {}
+        measured_(local.measured) {
+    work_.traits = form_.kernel;
+  }
 
   std::vector<BufferId> write_forward() {
     const bool as_it_is = form_.def->lower == nullptr || strategy_.splits.empty();
     const std::vector<BufferId> results = as_it_is ? run(operands_, local_.attrs) : form_.def->lower(*this);
-    for (const BufferId result : results) writer_[result].bytes = from_data_ ? writer_[result].type.bytes() : 0;
+    const bool takes_memory = from_data_ && !form_.kernel.fused;
+    for (const BufferId result : results) writer_[result].bytes = takes_memory ? writer_[result].type.bytes() : 0;
 
     Step& main = writer_.step(main_);
     main.kernel = forward_kernel(*form_.def, local_, work_);
@@ -191,7 +194,8 @@ class OperatorWriter final : public Lowering {
     std::erase(results, state_);
     const auto gradients = mapped(results, [&](BufferId result) { return writer_.arrived_gradient(result); });
     const bool flows = std::ranges::count(gradients, BufferId{}) < length(gradients);
-    if (!flows && !(measured_ && index == main_)) return;
+    const bool has_measured_time = measured_ && index == main_;
+    if (!flows && !has_measured_time) return;
 
     const bool is_the_operator = index == main_ && has_run_;
     const Call call{forward.op, forward.attrs, types_of(forward.inputs), types_of(results)};
@@ -241,9 +245,11 @@ class OperatorWriter final : public Lowering {
     for (const int i : part.operands) {
       const BufferId operand = forward.inputs[i];
       step.outputs.push_back(step.derivative->operand_gradients[i] = writer_.gradient_to_write(operand, passed));
-      // A lookup touches only the rows that it returned, which its own work counts.
-      if (writer_.learning(operand).accumulates && form_.def->family != Family::Gather)
-        step.kernel.accumulated_bytes += 2 * gradient_type(writer_.rules(), writer_[operand].type).bytes();
+      if (!writer_.learning(operand).accumulates) continue;
+      const Type& weight = writer_[operand].type;
+      step.kernel.side_bytes += 2 * gradient_type(writer_.rules(), weight).bytes();
+      // A product adds to the gradient as it goes. A lookup first fills a whole table with zeros and its few rows.
+      if (form_.def->family == Family::Gather) step.kernel.scratch_bytes += weight.bytes();
     }
   }
 

@@ -15,13 +15,14 @@ DType master_type(DType parameter) {
 double optimizer_bytes_each(const StepRules& rules, DType parameter) {
   const DType master = master_type(parameter);
   const int moments = rules.optimizer == Optimizer::Adam ? 2 : 1;
-  return bytes_of(master) * (moments + (bytes_of(parameter) < bytes_of(master) ? 1 : 0));
+  const double moment_bytes = bytes_of(rules.optimizer_state == Width::Half ? DType::BFloat16 : master);
+  return (moments * moment_bytes) + (bytes_of(parameter) < bytes_of(master) ? bytes_of(master) : 0);
 }
 
 }  // namespace
 
-Type gradient_type(const StepRules& /*rules*/, Type parameter) {
-  parameter.dtype = master_type(parameter.dtype);
+Type gradient_type(const StepRules& rules, Type parameter) {
+  if (rules.gradients == Width::Fp32) parameter.dtype = master_type(parameter.dtype);
   return parameter;
 }
 
@@ -32,6 +33,7 @@ StoredTensor::StoredTensor(const StepRules& rules, const Tensor& tensor, const L
       mirrors_(rules.mesh.mirrors_of(layout)),
       version_(version),
       trains_(rules.training && tensor.is_trainable()),
+      cast_to_fp8_(tensor.cast_to_fp8),
       dealt_(tensor.kind == TensorKind::Parameter && !mirrors_.empty()) {}
 
 int64_t StoredTensor::padded_length() const {
@@ -55,13 +57,40 @@ Buffer StoredTensor::own_buffer(Content content) const {
   return {.type = dealt ? share_of(whole) : whole, .content = content, .owner = Owner::Rank, .version = version_};
 }
 
+double StoredTensor::updated_elements() const {
+  return static_cast<double>((is_dealt_from(1) ? share_of(slice_) : slice_).elements());
+}
+
+/// The cast weight and its transpose are kept from one micro-batch to the next, unless the weight itself is not.
+double StoredTensor::fp8_copy_bytes() const {
+  return cast_to_fp8_ && !is_dealt_from(3) ? (rules_.training ? 2 : 1) * static_cast<double>(slice_.elements()) : 0;
+}
+
 StateBytes StoredTensor::state() const {
-  StateBytes state{.weights = own_buffer(Content::Value).type.bytes()};
+  StateBytes state{.weights = own_buffer(Content::Value).type.bytes() + fp8_copy_bytes()};
   if (!trains_) return state;
-  const int64_t updated = (is_dealt_from(1) ? share_of(slice_) : slice_).elements();
   state.gradients = own_buffer(Content::Gradient).type.bytes();
-  state.optimizer = static_cast<double>(updated) * optimizer_bytes_each(rules_, slice_.dtype);
+  if (rules_.offload == Offload::Optimizer) return state;
+  state.optimizer = updated_elements() * optimizer_bytes_each(rules_, slice_.dtype);
+  // An optimizer that works in float32 throughout first copies narrower gradients.
+  const DType master = master_type(slice_.dtype);
+  if (gradient_.dtype != master && rules_.optimizer_state == Width::Fp32)
+    state.updating = updated_elements() * bytes_of(master);
   return state;
+}
+
+/// One kernel updates all parameters. It reads and writes the state, reads the gradient twice (to clip it, too) and
+/// writes the weight. Offloaded, the gradient goes to the host and the weight comes back.
+Kernel StoredTensor::optimizer_kernel() const {
+  const double state_bytes = updated_elements() * optimizer_bytes_each(rules_, slice_.dtype);
+  const double gradient_bytes = updated_elements() * bytes_of(gradient_.dtype);
+  const double weight_bytes = updated_elements() * bytes_of(slice_.dtype);
+  const double cast_bytes = 2 * fp8_copy_bytes();
+  if (rules_.offload == Offload::None)
+    return {.side_bytes = (2 * state_bytes) + (2 * gradient_bytes) + weight_bytes + cast_bytes};
+  return {.side_bytes = gradient_bytes + cast_bytes,
+          .host_link_bytes = gradient_bytes + weight_bytes,
+          .host_bytes = (2 * state_bytes) + gradient_bytes};
 }
 
 Step StoredTensor::mirror_step(Motion motion, DType dtype, Phase phase, BufferId input, BufferId output) const {
@@ -143,15 +172,12 @@ Routine StoredTensor::update(const std::vector<StageId>& tied) const {
     weight = writer.add_buffer({.type = share_of(slice_), .version = version_});
     writer.add_step(mirror_step(Motion::Slice, slice_.dtype, Phase::Update, stored, weight));
   }
-  // One kernel updates all parameters. It reads and writes the state, reads the gradient twice (to clip it, too) and
-  // writes the weight.
-  const double bytes = (2 * state().optimizer) + (2 * writer[gradient].type.bytes()) + writer[weight].type.bytes();
   writer.add_step({.kind = StepKind::Update,
                    .phase = Phase::Update,
                    .op = rules_.optimizer == Optimizer::Adam ? "Adam" : "SGD",
                    .inputs = {weight, gradient},
                    .outputs = {weight},
-                   .kernel = {.accumulated_bytes = bytes}});
+                   .kernel = optimizer_kernel()});
   if (updates_a_share) writer.add_step(mirror_step(Motion::AllGather, slice_.dtype, Phase::Update, weight, stored));
   return std::move(writer).finish();
 }

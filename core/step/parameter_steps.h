@@ -11,10 +11,12 @@ struct StateBytes {
   double weights = 0;
   double gradients = 0;
   double optimizer = 0;
+  double updating = 0;  ///< held besides, only while the optimizer runs
 
   double total() const { return weights + gradients + optimizer; }
   StateBytes& operator+=(const StateBytes& other) {
-    return *this = {weights + other.weights, gradients + other.gradients, optimizer + other.optimizer};
+    return *this = {weights + other.weights, gradients + other.gradients, optimizer + other.optimizer,
+                    updating + other.updating};
   }
 };
 
@@ -44,6 +46,9 @@ class StoredTensor {
  private:
   Type share_of(const Type& type) const;
   Buffer own_buffer(Content content) const;
+  double updated_elements() const;
+  double fp8_copy_bytes() const;
+  Kernel optimizer_kernel() const;
   Step mirror_step(Motion motion, DType dtype, Phase phase, BufferId input, BufferId output) const;
   BufferId write_gradient_sum(RoutineWriter& writer, const std::vector<StageId>& tied) const;
 
@@ -53,6 +58,7 @@ class StoredTensor {
   Axes mirrors_;
   VersionId version_;
   bool trains_;
+  bool cast_to_fp8_;
   bool dealt_;  ///< it is a parameter with more than one mirror
 };
 

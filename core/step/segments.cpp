@@ -18,6 +18,7 @@ class SegmentKinds {
 
   int kind_of(const Segment& segment) {
     key_.clear();
+    key_.push_back(segment.layer >= 0 ? 1 : 0);
     int places = 0;
     for (const Port& port : segment.ports) {
       if (port.leaves) continue;
@@ -48,7 +49,7 @@ class SegmentKinds {
   void add_operation(const Operation& operation) {
     const Node& node = flow_.graph[operation.node];
     key_.insert(key_.end(), {-1 - flow_.sharding_of[operation.node].index, length(operation.readers),
-                             operation.attention_core ? 1 : 0, node.layer >= 0 ? 1 : 0, profile_number(node)});
+                             static_cast<int>(operation.repeat), node.layer >= 0 ? 1 : 0, profile_number(node)});
     for (const NodeId reader : operation.readers) key_.push_back(profile_number(flow_.graph[reader]));
   }
 

@@ -61,7 +61,8 @@ struct Exchange {
   Layout after;
   double bytes = 0;       ///< what one device holds at the larger end: after a gather, before a scatter
   bool bucketed = false;  ///< it travels with other parameters' traffic, and so pays no latency of its own
-  int tag = 0;            ///< of a Send or Receive
+  int copies = 0;  ///< if the dispatcher sends each token only once to a device or a node, how many experts it is for
+  int tag = 0;     ///< of a Send or Receive
 };
 
 /// How a backward step's buffers stand to the forward step that it differentiates. What it does not need is none.
@@ -81,6 +82,8 @@ enum class StepKind : uint8_t { Compute, Collective, Send, Receive, Update };
 enum class Timing : uint8_t {
   Blocking,  ///< computation waits for it at once
   Beside,    ///< only the steps that read its result wait
+  Chunked,   ///< it is cut up, and runs under the product that reads its result or makes its operand
+  Crossed,   ///< it runs under the computation of another micro-batch
   Queued,    ///< it is started a layer ahead or finished a layer late, beside other layers' computation
 };
 

@@ -65,6 +65,15 @@ void RoutineWriter::drop_result_of_last_step() {
   notes_[routine_.steps.back().outputs.front()].dropped_by = step_count() - 1;
 }
 
+void RoutineWriter::drop_results_from(int first_step) {
+  for (int index = first_step; index < step_count(); ++index) {
+    for (const BufferId output : routine_.steps[index].outputs) {
+      notes_[output].dropped_by = index;
+      notes_[output].recomputed = true;
+    }
+  }
+}
+
 void RoutineWriter::recompute(const std::vector<bool>& operations) {
   const int count = step_count();
   for (int index = 0; index < count && routine_.steps[index].phase == Phase::Forward; ++index) {
@@ -72,13 +81,15 @@ void RoutineWriter::recompute(const std::vector<bool>& operations) {
     const bool fetches_weight = forward.exchange && forward.exchange->bucketed;
     if (operations[forward.operation] && !fetches_weight) redo(index, Phase::Recompute);
   }
-  // What was dropped the first time is dropped again, unless it is a weight.
+  // What was gathered and dropped the first time is dropped again, unless it is a weight.
   for (Notes& notes : notes_) {
-    if (notes.dropped_by >= 0 && !routine_.steps[notes.dropped_by].exchange->bucketed) notes.redone = {};
+    if (notes.dropped_by >= 0 && !notes.recomputed && !routine_.steps[notes.dropped_by].exchange->bucketed)
+      notes.redone = {};
   }
 }
 
 BufferId RoutineWriter::kept(BufferId value, Phase phase) {
+  if (notes_[value].recomputed) phase = Phase::Recompute;
   if (const int maker = notes_[value].dropped_by; maker >= 0 && !notes_[value].redone) {
     redo(maker, phase);
     Timing& timing = routine_.steps.back().timing;

@@ -63,6 +63,8 @@ class RoutineWriter {
 
   /// The result of the last step is not kept. If the backward pass needs it, that step runs again.
   void drop_result_of_last_step();
+  /// The same for all steps from this one on, which then count as recomputation.
+  void drop_results_from(int first_step);
   /// Runs the forward steps of these operations again. The backward pass then reads the new results.
   void recompute(const std::vector<bool>& operations);
   /// The buffer in which a backward step of `phase` finds a forward value.
@@ -75,8 +77,9 @@ class RoutineWriter {
     Learning learning;
     BufferId gradient;
     bool gradient_arrived = false;
-    int dropped_by = -1;  ///< the step that makes it, if it is not kept
-    BufferId redone;      ///< the same value, computed again
+    int dropped_by = -1;      ///< the step that makes it, if it is not kept
+    bool recomputed = false;  ///< making it again is recomputation, and no mere second gather
+    BufferId redone;          ///< the same value, computed again
     int redone_by = -1;
   };
 

@@ -15,7 +15,7 @@ LaunchSizes launch_sizes(const PlanView& view) {
       .sequence_parallel = request.search.sequence_parallel && setup.shards > request.search.context_parallel,
       .micro_batch = graph.micro_batch_size,
       .global_batch = checked_multiply(graph.micro_batch_size, int64_t{setup.micro_batches} * setup.replicas),
-      .zero = setup.replicas > 1 && setup.training ? request.zero : 0,
+      .zero = setup.replicas * request.search.context_parallel > 1 && setup.training ? request.zero : 0,
       .recomputed = mapped(view.analysis.pieces, [](const PieceFigures& piece) { return piece.recomputed_layers; })};
   sizes.recomputes_all = std::ranges::all_of(
       view.analysis.pieces, [](const PieceFigures& piece) { return piece.recomputed_layers == length(piece.layers); });

@@ -15,7 +15,7 @@ struct LaunchSizes {
   bool sequence_parallel = false;
   int64_t micro_batch = 1;
   int64_t global_batch = 1;
-  int zero = 0;  ///< 0 without replicas
+  int zero = 0;  ///< 0 if no two ranks hold the same weights
   DType precision = DType::Float32;
   std::vector<int> recomputed;  ///< the number of layers on each piece
   bool recomputes_all = false;

@@ -26,6 +26,7 @@ class SettingsReviewer {
   SettingsReviewer(const TrainerDef& trainer, const Graph& graph, const Plan& plan)
       : trainer_(trainer),
         searches_(searches_on(graph, trainer.searches)),
+        graph_(graph),
         plan_(plan),
         setup_(plan.setup),
         next_(plan.request) {}
@@ -33,6 +34,7 @@ class SettingsReviewer {
   SettingsReview review() {
     review_schedule();
     review_shards();
+    review_features();
     if (setup_.training) {
       review_zero();
       review_recomputation();
@@ -107,6 +109,13 @@ class SettingsReviewer {
                          name_of(setup_.search)),
              fmt::format("the strategies of --search {}", name_of(*search.kind)));
     }
+    const bool has_experts = graph_.transformer && graph_.transformer->experts.count > 0;
+    if (has_experts && trainer_.experts_need_sequence_parallel && setup_.shards > search.context_parallel &&
+        !search.sequence_parallel) {
+      object(Code::TrainerSharding, "needs sequence parallelism for a model with experts under tensor parallelism",
+             "sequence parallelism");
+      search.sequence_parallel = true;
+    }
     if (!search.pins.empty() && !trainer_.pins) {
       object(Code::TrainerSharding,
              fmt::format("takes no strategies for single operators, but the plan has {}",
@@ -116,8 +125,24 @@ class SettingsReviewer {
     }
   }
 
+  void review_features() {
+    for (const FeatureDef& def : feature_defs()) {
+      if (!def.is_used(plan_)) continue;
+      std::string reason = fmt::format("cannot be given {}", def.title);
+      if (contains(trainer_.features, def.feature)) {
+        const auto rule = trainer_.unmet_feature_rule != nullptr
+                              ? trainer_.unmet_feature_rule(def.feature, graph_, plan_)
+                              : std::nullopt;
+        if (!rule) continue;
+        reason = fmt::format("needs {} for {}", *rule, def.title);
+      }
+      object(Code::TrainerSetting, reason, std::string(def.instead));
+      def.remove(next_);
+    }
+  }
+
   void review_zero() {
-    if (setup_.replicas == 1 || contains(trainer_.zero_levels, next_.zero)) return;
+    if (setup_.replicas * next_.search.context_parallel == 1 || contains(trainer_.zero_levels, next_.zero)) return;
     const auto above = std::ranges::lower_bound(trainer_.zero_levels, next_.zero);
     const int level = above == trainer_.zero_levels.end() ? trainer_.zero_levels.back() : *above;
     object(Code::TrainerZero, fmt::format("cannot run a pipeline with ZeRO {}", next_.zero),
@@ -139,20 +164,22 @@ class SettingsReviewer {
       next_.recompute = Recompute::Full;
       next_.recompute_layers.clear();
     } else if (partly && !trainer_.recompute_per_piece &&
-               (std::ranges::min(counts) < most || next_.recompute == Recompute::Selective)) {
+               (std::ranges::min(counts) < most || next_.recomputes_modules())) {
       object(Code::TrainerRecompute,
-             next_.recompute == Recompute::Selective
+             next_.recomputes_modules()
                  ? "cannot mix selective and full recomputation"
                  : fmt::format("takes one number of recomputed layers for all stages, but the plan has from {} to {}",
                                std::ranges::min(counts), most),
              fmt::format("{} recomputed everywhere", counted(most, "layer")));
       next_.recompute = Recompute::None;
+      next_.recompute_modules.clear();
       next_.recompute_layers = {most};
     }
   }
 
   const TrainerDef& trainer_;
   std::vector<SearchKind> searches_;
+  const Graph& graph_;
   const Plan& plan_;
   const Setup& setup_;
   Request next_;

@@ -24,7 +24,8 @@ TrainerDef no_trainer() {
           .zero_levels = {0, 1, 2, 3},
           .recompute = {Recompute::None, Recompute::Selective, Recompute::Full, Recompute::Auto},
           .recompute_count = true,
-          .recompute_per_piece = true};
+          .recompute_per_piece = true,
+          .features = mapped(feature_defs(), [](const FeatureDef& def) { return def.feature; })};
 }
 
 }  // namespace
@@ -47,6 +48,14 @@ const TrainerDef& trainer_of(const Request& request) {
   const auto found = std::ranges::find(table, request.trainer, &TrainerDef::name);
   if (found == table.end()) fail("'{}' is not a trainer", printable(request.trainer));
   return *found;
+}
+
+Habits habits_of(const Request& request, const Setup& setup) {
+  Habits habits{.overlap = request.overlap.value_or(Overlap{}),
+                .gradients = request.gradients.value_or(Width::Fp32),
+                .zero = request.zero};
+  if (const auto adjust = trainer_of(request).adjust_habits) adjust(request, setup, habits);
+  return habits;
 }
 
 }  // namespace stagecut

@@ -15,4 +15,7 @@ Strings trainer_names();
 /// Throws an Error if the request names a trainer that is not in the table.
 const TrainerDef& trainer_of(const Request& request);
 
+/// How the request's trainer runs it. `setup` must have its stages, chunks, replicas and shards.
+Habits habits_of(const Request& request, const Setup& setup);
+
 }  // namespace stagecut

@@ -9,6 +9,7 @@
 #include "core/plan/launch.h"
 #include "core/trainers/backbone.h"
 #include "core/trainers/cut_forms.h"
+#include "core/trainers/features.h"
 #include "core/trainers/settings_text.h"
 #include "core/trainers/stated_split.h"
 
@@ -71,11 +72,22 @@ struct TrainerDef {
   bool sequence_parallel = false;
   bool context_parallel = false;
   bool expert_parallel = false;
+  bool experts_need_sequence_parallel = false;  ///< if there is tensor parallelism
 
   std::vector<int> zero_levels;
   std::vector<Recompute> recompute;
   bool recompute_count = false;      ///< it can recompute some of a piece's layers
   bool recompute_per_piece = false;  ///< and that number may differ from piece to piece
+
+  std::vector<Feature> features;
+  /// What it asks of a plan that uses one of its features, if this one falls short: "sequence parallelism".
+  std::optional<std::string> (*unmet_feature_rule)(Feature, const Graph&, const Plan&) = nullptr;
+
+  // How it runs them.
+
+  /// Fills in its defaults where the request leaves them open, and what it does whatever the request says.
+  void (*adjust_habits)(const Request&, const Setup&, Habits&) = nullptr;
+  bool has_measured_runs = false;  ///< in resources/accuracy
 
   // The cuts that it can take.
 

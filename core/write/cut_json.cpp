@@ -1,5 +1,6 @@
 #include <map>
 
+#include "core/accuracy/trust.h"
 #include "core/analysis/shares.h"
 #include "core/base/json.h"
 #include "core/base/lists.h"
@@ -29,31 +30,36 @@ Json summary(const Solution& solution) {
   const StepParts& parts = shares.passes;
   Json exposed;
   for (const Parallelism kind : kParallelisms) exposed[name_of(kind)] = shares.exposure.waited[kind];
-  return {{"stages", setup.stages},
-          {"chunks", setup.chunks},
-          {"devices", setup.devices()},
-          {"replicas", setup.replicas},
-          {"shards", setup.shards},
-          {"micro_batches", setup.micro_batches},
-          {"step_s", analysis.step_s},
-          {"bottleneck_s", analysis.bottleneck_s},
-          {"lower_bound_s", analysis.lower_bound_s},
-          {"bubble_fraction", analysis.bubble_fraction},
-          {"idle_over_busy", analysis.timeline.idle_over_busy()},
-          {"step_parts",
-           {{"work_s", parts.work},
-            {"schedule_s", parts.schedule},
-            {"imbalance_s", parts.imbalance},
-            {"transfers_s", parts.transfers},
-            {"recomputation_s", parts.recomputation},
-            {"update_s", analysis.step_s - analysis.timeline.passes_end}}},
-          {"computation_s", shares.computation_s},
-          {"exposed_s", exposed},
-          {"fits", analysis.fits},
-          {"peak_bytes", whole(analysis.peak_bytes)},
-          {"usable_bytes", whole(analysis.usable_bytes)},
-          {"search_cost", solution.costs->search_cost},
-          {"figures", figures_origin_text(solution)}};
+  Json json = {{"stages", setup.stages},
+               {"chunks", setup.chunks},
+               {"devices", setup.devices()},
+               {"replicas", setup.replicas},
+               {"shards", setup.shards},
+               {"micro_batches", setup.micro_batches},
+               {"step_s", analysis.step_s},
+               {"bottleneck_s", analysis.bottleneck_s},
+               {"lower_bound_s", analysis.lower_bound_s},
+               {"bubble_fraction", analysis.bubble_fraction},
+               {"idle_over_busy", analysis.timeline.idle_over_busy()},
+               {"step_parts",
+                {{"work_s", parts.work},
+                 {"schedule_s", parts.schedule},
+                 {"imbalance_s", parts.imbalance},
+                 {"transfers_s", parts.transfers},
+                 {"recomputation_s", parts.recomputation},
+                 {"update_s", analysis.step_s - analysis.timeline.passes_end}}},
+               {"computation_s", shares.computation_s},
+               {"exposed_s", exposed},
+               {"fits", analysis.fits},
+               {"tight", analysis.tight},
+               {"peak_bytes", whole(analysis.peak_bytes)},
+               {"usable_bytes", whole(analysis.usable_bytes)},
+               {"search_cost", solution.costs->search_cost},
+               {"figures", figures_origin_text(solution)}};
+  json.update(throughput(analysis.throughput));
+  const Trust trust = trust_in(solution);
+  json["trust"] = {{"time", errors(trust.time)}, {"memory", errors(trust.memory)}, {"text", trust.text}};
+  return json;
 }
 
 Json stage(const Solution& solution, StageId id) {
@@ -152,8 +158,8 @@ std::string cut_json(const Solution& solution, const std::vector<Fix>& fixes) {
   Json json = result("cut");
   json["cut"] = cut_origin_text(solution);
   json["summary"] = summary(solution);
-  for (const char* unknown :
-       {"step_s", "step_parts", "computation_s", "exposed_s", "bubble_fraction", "idle_over_busy"}) {
+  for (const char* unknown : {"step_s", "step_parts", "computation_s", "exposed_s", "bubble_fraction", "idle_over_busy",
+                              "samples_per_s", "tokens_per_s", "tflops_per_device", "mfu"}) {
     if (!analysis.timeline.wait_cycle.empty()) json["summary"][unknown] = nullptr;  // the step never ends
   }
   json["stages"] = mapped(analysis.stages.ids(), [&](StageId id) { return stage(solution, id); });

@@ -7,6 +7,7 @@
 #include "core/options/options.h"
 #include "core/schedule/schedule_csv.h"
 #include "core/solve/explain.h"
+#include "core/solve/settle.h"
 #include "core/trainers/literals.h"
 #include "core/trainers/rules.h"
 #include "core/trainers/table.h"
@@ -36,6 +37,16 @@ std::vector<ExportFormat> make_export_formats() {
   return formats;
 }
 
+/// The same cut with the trainer's own figures, if that shards less than the plan counts on.
+Solution as_run_by(const TrainerDef& trainer, const Solution& solution, const Progress& progress) {
+  Request request = solution.plan.request;
+  request.trainer = trainer.name;
+  request.search.kind = solution.plan.setup.search;
+  if (habits_of(request, solution.plan.setup).zero == solution.plan.setup.habits.zero) return solution;
+  Frame frame = make_frame(*solution.model, request, solution.frame.get());
+  return settle(solution.model, request, std::move(frame), {solution.plan.cut, solution.plan.strategies}, progress);
+}
+
 /// No name from the model is in the first two lines, where Python looks for an encoding.
 std::string export_header(const TrainerDef& trainer, const Solution& solution, const Export& exported) {
   const Setup& setup = solution.plan.setup;
@@ -46,15 +57,18 @@ std::string export_header(const TrainerDef& trainer, const Solution& solution, c
       setup.chunks > 1 ? fmt::format(" of {} chunks", setup.chunks) : "", counted(setup.replicas, "replica"),
       counted(setup.shards, "shard"), counted(setup.micro_batches, "micro-batch"),
       setup.schedule_kind ? name_of(*setup.schedule_kind) : "your own schedule"));
+  std::string_view remark = analysis.tight ? ", which is tight" : "";
+  if (!analysis.fits) remark = ", so it DOES NOT FIT";
   text += comment_lines(fmt::format("Step {} ({}); peak memory {} of {}{}.", format_seconds(analysis.step_s),
                                     figures_origin_text(solution), format_bytes(analysis.peak_bytes),
-                                    format_bytes(analysis.usable_bytes), analysis.fits ? "" : ", so it DOES NOT FIT"));
+                                    format_bytes(analysis.usable_bytes), remark));
   if (!exported.obstacles.empty()) {
     text += "#\n# THIS IS NOT THE PLAN THAT YOU ASKED FOR.\n";
     for (const Problem& obstacle : exported.obstacles) text += comment_lines(obstacle.message);
     text += comment_lines(exported.difference);
   }
-  for (const Problem& warning : exported.warnings) text += "#\n" + comment_lines("Warning: " + warning.message);
+  for (const Problem& warning : exported.warnings)
+    text += "#\n" + comment_lines(capitalised(std::string(name_of(warning.severity))) + ": " + warning.message);
   return text + '\n';
 }
 
@@ -84,8 +98,12 @@ Export export_plan(const Solution& solution, const ExportFormat& format, const P
     exported.nearest = std::move(nearest->solution);
     exported.difference = std::move(nearest->difference);
   }
-  const Solution& written = exported.nearest ? *exported.nearest : solution;
+  const Solution written = as_run_by(trainer, exported.nearest ? *exported.nearest : solution, progress);
   exported.warnings = known_breakage(trainer, view_of(written));
+  if (solution.analysis->fits && !exported.nearest) {
+    const auto runs_out = [](const Problem& problem) { return problem.code == Code::OutOfMemory; };
+    std::ranges::copy_if(written.analysis->problems, std::back_inserter(exported.warnings), runs_out);
+  }
   exported.text = export_header(trainer, written, exported) + format.write(written);
   return exported;
 }

@@ -89,4 +89,16 @@ Json node(const Solution& solution, NodeId id, const Json& strategy) {
   return json;
 }
 
+Json throughput(const Throughput& figures) {
+  return {{"samples_per_s", figures.samples_per_s},
+          {"tokens_per_s", figures.tokens_per_s ? Json(*figures.tokens_per_s) : Json()},
+          {"tflops_per_device", figures.flops_per_device / 1e12},
+          {"mfu", figures.mfu}};
+}
+
+Json errors(const Errors& sizes) {
+  const auto rounded = [](double fraction) { return std::round(1000 * fraction) / 1000; };
+  return {{"runs", sizes.runs}, {"mean", rounded(sizes.mean)}, {"worst", rounded(sizes.worst)}};
+}
+
 }  // namespace stagecut::results_json

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "core/accuracy/runs.h"
 #include "core/solve/explain.h"
 #include "core/solve/fixes.h"
 
@@ -23,5 +24,10 @@ Json strategy_fields(const StrategyView& view);
 
 /// `strategy` holds the node's strategy_fields, which equal nodes share.
 Json node(const Solution& solution, NodeId id, const Json& strategy);
+
+Json throughput(const Throughput& figures);
+
+/// To a tenth of a percent.
+Json errors(const Errors& sizes);
 
 }  // namespace stagecut::results_json

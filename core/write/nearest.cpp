@@ -49,11 +49,11 @@ std::optional<Solution> attempt(const TrainerDef& trainer, const Solution& solut
 std::string difference_text(const Solution& before, const Solution& after, const Strings& changes) {
   const Analysis& now = *after.analysis;
   const double usable = now.usable_bytes;
-  const std::string memory = now.fits
-                                 ? fmt::format("It fits in memory, with a peak of {} of {}",
-                                               format_bytes(now.peak_bytes), format_bytes(usable))
-                                 : fmt::format("It does not fit in memory: stage {} needs {} of {}", now.fullest_stage,
-                                               format_bytes(now.peak_bytes), format_bytes(usable));
+  const std::string memory =
+      now.fits ? fmt::format("It fits in memory{}, with a peak of {} of {}", now.tight ? " tightly" : "",
+                             format_bytes(now.peak_bytes), format_bytes(usable))
+               : fmt::format("It does not fit in memory: stage {} needs {} of {}", now.fullest_stage,
+                             format_bytes(now.peak_bytes), format_bytes(usable));
   const auto fault = std::ranges::find_if(now.problems, [](const Problem& problem) {
     return problem.severity == Severity::Error && problem.code != Code::OutOfMemory;
   });

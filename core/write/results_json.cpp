@@ -21,6 +21,7 @@ std::string info_json(const Model& model, const Graph& graph, bool with_tensors)
                {"source_format", model.format},
                {"nodes", graph.nodes.size()},
                {"parameters", whole(parameter_count(graph))},
+               {"trainable_parameters", whole(trainable_parameter_count(graph))},
                {"matmul_flops", whole(matmul_flops(graph))},
                {"dims", graph.dims},
                {"layers", layer_paths(graph, indices(length(graph.layers)))},
@@ -82,11 +83,11 @@ std::string sweep_json(const Sweep& sweep) {
   Json json = result("sweep");
   json.update({{"evaluated", sweep.evaluated}, {"pruned", sweep.pruned}});
   json["plans"] = mapped(sweep.plans, [](const SweptPlan& plan) {
-    return Json{{"step_s", plan.step_s},
-                {"peak_bytes", whole(plan.peak_bytes)},
-                {"fits", plan.fits},
-                {"title", plan.title},
-                {"options", to_arguments(plan.request)}};
+    Json entry = {{"step_s", plan.step_s}, {"peak_bytes", whole(plan.peak_bytes)},
+                  {"fits", plan.fits},     {"tight", plan.tight},
+                  {"title", plan.title},   {"options", to_arguments(plan.request)}};
+    entry.update(throughput(plan.throughput));
+    return entry;
   });
   return to_text(json);
 }

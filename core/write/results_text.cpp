@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "core/accuracy/trust.h"
 #include "core/analysis/shares.h"
 #include "core/base/lists.h"
 #include "core/base/table_text.h"
@@ -11,6 +12,7 @@
 #include "core/graph/queries.h"
 #include "core/ops/registry.h"
 #include "core/options/options.h"
+#include "core/picture/summary.h"
 #include "core/program/collectives.h"
 #include "core/solve/explain.h"
 
@@ -107,7 +109,7 @@ std::string collective_table(const Solution& solution) {
   constexpr int kShown = 6;
   const auto all = across_stages(collectives_of(solution.plan.setup, *solution.costs, *solution.analysis));
   std::vector<Strings> rows = {
-      {"collective", "axis", "phase", "where", "stages", "size", "times", "in all", "waited for"}};
+      {"collective", "axis", "phase", "where", "stages", "size", "most times", "in all", "waited for"}};
   for (const auto& [each, stages] : all | std::views::take(kShown)) {
     rows.push_back({each.op, std::string(name_of(each.parallelism)), std::string(pass_name(each.phase)), each.place,
                     as_ranges(indices_of(stages)), format_bytes(each.bytes), std::to_string(each.count),
@@ -137,13 +139,13 @@ std::string verdict(const Solution& solution) {
   }
   std::vector<Strings> rows = {
       {"Step", fmt::format("{} = {}", format_seconds(analysis.step_s), join(causes, " + "))},
+      {"Throughput", throughput_text(analysis.throughput)},
       {"Bubble", fmt::format("{} idle/total, {} idle/busy", format_percent(analysis.bubble_fraction),
                              format_percent(analysis.timeline.idle_over_busy()))},
       {"Bottleneck", fmt::format("{}; lower bound {}", format_seconds(analysis.bottleneck_s),
                                  format_seconds(analysis.lower_bound_s))},
-      {"Memory",
-       fmt::format("{}: stage {} peaks at {} of {} usable", analysis.fits ? "fits" : "does not fit",
-                   analysis.fullest_stage, format_bytes(analysis.peak_bytes), format_bytes(analysis.usable_bytes))},
+      {"Memory", fmt::format("{}: stage {} peaks at {} of {} usable", analysis.verdict(), analysis.fullest_stage,
+                             format_bytes(analysis.peak_bytes), format_bytes(analysis.usable_bytes))},
       {"Limit", what_limits(solution)}};
   if (const double even_s = even_split_step_s(solution); even_s > 0 && analysis.step_s > 0) {
     const double gain = (even_s / analysis.step_s) - 1;
@@ -152,6 +154,7 @@ std::string verdict(const Solution& solution) {
                                       : fmt::format("{}, so this cut is {} {}", format_seconds(even_s),
                                                     format_percent(std::abs(gain)), gain > 0 ? "faster" : "slower")});
   }
+  rows.push_back({"Trust", trust_in(solution).text});
   return format_table(rows, "ll");
 }
 
@@ -203,6 +206,8 @@ std::string info_text(const Model& model, const Graph& graph, bool with_tensors)
       {"Layers", graph.layers.empty()
                      ? "none found"
                      : fmt::format("{}: {}", graph.layers.size(), layers_text(graph, indices(length(graph.layers))))}};
+  if (const double count = trainable_parameter_count(graph); count != parameter_count(graph))
+    rows.insert(rows.begin() + 3, {"Trainable", fmt::format("{} ({:.0f})", format_count(count), count)});
   if (!graph.dims.empty())
     rows.push_back(
         {"Dimensions",
@@ -265,10 +270,11 @@ std::string explain_text(const Solution& solution, NodeId node) {
 }
 
 std::string sweep_text(const Sweep& sweep) {
-  std::vector<Strings> rows = {{"", "step", "peak", "fits", "plan"}};
+  std::vector<Strings> rows = {{"", "step", "pace", "TFLOP/s", "MFU", "peak", "fits", "plan"}};
   for (const SweptPlan& plan : sweep.plans) {
-    rows.push_back({std::to_string(rows.size()), format_seconds(plan.step_s), format_bytes(plan.peak_bytes),
-                    plan.fits ? "yes" : "no", plan.title});
+    rows.push_back({std::to_string(rows.size()), format_seconds(plan.step_s), pace_text(plan.throughput),
+                    fmt::format("{:.0f}", plan.throughput.flops_per_device / 1e12), format_percent(plan.throughput.mfu),
+                    format_bytes(plan.peak_bytes), std::string(plan.fits_text()), plan.title});
   }
   const std::string best =
       sweep.plans.empty()
@@ -276,7 +282,7 @@ std::string sweep_text(const Sweep& sweep) {
           : fmt::format("\nThe first is: {}\n", results_text::shell_line(to_arguments(sweep.plans[0].request)));
   return fmt::format("{} evaluated, and {} more ruled out by estimates.\n\n", counted(sweep.evaluated, "plan"),
                      sweep.pruned) +
-         results_text::table(rows, "rrrll") + best;
+         results_text::table(rows, "rrrrrrll") + best;
 }
 
 }  // namespace stagecut

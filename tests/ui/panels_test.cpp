@@ -1,15 +1,19 @@
 #include <QAccessible>
 #include <QApplication>
+#include <QCheckBox>
 #include <QDialog>
 #include <QLineEdit>
 #include <QPlainTextEdit>
 #include <QTreeView>
 
 #include "core/base/lists.h"
+#include "core/graph/queries.h"
 #include "core/options/options.h"
+#include "core/picture/draw_graph.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"
+#include "ui/window/file_commands.h"
 
 namespace stagecut::ui {
 namespace {
@@ -121,6 +125,52 @@ TEST_F(Window, NewModelOpensTheSizesThatWereTyped) {
   settle();
   EXPECT_EQ(document.graph().layers.size(), 6);
   EXPECT_EQ(document.graph().dims.at("sequence"), 256);
+}
+
+TEST_F(Window, EditedHardwareIsUsedAndRemembered) {
+  open_llama({{"layers", "4,4,4"}});
+  trigger("Hardware");
+  child<QComboBox>("Start from").setCurrentText("h100");
+  child<QLineEdit>("memory_gib").setText("many");
+  window.findChild<QDialog*>()->accept();
+  EXPECT_TRUE(window.findChild<QDialog*>()->isVisible());
+  child<QLineEdit>("memory_gib").setText("94");
+  window.findChild<QDialog*>()->accept();
+  settle();
+  Hardware expected = hardware_preset("h100");
+  expected.name += " (edited)";
+  expected.memory_bytes = 94 * 0x1p30;
+  EXPECT_EQ(solution().plan.setup.cluster.first(), expected);
+
+  document.undo_stack().setClean();
+  window.files().open({scratch.write("other/config.json", test::llama_config(4))});
+  settle();
+  EXPECT_EQ(document.graph().layers.size(), 4);
+  EXPECT_EQ(solution().plan.setup.cluster.first(), expected);
+}
+
+TEST_F(Window, AModuleCanBeFrozenAndTrainedAgain) {
+  open_llama({{"layers", "4,4,4"}});
+  const double all = trainable_parameter_count(document.graph());
+  find_and_select("embed_tokens");
+  trigger("Freeze or train again");
+  EXPECT_EQ(trainable_parameter_count(document.graph()), all - (4096 * 1024));
+  EXPECT_THAT(test::words_of(draw_graph(canvas().shot())), HasSubstr("frozen"));
+  find_and_select("embed_tokens");
+  trigger("Freeze or train again");
+  EXPECT_EQ(trainable_parameter_count(document.graph()), all);
+}
+
+TEST_F(Window, TheRankProgramShowsOnePhaseOrOnlyTraffic) {
+  open_llama({{"layers", "6,6"}, {"replicas", "2"}, {"zero", "1"}});
+  window.show_panel("Rank program");
+  child<QComboBox>("Phase").setCurrentText("Update");
+  window.findChild<QWidget*>("Rank program panel")->findChild<QCheckBox*>()->setChecked(true);
+  settle();
+  Strings cells;
+  for (const Strings& row : rows_of("Rank program")) append(cells, row);
+  EXPECT_THAT(cells, testing::Contains(HasSubstr("ReduceScatter")));
+  EXPECT_THAT(cells, testing::Not(testing::Contains(HasSubstr("MatMul"))));
 }
 
 TEST_F(Window, ExportOffersTheNearestPlanThatATrainerCanRun) {

@@ -4,6 +4,7 @@
 #include <QApplication>
 #include <QFileDialog>
 #include <QLineEdit>
+#include <QSettings>
 #include <QTextDocumentFragment>
 #include <QThread>
 #include <QTimer>
@@ -21,6 +22,7 @@
 namespace stagecut::ui {
 
 Window::Window() {
+  QSettings().remove("hardware");
   window.resize(1500, 1000);
   window.show();
   window.activateWindow();

@@ -21,6 +21,9 @@ QDialog* open_new_model_dialog(const Path& folder, QWidget* parent, const std::f
 /// Takes a split in any trainer's syntax.
 QDialog* open_split_dialog(Document& document, QWidget* parent);
 
+/// Edits the figures of the plan's device, and keeps the result as a hardware file below `folder`.
+QDialog* open_hardware_dialog(Document& document, const Path& folder, QWidget* parent);
+
 /// Asks for the model's symbolic dimensions.
 QDialog* open_dims_dialog(Document& document, QWidget* parent);
 

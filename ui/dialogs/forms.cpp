@@ -1,4 +1,3 @@
-#include <QCryptographicHash>
 #include <QDir>
 #include <QFontDatabase>
 #include <QPlainTextEdit>
@@ -10,18 +9,16 @@
 #include "ui/dialogs/dialogs.h"
 #include "ui/dialogs/form_dialog.h"
 #include "ui/document/edits.h"
+#include "ui/document/known_files.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"
 
 namespace stagecut::ui {
 namespace {
 
-/// The folder's name follows from the content, so that a saved plan's model never changes under it.
 Path write_config(const Path& folder, const ModelSizes& sizes) {
   const std::string text = config_text(sizes);
-  const QByteArray digest =
-      QCryptographicHash::hash(QByteArray::fromStdString(text), QCryptographicHash::Sha256).toHex().left(12);
-  const Path home = folder / digest.toStdString() / replace_all(sizes.name, "/", "-");
+  const Path home = folder_for_content(folder, text) / replace_all(sizes.name, "/", "-");
   QDir().mkpath(qt(home.string()));
   write_file(home / "config.json", text);
   return home / "config.json";

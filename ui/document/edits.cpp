@@ -6,7 +6,9 @@
 #include "core/options/options.h"
 #include "core/read/read.h"
 #include "core/solve/explain.h"
+#include "core/solve/frame.h"
 #include "core/trainers/stated_split.h"
+#include "ui/document/known_files.h"
 
 namespace stagecut::ui {
 namespace {
@@ -61,23 +63,50 @@ void keep_selection_together(Document& document) {
                   [&](Request& request) { set_option(request, "together", selection_name(document)); });
 }
 
-void hold_selection(Document& document) {
+namespace {
+
+/// A name for each whole module of the selection, such as each layer of a run, with one of its nodes.
+std::map<std::string, NodeId> selected_modules(const Document& document) {
   const Graph& graph = document.graph();
   const std::vector<NodeId>& nodes = document.selection().nodes;
-  std::map<std::string, PieceId> labels;
+  std::map<std::string, NodeId> modules;
   const std::string whole = selection_name(document);
   const Outline& outline = *document.outline();
   const auto selected = [&](NodeId node) { return std::ranges::binary_search(nodes, node); };
   for (const NodeId node : nodes) {
-    // One label for each whole module, such as each layer of a run.
     std::string name = whole.empty() ? graph[node].name : whole;
     for (GroupId group = outline[outline.leaves[node]].parent; whole.empty() && group != kRootGroup;
          group = outline[group].parent) {
       if (!std::ranges::all_of(outline.nodes_of(group), selected)) break;
       if (outline[group].scope) name = graph[outline[group].scope].path;
     }
-    labels[name] = document.solution().analysis->placement.home(node);
+    modules[name] = node;
   }
+  return modules;
+}
+
+}  // namespace
+
+void toggle_frozen(Document& document) {
+  const Graph& graph = document.graph();
+  const std::vector<NodeId>& nodes = document.selection().nodes;
+  Strings scopes = document.solution().plan.request.graph.frozen;
+  const auto covers_selection = [&](const std::string& scope) {
+    return std::ranges::any_of(match_nodes(graph, scope),
+                               [&](NodeId id) { return std::ranges::binary_search(nodes, id); });
+  };
+  const bool thaws = is_frozen(graph, nodes) && std::erase_if(scopes, covers_selection) > 0;
+  if (!thaws) {
+    for (const auto& [name, node] : selected_modules(document)) intern(scopes, name);
+  }
+  document.revise(thaws ? Document::tr("Train again") : Document::tr("Freeze"),
+                  [&](Request& request) { request.graph.frozen = scopes; });
+}
+
+void hold_selection(Document& document) {
+  std::map<std::string, PieceId> labels;
+  for (const auto& [name, node] : selected_modules(document))
+    labels[name] = document.solution().analysis->placement.home(node);
   document.revise(Document::tr("Hold on its stage"), [&](Request& request) {
     // Alone, a label would state the whole cut. Beside an automatic cut it is a lock.
     if (!request.cut.kind && request.cut.layers.empty()) set_option(request, "cut", "best");
@@ -112,6 +141,11 @@ void set_plan_option(Document& document, const std::string& name, const Strings&
       request.stages = setup.stages;
       forget_pieces(request);
     }
+    // Without a list, the number of stages would fall back to the usual one.
+    if (listed_stages(document.solution().plan.request) && !listed_stages(request) && !request.stages)
+      request.stages = setup.stages;
+    const bool is_list = request.hardware.text.empty() && contains(request.hardware.name, ',');
+    if (name == "hardware" && !is_list) remember_hardware(request.hardware.name);
   });
 }
 

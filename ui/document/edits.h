@@ -17,6 +17,9 @@ void free_all_boundaries(Document& document);
 void keep_selection_together(Document& document);
 void hold_selection(Document& document);
 
+/// Freezes the selected modules, or trains them again if the request freezes them.
+void toggle_frozen(Document& document);
+
 /// The name by which an option can refer to the selection. Empty unless it is one node or one whole scope.
 std::string selection_name(const Document& document);
 

@@ -1,8 +1,13 @@
 #include "ui/document/known_files.h"
 
 #include <QCoreApplication>
+#include <QCryptographicHash>
 #include <QDir>
 #include <QSettings>
+#include <QStandardPaths>
+
+#include "core/base/error.h"
+#include "core/options/options.h"
 
 namespace stagecut::ui {
 
@@ -42,6 +47,30 @@ bool is_sample(const Path& path) {
   return QFileInfo(QString::fromStdString(path.string()))
       .canonicalFilePath()
       .startsWith(QString::fromStdString(samples_folder().string()) + "/");
+}
+
+std::string last_hardware() {
+  std::string name = QSettings().value("hardware").toString().toStdString();
+  try {
+    Request request;
+    set_option(request, "hardware", name);
+    return name;
+  } catch (const Error&) {
+    return "";
+  }
+}
+
+void remember_hardware(const std::string& name) {
+  QSettings().setValue("hardware", QString::fromStdString(name));
+}
+
+QString data_folder(const QString& name) {
+  return QStandardPaths::writableLocation(QStandardPaths::AppDataLocation) + "/" + name;
+}
+
+Path folder_for_content(const Path& parent, const std::string& content) {
+  const QByteArray digest = QCryptographicHash::hash(QByteArray::fromStdString(content), QCryptographicHash::Sha256);
+  return parent / digest.toHex().left(12).toStdString();
 }
 
 }  // namespace stagecut::ui

@@ -1,5 +1,6 @@
 #include "ui/inspector/describe.h"
 
+#include "core/accuracy/trust.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
@@ -36,6 +37,8 @@ void describe_plan(Sheet& sheet, const Document& document, double even_step_s) {
   } else {
     std::vector<Strings> rows{{"Step", format_seconds(analysis.step_s)},
                               {"Slowest stage", format_seconds(analysis.stages[analysis.slowest_stage].load_s)}};
+    rows.insert(rows.begin() + 1, {"Throughput", pace_text(analysis.throughput)});
+    if (analysis.throughput.mfu > 0) rows.insert(rows.begin() + 2, {"MFU", format_percent(analysis.throughput.mfu)});
     if (solution.plan.setup.chunks > 1) rows.push_back({"Slowest piece", format_seconds(analysis.bottleneck_s)});
     const bool by_layer = solution.plan.request.cut.granularity == Granularity::Layer &&
                           length(graph.layers) >= solution.plan.setup.pieces();
@@ -46,6 +49,8 @@ void describe_plan(Sheet& sheet, const Document& document, double even_step_s) {
     sheet.figures(rows);
   }
   sheet.line(sheet.soft(fmt::format("{}. Times are {}.", cut_origin_text(solution), figures_origin_text(solution))));
+  const bool is_dragging = document.reference() == &document.solution();
+  if (!is_dragging) sheet.line(sheet.soft(trust_in(solution).text));
   sheet.heading("Where the step goes");
 }
 

@@ -26,6 +26,8 @@ std::string usual_value(const Option& option, const Solution& solution) {
       .schedule = setup.schedule_kind,
       .memory_bytes = mapped(setup.cluster.stages, [](const StageDevice& each) { return each.memory_bytes; })};
   if (setup.cluster.is_uniform()) filled.memory_bytes.resize(1);
+  filled.gradients = setup.habits.gradients;
+  filled.overlap = setup.habits.overlap;
   filled.graph.dims = solution.graph->dims;
   filled.search.kind = setup.search;
   if (const Strings values = option.get(filled); !values.empty()) return join(values, "; ");

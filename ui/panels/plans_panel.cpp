@@ -23,11 +23,15 @@ Strings plan_row(const SweptPlan& plan) {
   if (plan.request.zero > 0) extras.push_back(fmt::format("ZeRO {}", plan.request.zero));
   if (plan.request.recompute != Recompute::None)
     extras.push_back(fmt::format("recompute {}", name_of(plan.request.recompute)));
+  if (!plan.request.recompute_modules.empty())
+    extras.push_back("recompute " + join(plan.request.recompute_modules, ","));
   if (plan.request.search.expert_parallel > 1)
     extras.push_back(fmt::format("experts over {}", plan.request.search.expert_parallel));
   return {format_seconds(plan.step_s),
+          pace_text(plan.throughput),
+          format_percent(plan.throughput.mfu),
           format_bytes(plan.peak_bytes),
-          plan.fits ? "yes" : "no",
+          std::string(plan.fits_text()),
           setup.chunks > 1 ? fmt::format("{} × {}", setup.stages, setup.chunks) : std::to_string(setup.stages),
           std::to_string(setup.shards),
           std::to_string(setup.replicas),
@@ -46,7 +50,7 @@ PlansPanel::PlansPanel(Document& document)
       keep_schedule_(new QCheckBox(tr("Same schedule"))),
       start_(make_button(tr("Rank plans"), [this] { start_or_cancel(); })),
       status_(named(make_plain_label(), "Sweep status")),
-      table_(new TableView(tr("Plans"), "rrlrrrrll", 8)) {
+      table_(new TableView(tr("Plans"), "rrrrlrrrrll", 10)) {
   plot_ = new DrawingView(tr("Plot of plans"), DrawingView::Height::Given, [this](Size size, const Palette& palette) {
     return draw_sweep(sweep_, this->document().solution(), size, palette, table_->current_row());
   });
@@ -75,7 +79,9 @@ PlansPanel::PlansPanel(Document& document)
 
 void PlansPanel::refresh() {
   const Solution& solution = document().solution();
-  if (std::exchange(model_, solution.model) != solution.model) {
+  const bool other_hardware =
+      !sweep_.plans.empty() && sweep_.plans.front().request.hardware != solution.plan.request.hardware;
+  if (std::exchange(model_, solution.model) != solution.model || other_hardware) {
     job_.cancel();
     show_sweep({});
   }
@@ -105,7 +111,8 @@ void PlansPanel::start_or_cancel() {
 
 void PlansPanel::show_sweep(Sweep result) {
   sweep_ = std::move(result);
-  std::vector<Strings> rows{{"Step", "Peak", "Fits", "Stages", "Shards", "Replicas", "Batch", "Schedule", "With"}};
+  std::vector<Strings> rows{
+      {"Step", "Pace", "MFU", "Peak", "Fits", "Stages", "Shards", "Replicas", "Batch", "Schedule", "With"}};
   for (const SweptPlan& plan : sweep_.plans) rows.push_back(plan_row(plan));
   table_->set_rows(std::move(rows));
   status_->setText(sweep_.evaluated > 0

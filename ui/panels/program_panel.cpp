@@ -2,6 +2,7 @@
 
 #include <QCheckBox>
 #include <QComboBox>
+#include <QHBoxLayout>
 #include <QLabel>
 #include <QSpinBox>
 
@@ -80,6 +81,7 @@ ProgramPanel::ProgramPanel(Document& document)
   phase_->addItems({tr("Whole step"), tr("Forward"), tr("Backward"), tr("Update")});
   caption_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   QWidget* controls = make_row({make_plain_label(tr("Rank")), rank_, phase_, only_traffic_, caption_}, 3);
+  static_cast<QHBoxLayout*>(controls->layout())->setStretchFactor(caption_, 1);
   fill_column(this, {controls, table_});
   connect(rank_, &QSpinBox::valueChanged, this, &ProgramPanel::invalidate);
   connect(phase_, &QComboBox::currentIndexChanged, this, &ProgramPanel::invalidate);

@@ -19,8 +19,8 @@ struct NodeRows {
 
 NodeRows collective_rows(const Solution& solution) {
   const auto collectives = across_stages(collectives_of(solution.plan.setup, *solution.costs, *solution.analysis));
-  NodeRows result{{{"In a step", "Waited for", "Collective", "Axis", "Phase", "Where", "Size", "Times", "Each", "Links",
-                    "Stages"}}};
+  NodeRows result{{{"In a step", "Waited for", "Collective", "Axis", "Phase", "Where", "Size", "Most times", "Each",
+                    "Links", "Stages"}}};
   for (const auto& [each, stages] : collectives | std::views::take(5000)) {
     result.nodes.push_back(each.node);
     result.rows.push_back(

@@ -5,7 +5,6 @@
 #include <QDir>
 #include <QFileInfo>
 #include <QMessageBox>
-#include <QStandardPaths>
 
 #include "core/rewrite/bind.h"
 #include "core/write/report.h"
@@ -18,10 +17,6 @@
 
 namespace stagecut::ui {
 namespace {
-
-QString data_folder(const QString& name) {
-  return QStandardPaths::writableLocation(QStandardPaths::AppDataLocation) + "/" + name;
-}
 
 /// The model's symbolic dimensions, if its shapes do not work out with them. None if the fault lies elsewhere.
 Dims suspect_dims(const Opening& opening) {
@@ -68,8 +63,9 @@ void FileCommands::open(const Opening& opening) {
   if (!settle_unsaved_changes()) return;
   dims_job_.cancel();
   opening_ = opening;
+  opening_.usual_hardware = last_hardware();
   recovering_.clear();
-  document_.open(opening, is_sample(opening.path));
+  document_.open(opening_, is_sample(opening.path));
 }
 
 void FileCommands::choose_and_open() {

@@ -146,11 +146,13 @@ void MainWindow::add_edit_menu() {
       pieces.addAction(qt(band_title(setup, piece)), this, [this, piece] { move_selection(document_, piece); });
   });
   actions_.emplace_back(destinations->menuAction(), Needs::Nodes);
-  graph_menu_->addActions({destinations->menuAction(),
-                           add_action(menu, tr("Keep module &together in automatic cuts"), {}, Needs::Name,
-                                      [this] { keep_selection_together(document_); }),
-                           add_action(menu, tr("&Hold on this stage in automatic cuts"), {}, Needs::Nodes,
-                                      [this] { hold_selection(document_); })});
+  graph_menu_->addActions(
+      {destinations->menuAction(),
+       add_action(menu, tr("Keep module &together in automatic cuts"), {}, Needs::Name,
+                  [this] { keep_selection_together(document_); }),
+       add_action(menu, tr("&Hold on this stage in automatic cuts"), {}, Needs::Nodes,
+                  [this] { hold_selection(document_); }),
+       add_action(menu, tr("Free&ze or train again"), {}, Needs::Nodes, [this] { toggle_frozen(document_); })});
   menu->addSeparator();
   add_action(menu, tr("Select next &boundary"), {Qt::Key_B}, Needs::Model, [this] { canvas().select_boundary(1); });
   add_action(menu, tr("Select &previous boundary"), {"Shift+B"}, Needs::Model,
@@ -254,6 +256,8 @@ void MainWindow::add_plan_menu() {
   menu->addSeparator();
   add_action(menu, tr("&Enter a split…"), {"Ctrl+L"}, Needs::Model, [this] { open_split_dialog(document_, this); });
   add_action(menu, tr("&Dimensions…"), {"Ctrl+D"}, Needs::Model, [this] { open_dims_dialog(document_, this); });
+  add_action(menu, tr("&Hardware…"), {}, Needs::Model,
+             [this] { open_hardware_dialog(document_, data_folder("hardware").toStdString(), this); });
   QAction* combine = add_action(menu, tr("&Combine parallel branches"), {}, Needs::Model, [this] {
     set_plan_option(document_, "combine",
                     document_.solution().plan.request.graph.combine ? Strings{} : Strings{"true"});

@@ -1,6 +1,7 @@
 #include "ui/window/plan_bar.h"
 
 #include <QAction>
+#include <QLineEdit>
 
 #include "core/base/limits.h"
 #include "core/options/options.h"
@@ -15,7 +16,14 @@ PlanBar::PlanBar(Document& document) : QToolBar(tr("Plan bar")), document_(docum
   setMovable(false);
   trainer_ = add_choice(tr("Trainer"), "trainer");
   hardware_ = add_choice(tr("Hardware"), "hardware");
-  hardware_->setPlaceholderText(tr("your own"));
+  hardware_->setEditable(true);
+  hardware_->setInsertPolicy(QComboBox::NoInsert);
+  hardware_->setToolTip(tr("A preset, or a comma list with one for each stage. Plan > Hardware edits the figures."));
+  share_undo_keys(hardware_->lineEdit());
+  connect(hardware_->lineEdit(), &QLineEdit::returnPressed, this, [this] {
+    const bool is_new_list = hardware_->lineEdit()->isModified() && hardware_->findText(hardware_->currentText()) < 0;
+    if (is_new_list) set_plan_option(document_, "hardware", {hardware_->currentText().toStdString()});
+  });
   stages_ =
       add_number(tr("Stages"), limits::kPieces, [&document](int count) { resize_cluster(document, count, {}, {}); });
   shards_ =
@@ -85,6 +93,9 @@ void PlanBar::refresh() {
   schedule_->setCurrentIndex(plan.setup.schedule_kind ? static_cast<int>(*plan.setup.schedule_kind) : -1);
   hardware_->setCurrentIndex(plan.request.hardware.text.empty() ? hardware_->findText(qt(plan.request.hardware.name))
                                                                 : -1);
+  hardware_->setEditText(
+      qt(plan.request.hardware.text.empty() ? plan.request.hardware.name : plan.setup.cluster.name()));
+  hardware_->lineEdit()->setCursorPosition(0);
   trainer_->setCurrentText(qt(plan.request.trainer));
 }
 

@@ -2,6 +2,7 @@
 
 #include <QProgressBar>
 
+#include "core/accuracy/trust.h"
 #include "core/base/units.h"
 #include "core/picture/summary.h"
 #include "core/solve/explain.h"
@@ -28,6 +29,9 @@ VerdictBar::VerdictBar(Document& document) : document_(document), progress_(name
 
   connect(&document, &Document::figures_changed, verdict_, &DrawingView::refresh);
   connect(&document, &Document::figures_changed, this, &QStatusBar::clearMessage);
+  connect(&document, &Document::changed, this, [this] {
+    setToolTip(document_.is_open() ? "<p>" + escaped(trust_in(document_.solution()).text) + "</p>" : QString());
+  });
   connect(&document, &Document::edit_changed_nothing, this,
           [this](const QString& title) { showMessage(tr("  %1 gave the plan that you have.").arg(title), 6000); });
   connect(&patience_, &QTimer::timeout, working_, &QWidget::show);
@@ -73,14 +77,15 @@ Drawing VerdictBar::draw(Size size, const Palette& palette) {
         faster ? palette.good : palette.danger, true, 6);
   }
   x += 18;
-  say(fmt::format("bubble {} of the step", format_percent(now.bubble_fraction)), palette.ink, false, 24);
-  say(fmt::format("slowest: stage {}", now.slowest_stage), palette.ink, false, 24);
+  if (!hangs) say(replace_all(throughput_text(now.throughput), " for each device", " each"), palette.ink, false, 24);
   const double limit = now.usable_bytes;
-  say(now.fits ? fmt::format("fits: {} of {}", format_bytes(now.peak_bytes), format_bytes(limit))
+  say(now.fits ? fmt::format("{}: {} of {}", now.verdict(), format_bytes(now.peak_bytes), format_bytes(limit))
                : fmt::format("stage {} needs {} too much", now.fullest_stage, format_bytes(now.peak_bytes - limit)),
-      now.fits ? palette.good : palette.danger, !now.fits, 24);
+      verdict_color(now, palette), !now.fits, 24);
   if (const auto errors = std::ranges::count(now.problems, Severity::Error, &Problem::severity))
     say(counted(errors, "error"), palette.danger, true, 24);
+  say(fmt::format("bubble {} of the step", format_percent(now.bubble_fraction)), palette.ink, false, 24);
+  say(fmt::format("slowest: stage {}", now.slowest_stage), palette.ink, false, 24);
   say(counted(solution.plan.setup.devices(), "device"), palette.muted, false, 24);
   say(cut_origin_text(solution), palette.muted, false, 0);
   verdict_->setAccessibleDescription(qt(join(spoken, "; ")));

@@ -83,6 +83,14 @@ Rule attention_rule(const Call& call) {
   return rule;
 }
 
+/// A causal mask leaves a triangle of the scores. A window takes from that a smaller triangle of the keys too far back.
+double unmasked_share(const Attrs& attrs, double keys) {
+  if (!attrs.flag("is_causal")) return 1;
+  const auto window = static_cast<double>(attrs.integer("window", 0));
+  const double too_far = window > 0 && window < keys ? 1 - (window / keys) : 0;
+  return (1 - (too_far * too_far)) / 2;
+}
+
 /// Taken from the shapes alone, because slices of packed operands no longer hold the heads that the attributes count.
 Work attention_work(const Call& call) {
   const Shape& q = call.shape(0);
@@ -92,7 +100,7 @@ Work attention_work(const Call& call) {
   const auto keys = static_cast<double>(call.results > 1 ? call.outputs[1].shape[2] : call.shape(1)[sequence]);
   return {.product = {rows, queries, keys, static_cast<double>(q.back() + call.result_shape().back())},
           .streamed = true,
-          .useful_share = call.attrs.flag("is_causal") ? 0.5 : 1,
+          .useful_share = unmasked_share(call.attrs, keys),
           .kept_bytes = 4 * rows * queries};
 }
 

@@ -98,11 +98,26 @@ void read_experts(const Field& config, const ConfigFamily& family, TransformerSp
   }
 }
 
+void read_window(const Field& config, const ConfigFamily& family, TransformerSpec& spec) {
+  if (config.flag_or("use_sliding_window", true)) read_size(config, {"sliding_window"}, spec.window, 0);
+  if (spec.window == 0) return;
+  const std::vector<Field> types = config.items_of("layer_types");
+  const auto pattern = config.find("sliding_window_pattern");
+  const int64_t every =
+      pattern && pattern->is_integer() ? pattern->integer(0, kLargestSize) : family.full_attention_every;
+  const int64_t first = size_or(config, {"max_window_layers"}, 0, 0);
+  for (int layer = 0; layer < spec.layers; ++layer) {
+    const bool by_pattern = layer >= first && (every == 0 || (layer + 1) % every != 0);
+    spec.windowed.push_back(layer < length(types) ? types[layer].text() == "sliding_attention" : by_pattern);
+  }
+}
+
 TransformerSpec read_spec(const Field& config, const ConfigFamily& family, bool known) {
   TransformerSpec spec = family.defaults;
   read_sizes(config, family, spec);
   if (spec.latent.key_value_rank > 0 || (!known && config.find("kv_lora_rank"))) read_latent_attention(config, spec);
   if (spec.experts.count > 0 || !known) read_experts(config, family, spec);
+  read_window(config, family, spec);
   if (spec.head_size == 0) {
     if (spec.hidden % spec.heads != 0)
       fail("the hidden size {} does not divide into {} attention heads", spec.hidden, spec.heads);

@@ -20,6 +20,7 @@ struct ConfigFamily {
   bool groups_heads = true;  ///< it obeys the keys for key-value heads and the head size
   int dense_layers = 0;      ///< those before the first with experts
   int shared_experts = 0;
+  int full_attention_every = 0;  ///< where there is a sliding window, every so manyth layer has none
 };
 
 std::span<const ConfigFamily> config_families();

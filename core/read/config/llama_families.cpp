@@ -35,12 +35,14 @@ ConfigFamily gemma2() {
   family.defaults.names = {.norm_after_attention = "post_attention_layernorm",
                            .mlp_norm = "pre_feedforward_layernorm",
                            .norm_after_mlp = "post_feedforward_layernorm"};
+  family.full_attention_every = 2;
   return family;
 }
 
 ConfigFamily gemma3() {
   ConfigFamily family = variant_of(gemma2(), "gemma3_text", {26, 2304, 8, 262208, 131072, 9216, 4, 256});
   family.defaults.query_key_norm = QueryKeyNorm::EachHead;
+  family.full_attention_every = 6;
   return family;
 }
 

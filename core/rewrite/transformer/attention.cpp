@@ -2,13 +2,14 @@
 
 namespace stagecut {
 
-std::string TransformerBlocks::attention(const Module& module, const std::string& x) {
+std::string TransformerBlocks::attention(const Module& module, const std::string& x, bool windowed) {
+  Attrs mask = {{"is_causal", Ints{1}}};
+  if (windowed) mask.set("window", Ints{spec_.window});
   const bool latent = spec_.latent.key_value_rank > 0;
   const Heads heads = latent ? latent_heads(module, x) : plain_heads(module, x);
   const int64_t width = spec_.heads * (latent ? spec_.latent.value_size : spec_.head_size);
   std::string y = eager_ ? eager_attention(module, heads)
-                         : out_.step(module, "attention", "Attention", {heads.queries, heads.keys, heads.values},
-                                     {{"is_causal", Ints{1}}});
+                         : out_.step(module, "attention", "Attention", {heads.queries, heads.keys, heads.values}, mask);
   y = out_.step(module, "out_transpose", "Transpose", {y}, {{"perm", Ints{0, 2, 1, 3}}});
   y = out_.step(module, "out_reshape", "Reshape", {y}, {{"shape", Ints{batch_, sequence_, width}}});
   y = linear(module / spec_.names.attention_out, y, width, spec_.hidden, spec_.attention_out_bias);

@@ -16,7 +16,9 @@ TransformerBlocks::TransformerBlocks(const TransformerSpec& spec, const GraphOpt
   sines_ = out.constant((tables / "sin").path, shape, DType::BFloat16);
 }
 
-std::string TransformerBlocks::layer(const Module& layer, const std::string& x, bool with_experts) {
+std::string TransformerBlocks::layer(const Module& layer, const std::string& x, int index) {
+  const bool with_experts = !spec_.experts.in_layer.empty() && spec_.experts.in_layer[index];
+  const bool windowed = spec_.window < sequence_ && !spec_.windowed.empty() && spec_.windowed[index];
   const ModuleNames& names = spec_.names;
   const auto norm_if = [&](bool here, const std::string& name, const std::string& input) {
     return here ? norm_if_named(layer, name, input) : input;
@@ -24,7 +26,7 @@ std::string TransformerBlocks::layer(const Module& layer, const std::string& x, 
   const bool last = spec_.wiring == Wiring::NormLast;
   const std::string normed = norm_if(!last, names.attention_norm, x);
   const std::string attended =
-      norm_if_named(layer, names.norm_after_attention, attention(layer / names.attention, normed));
+      norm_if_named(layer, names.norm_after_attention, attention(layer / names.attention, normed, windowed));
   const std::string middle =
       norm_if(last, names.attention_norm, out_.step(layer, "attention_residual", "Add", {x, attended}));
 

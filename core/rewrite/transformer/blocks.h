@@ -11,7 +11,7 @@ class TransformerBlocks {
   TransformerBlocks(const TransformerSpec& spec, const GraphOptions& options, ModelWriter& out);
 
   /// Attention and an MLP, with their norms and residual connections.
-  std::string layer(const Module& layer, const std::string& x, bool with_experts);
+  std::string layer(const Module& layer, const std::string& x, int index);
 
   std::string linear(const Module& module, const std::string& x, int64_t in, int64_t out, bool bias = false);
   std::string norm(const Module& module, const std::string& x, int64_t width);
@@ -26,7 +26,7 @@ class TransformerBlocks {
     std::string values;
   };
 
-  std::string attention(const Module& module, const std::string& x);
+  std::string attention(const Module& module, const std::string& x, bool windowed);
   Heads plain_heads(const Module& module, const std::string& x);
   Heads latent_heads(const Module& module, const std::string& x);
   std::string eager_attention(const Module& module, const Heads& heads);

@@ -27,7 +27,7 @@ class LanguageModelWriter {
     std::string x = embed();
     for (int i = 0; i < spec_.layers; ++i) {
       const Module layer = root_ / spec_.names.layers / std::to_string(i);
-      x = blocks_.layer(layer, x, has_experts(i));
+      x = blocks_.layer(layer, x, i);
       layers.push_back(layer.path);
     }
     if (mtp && embedding_size_ != spec_.hidden) fail("--mtp needs an embedding that is as wide as the layers");
@@ -58,8 +58,6 @@ class LanguageModelWriter {
   }
 
  private:
-  bool has_experts(int layer) const { return !spec_.experts.in_layer.empty() && spec_.experts.in_layer[layer]; }
-
   std::string embed() {
     const ModuleNames& names = spec_.names;
     const std::string ids = out_.input("input_ids", tokens_);
@@ -87,7 +85,7 @@ class LanguageModelWriter {
     std::string x = out_.step(mtp, "concat", "Concat", {blocks_.norm(mtp / "enorm", next, spec_.hidden), state},
                               {{"axis", Ints{2}}});
     x = blocks_.linear(mtp / "eh_proj", x, 2 * spec_.hidden, spec_.hidden);
-    return blocks_.norm(mtp / "norm", blocks_.layer(mtp / "block", x, has_experts(spec_.layers - 1)), spec_.hidden);
+    return blocks_.norm(mtp / "norm", blocks_.layer(mtp / "block", x, spec_.layers - 1), spec_.hidden);
   }
 
   const TransformerSpec& spec_;

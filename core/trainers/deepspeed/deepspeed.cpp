@@ -7,6 +7,18 @@
 namespace stagecut {
 namespace {
 
+std::optional<std::string> unmet_deepspeed_feature_rule(Feature feature, const Graph& /*graph*/, const Plan& plan) {
+  const Request& request = plan.request;
+  if (feature != Feature::Fp32Gradients || request.graph.precision == Precision::Fp32) return std::nullopt;
+  if (request.graph.precision == Precision::Fp16) return "bf16 weights";
+  return request.zero == 1 || plan.setup.replicas == 1 ? std::nullopt : std::optional<std::string>("--zero 1");
+}
+
+/// It accumulates gradients in the weights' own type unless it is told otherwise.
+void adjust_deepspeed_habits(const Request& request, const Setup& /*setup*/, Habits& habits) {
+  habits.gradients = request.gradients.value_or(Width::Half);
+}
+
 std::vector<Problem> deepspeed_breakage(const TrainerDef& trainer, const PlanView& view) {
   const Graph& graph = view.graph;
   std::vector<Problem> problems;
@@ -28,6 +40,9 @@ TrainerDef deepspeed_trainer() {
           .schedules = {ScheduleKind::OneFOneB},
           .zero_levels = {0, 1},
           .recompute = {Recompute::None, Recompute::Full},
+          .features = {Feature::Fp32Gradients, Feature::HalfGradients},
+          .unmet_feature_rule = unmet_deepspeed_feature_rule,
+          .adjust_habits = adjust_deepspeed_habits,
           .layer_freedom = {.norm = true},
           .breakage = deepspeed_breakage,
           .split_forms = {"DeepSpeed's parts"},

@@ -28,6 +28,9 @@ std::string deepspeed_module(const PlanView& view) {
     precision =
         fmt::format("    \"{}\": {{\"enabled\": True}},\n", sizes.precision == DType::BFloat16 ? "bf16" : "fp16");
   }
+  // It accumulates in float32 only at stage 1, which without replicas shards nothing.
+  const bool widens = sizes.precision == DType::BFloat16 && uses(view.plan, Feature::Fp32Gradients);
+  if (widens) precision += "    \"data_types\": {\"grad_accum_dtype\": \"fp32\"},\n";
   return fmt::format(R"(from deepspeed.pipe import PipelineModule
 
 
@@ -58,7 +61,7 @@ config = {{
                      fmt::arg("checkpoints", std::ranges::max(sizes.recomputed) > 0 ? 1 : 0),
                      fmt::arg("ranks", counted(setup.devices(), "rank")), fmt::arg("global_batch", sizes.global_batch),
                      fmt::arg("micro_batch", sizes.micro_batch), fmt::arg("micro_batches", setup.micro_batches),
-                     fmt::arg("zero", sizes.zero), fmt::arg("precision", precision));
+                     fmt::arg("zero", widens ? 1 : sizes.zero), fmt::arg("precision", precision));
 }
 
 }  // namespace stagecut

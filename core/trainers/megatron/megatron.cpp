@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "core/base/lists.h"
+#include "core/step/modules.h"
 #include "core/trainers/breakage.h"
 
 namespace stagecut {
@@ -10,6 +12,38 @@ namespace {
 std::optional<std::string> unmet_megatron_batch_rule(ScheduleKind kind, int stages, int count) {
   if (kind != ScheduleKind::Interleaved || count % stages == 0) return std::nullopt;
   return fmt::format("a multiple of its {} stages as the number of micro-batches", stages);
+}
+
+std::optional<std::string> unmet_expert_overlap_rule(const Plan& plan) {
+  const Request& request = plan.request;
+  if (plan.setup.stages > 1 && plan.setup.chunks == 1) return "several chunks";
+  if (request.graph.precision == Precision::Fp32) return "16-bit weights";
+  if (request.recompute == Recompute::Full || request.recompute == Recompute::Auto ||
+      !request.recompute_layers.empty() || contains(request.recompute_modules, "moe"))
+    return "experts that are not recomputed";
+  return std::nullopt;
+}
+
+/// From `validate_args`, `TransformerConfig` and `OptimizerConfig`.
+std::optional<std::string> unmet_megatron_feature_rule(Feature feature, const Graph& /*graph*/, const Plan& plan) {
+  const Request& request = plan.request;
+  const auto is_its_own = [](const std::string& module) { return contains(module_names(), module); };
+  const bool has_copies = plan.setup.replicas * request.search.context_parallel > 1;
+  const bool changes_optimizer = feature == Feature::Offload || feature == Feature::HalfOptimizerState;
+  if (changes_optimizer && request.optimizer != Optimizer::Adam) return "Adam";
+  if (changes_optimizer && has_copies && request.zero == 0) return "--zero 1";
+  if (feature == Feature::TensorOverlap && !request.search.sequence_parallel) return "--sequence-parallel";
+  if (feature == Feature::PipelineOverlap && plan.setup.chunks == 1) return "several chunks";
+  if (feature == Feature::RecomputeModules && !std::ranges::all_of(request.recompute_modules, is_its_own))
+    return "its own names";
+  return feature == Feature::ExpertOverlap ? unmet_expert_overlap_rule(plan) : std::nullopt;
+}
+
+void adjust_megatron_habits(const Request& request, const Setup& setup, Habits& habits) {
+  habits.holds_scores = request.graph.attention == AttentionKind::Eager;  // in its GlobalMemoryBuffer
+  // With two stages, it cannot interleave without overlapping its sends.
+  if (!request.overlap || setup.stages == 2) habits.overlap.pipeline = setup.chunks > 1;
+  if (!request.gradients && request.graph.precision == Precision::Fp16) habits.gradients = Width::Half;
 }
 
 std::vector<Problem> megatron_breakage(const TrainerDef& trainer, const PlanView& view) {
@@ -31,9 +65,14 @@ TrainerDef megatron_trainer() {
           .sequence_parallel = true,
           .context_parallel = true,
           .expert_parallel = true,
+          .experts_need_sequence_parallel = true,
           .zero_levels = {0, 1},
           .recompute = {Recompute::None, Recompute::Selective, Recompute::Full},
           .recompute_count = true,
+          .features = mapped(feature_defs(), [](const FeatureDef& def) { return def.feature; }),
+          .unmet_feature_rule = unmet_megatron_feature_rule,
+          .adjust_habits = adjust_megatron_habits,
+          .has_measured_runs = true,
           .allows_empty_stage = true,
           .layer_freedom = {.mtp = true},
           .breakage = megatron_breakage,

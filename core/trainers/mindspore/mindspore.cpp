@@ -141,6 +141,7 @@ TrainerDef mindspore_trainer() {
           .recompute = {Recompute::None, Recompute::Selective, Recompute::Full, Recompute::Auto},
           .recompute_count = true,
           .recompute_per_piece = true,
+          .features = {Feature::Fp32Gradients},
           .module_cuts = ModuleCuts{"MindSpore places only whole cells", cell_misfits, starts_of_cells},
           .cut_errors = border_errors,
           .label_errors = label_errors,

@@ -24,7 +24,7 @@ std::string recompute_calls(const PlanView& view) {
     calls = "    # The plan recomputes only the core of attention. Naming its whole cell recomputes a little more.\n";
     for (const NodeId node : graph.nodes.ids()) {
       const bool covered = graph[node].layer >= 0 && contains(paths, graph[graph.layers[graph[node].layer]].path);
-      if (view.costs.flow.operations[view.costs.flow.operation_of[node]].attention_core && !covered)
+      if (view.costs.flow.operations[view.costs.flow.operation_of[node]].repeat != Repeat::Never && !covered)
         intern(paths, graph[graph[node].scope].path);
     }
   }

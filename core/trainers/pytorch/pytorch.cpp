@@ -84,6 +84,11 @@ std::vector<Problem> pytorch_breakage(const TrainerDef& /*trainer*/, const PlanV
   return problems;
 }
 
+/// Its pipelines never wait for a send.
+void adjust_pytorch_habits(const Request& /*request*/, const Setup& /*setup*/, Habits& habits) {
+  habits.overlap.pipeline = true;
+}
+
 }  // namespace
 
 TrainerDef pytorch_trainer() {
@@ -96,6 +101,8 @@ TrainerDef pytorch_trainer() {
           .recompute = {Recompute::None, Recompute::Full, Recompute::Auto},
           .recompute_count = true,
           .recompute_per_piece = true,
+          .features = {Feature::Fp32Gradients, Feature::HalfGradients, Feature::PipelineOverlap},
+          .adjust_habits = adjust_pytorch_habits,
           .module_cuts = ModuleCuts{"PyTorch cuts only between modules, in the order in which they run", point_misfits,
                                     starts_at_module_edges},
           .breakage = pytorch_breakage,

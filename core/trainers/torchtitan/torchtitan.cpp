@@ -2,11 +2,33 @@
 
 #include <fmt/core.h>
 
+#include "core/step/mesh.h"
 #include "core/trainers/breakage.h"
 #include "core/trainers/pytorch/schedules.h"
 
 namespace stagecut {
 namespace {
+
+std::optional<std::string> unmet_torchtitan_feature_rule(Feature feature, const Graph& /*graph*/, const Plan& plan) {
+  const SearchOptions& search = plan.request.search;
+  const int tensor_parallel = plan.setup.shards / search.context_parallel;
+  if (feature == Feature::TensorOverlap && !search.sequence_parallel) return "--sequence-parallel";
+  if (feature == Feature::ExpertShards && search.expert_shards != 1 && search.expert_shards != tensor_parallel)
+    return fmt::format("1 or {}", tensor_parallel);
+  if (feature == Feature::ExpertShards && search.expert_parallel == 1 && search.expert_shards != tensor_parallel)
+    return "--expert-parallel";
+  if (feature == Feature::DeepEp && mesh_of(plan.request, plan.setup).expert_shards.size > 1)
+    return "--expert-shards 1";
+  return std::nullopt;
+}
+
+/// FSDP2 prefetches, and PyTorch's pipelines never wait for a send. Under a pipeline FSDP2 keeps a stage's weights
+/// gathered and its gradients whole until the last micro-batch, so only what the optimizer holds stays sharded.
+void adjust_torchtitan_habits(const Request& request, const Setup& setup, Habits& habits) {
+  habits.overlap.replica = true;
+  habits.overlap.pipeline = true;
+  if (setup.stages > 1) habits.zero = std::min(request.zero, 1);
+}
 
 std::vector<Problem> torchtitan_breakage(const TrainerDef& trainer, const PlanView& view) {
   const Graph& graph = view.graph;
@@ -19,6 +41,12 @@ std::vector<Problem> torchtitan_breakage(const TrainerDef& trainer, const PlanVi
         fmt::format("torchtitan does not tie {} across stages, so each stage would train its own copy.", tied.names)));
   }
   const SearchOptions& search = view.plan.request.search;
+  if (view.plan.setup.stages > 1 && view.plan.setup.replicas * search.context_parallel > 1 &&
+      view.plan.request.zero > 1) {
+    problems.push_back({Severity::Note, Code::TrainerHoldsWhole,
+                        "Under a pipeline, torchtitan holds a stage's whole weights and fp32 gradients whatever the "
+                        "ZeRO level, and the figures count that."});
+  }
   if (view.plan.setup.shards > search.context_parallel && !search.sequence_parallel) {
     problems.push_back(
         {Severity::Warning, Code::TrainerSequenceParallel,
@@ -43,6 +71,10 @@ TrainerDef torchtitan_trainer() {
           .expert_parallel = true,
           .zero_levels = {0, 2, 3},
           .recompute = {Recompute::None, Recompute::Selective, Recompute::Full},
+          .features = {Feature::Fp8, Feature::Fp32Gradients, Feature::ReplicaOverlap, Feature::TensorOverlap,
+                       Feature::PipelineOverlap, Feature::DeepEp, Feature::ExpertShards},
+          .unmet_feature_rule = unmet_torchtitan_feature_rule,
+          .adjust_habits = adjust_torchtitan_habits,
           .layer_freedom = {.norm = true},
           .breakage = torchtitan_breakage,
           .split_forms = {"torchtitan's module lists"},

@@ -30,6 +30,19 @@ std::string titan_schedule(const Setup& setup) {
          "from export --to schedule-csv\n";
 }
 
+std::string titan_fp8(const Graph& graph) {
+  const bool has_experts = std::ranges::any_of(graph.tensors, &Tensor::experts);
+  const std::string text = fmt::format(R"(
+[model]
+converters = ["quantize.linear.float8"{}]
+
+[quantize.linear.float8]
+filter_fqns = ["output", "router.gate"]
+)",
+                                       has_experts ? R"(, "quantize.grouped_mm.float8")" : "");
+  return text + (has_experts ? "\n[quantize.grouped_mm.float8]\nfqns = [\"experts\"]\n" : "");
+}
+
 }  // namespace
 
 std::string torchtitan_config(const PlanView& view) {
@@ -49,10 +62,16 @@ std::string torchtitan_config(const PlanView& view) {
   if (sizes.expert_parallel > 1)
     text += fmt::format("expert_parallel_degree = {}\nexpert_tensor_parallel_degree = {}\n", sizes.expert_parallel,
                         sizes.expert_tensor_parallel);
+  if (uses(view.plan, Feature::DeepEp)) text += "expert_parallel_comm_backend = \"deepep\"\n";
+  if (uses(view.plan, Feature::TensorOverlap)) text += "enable_async_tensor_parallel = true\n";
   text += fmt::format(
       "pipeline_parallel_degree = {}\npipeline_parallel_microbatch_size = {}\n{}module_fqns_per_model_part = [\n{}]\n",
       setup.stages, sizes.micro_batch, titan_schedule(setup),
       titan_module_lists(layer_form(graph, view.plan, torchtitan_trainer().layer_freedom)));
+
+  if (uses(view.plan, Feature::Fp8)) text += titan_fp8(graph);
+  // FP8's casts are fused only by the compiler, and overlapped tensor parallelism refuses to run without it.
+  if (uses(view.plan, Feature::Fp8) || uses(view.plan, Feature::TensorOverlap)) text += "\n[compile]\nenable = true\n";
 
   text += "\n[activation_checkpoint]\n";
   if (std::ranges::max(sizes.recomputed) > 0) return text + "mode = \"full\"\n";

@@ -100,6 +100,8 @@ class GraphFileWriter {
     if (solution_.plan.setup.shards > 1 && !node.inputs.empty()) json["strategy"] = view_strategy(solution_, id).text;
     if (solution_.plan.setup.shards > 1 && !node.notes.result_pin.empty()) json["out_strategy"] = node.notes.result_pin;
     if (!node.notes.group.empty()) json["group"] = node.notes.group;
+    if (node.kernel.fused) json["fused"] = true;
+    if (node.kernel.share < 1) json["joint_share"] = node.kernel.share;
     if (node.notes.measured) json["measured"] = measured_json(*node.notes.measured);
     return json;
   }

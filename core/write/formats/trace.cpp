@@ -2,6 +2,7 @@
 
 #include "core/base/lists.h"
 #include "core/program/pass_detail.h"
+#include "core/program/stage_traffic.h"
 #include "core/write/formats/formats.h"
 #include "core/write/json_parts.h"
 
@@ -74,21 +75,34 @@ Strings stream_events(const Solution& solution, StageId stage, int64_t most_even
   const int process = kPipelineProcess + 1 + stage.index;
   Strings events = {process_title(process, fmt::format("Streams of stage {}", stage)),
                     track_title({process, 1}, "computation")};
-  std::vector<Parallelism> named;
+  std::vector<PassSpan> traffic = traffic_outside_passes(*solution.analysis, stage);
+  if (length(traffic) > most_events)
+    std::erase_if(traffic, [](const PassSpan& span) { return span.phase != Phase::Update; });
   for (const Block& block : blocks) {
     if (count > most_events && block.action.micro_batch > 0) continue;
     const PassDetail& detail = details.at({block.action.piece, block.action.pass});
-    const auto add = [&](const PassSpan& span, int thread, std::string_view args) {
-      events.push_back(trace_event({process, thread}, span_title(*solution.graph, span), "stream",
-                                   block.start + span.start, block.start + span.end, args));
-    };
-    for (const PassSpan& span : detail.computation) add(span, 1, "");
-    for (const PassSpan& span : detail.traffic) {
-      const int thread = 2 + static_cast<int>(span.parallelism);
-      if (!contains(named, span.parallelism))
-        events.push_back(track_title({process, thread}, name_of(named.emplace_back(span.parallelism))));
-      add(span, thread, fmt::format(R"("bytes": {:.0f})", span.bytes));
+    for (const PassSpan& span : detail.computation) {
+      events.push_back(trace_event({process, 1}, span_title(*solution.graph, span), "stream", block.start + span.start,
+                                   block.start + span.end));
     }
+    for (PassSpan span : detail.traffic) {
+      span.start += block.start;
+      span.end += block.start;
+      traffic.push_back(span);
+    }
+  }
+
+  // Hidden traffic is priced by how much there is and not by when it runs, so here each waits for its stream.
+  std::ranges::stable_sort(traffic, {}, &PassSpan::start);
+  std::map<Parallelism, double> free_at;
+  for (const PassSpan& span : traffic) {
+    const TraceTrack track{process, 2 + static_cast<int>(span.parallelism)};
+    const auto [stream, is_new] = free_at.try_emplace(span.parallelism);
+    if (is_new) events.push_back(track_title(track, name_of(span.parallelism)));
+    const double start = std::max(span.start, stream->second);
+    stream->second = start + (span.end - span.start);
+    events.push_back(
+        trace_event(track, span.op, "stream", start, stream->second, fmt::format(R"("bytes": {:.0f})", span.bytes)));
   }
   return events;
 }

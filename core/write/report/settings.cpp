@@ -4,6 +4,7 @@
 #include "core/options/options.h"
 #include "core/picture/summary.h"
 #include "core/solve/explain.h"
+#include "core/trainers/features.h"
 #include "core/write/report/sections.h"
 
 namespace stagecut {
@@ -90,8 +91,17 @@ std::string training_text(const Solution& solution) {
   int recomputed = 0;
   for (const PieceFigures& piece : solution.analysis->pieces) recomputed += piece.recomputed_layers;
   if (recomputed > 0) parts.push_back(counted(recomputed, "layer") + " recomputed");
-  if (request.recompute == Recompute::Selective) parts.emplace_back("attention recomputed");
-  if (recomputed == 0 && request.recompute != Recompute::Selective) parts.emplace_back("no recomputation");
+  if (request.recomputes_modules())
+    parts.push_back((request.recompute_modules.empty() ? "attention" : listed(request.recompute_modules, 8)) +
+                    " recomputed");
+  if (recomputed == 0 && !request.recomputes_modules()) parts.emplace_back("no recomputation");
+  if (request.graph.lora_rank > 0) parts.push_back(fmt::format("LoRA of rank {}", request.graph.lora_rank));
+  if (!request.graph.frozen.empty()) parts.push_back(listed(request.graph.frozen) + " frozen");
+  for (const FeatureDef& def : feature_defs()) {
+    const bool is_told =
+        def.feature == Feature::Fp8 || def.feature == Feature::RecomputeModules || def.feature == Feature::ExpertShards;
+    if (!is_told && def.is_used(solution.plan)) parts.emplace_back(def.title);
+  }
   if (request.trainer != kNoTrainer) parts.push_back(fmt::format("for {}", request.trainer));
   return join(parts, ", ");
 }

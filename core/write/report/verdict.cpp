@@ -1,3 +1,4 @@
+#include "core/accuracy/trust.h"
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
@@ -28,14 +29,21 @@ std::vector<Card> cards_of(const Solution& solution, const Palette& palette) {
        fmt::format("for {}", counted(solution.plan.setup.micro_batches, "micro-batch")),
        hangs ? palette.danger : palette.ink},
       {"Bubble", hangs ? "–" : format_percent(analysis.bubble_fraction), "idle time / total time", palette.ink},
-      {"Memory", analysis.fits ? "Fits" : "Does not fit",
-       fmt::format("{} of {} on stage {}", format_bytes(analysis.peak_bytes), format_bytes(analysis.usable_bytes),
+      {"Memory", capitalised(std::string(analysis.verdict())),
+       fmt::format("{} of {}, stage {}", format_bytes(analysis.peak_bytes), format_bytes(analysis.usable_bytes),
                    analysis.fullest_stage),
-       analysis.fits ? palette.good : palette.danger},
+       verdict_color(analysis, palette)},
       {"Problems", errors > 0 ? counted(errors, "error") : "No errors",
        fmt::format("{}, {}", counted(count(Severity::Warning), "warning"), counted(count(Severity::Note), "note")),
        errors > 0 ? palette.danger : palette.good}};
   if (hangs) cards[2] = {"Memory", "–", "the step does not finish", palette.ink};
+  if (const Throughput& throughput = analysis.throughput; !hangs) {
+    const std::string use =
+        fmt::format("{}/s each, MFU {}", format_flops(throughput.flops_per_device), format_percent(throughput.mfu));
+    cards.insert(cards.begin() + 1, {throughput.tokens_per_s ? "Tokens a second" : "Samples a second",
+                                     format_rate(throughput.tokens_per_s.value_or(throughput.samples_per_s)),
+                                     throughput.flops_per_device > 0 ? use : "", palette.ink});
+  }
   return cards;
 }
 
@@ -63,6 +71,7 @@ void add_verdict(Page& page, const Solution& solution) {
   page.skip(8);
   page.add(draw_cards(cards_of(solution, page.palette()), page.width(), page.palette()));
   for (const std::string& sentence : limits_text(solution)) page.paragraph(sentence);
+  page.note(trust_in(solution).text);
   page.skip(4);
   page.add(draw_step_parts(analysis, share_out_step(solution.plan.setup, analysis), page.width(), page.palette()));
 }

@@ -48,8 +48,23 @@ TEST(Version1, PlanFile) {
 }
 
 TEST(Version1, HardwareFile) {
-  EXPECT_EQ(parse_hardware(read_text(version1("lab.hardware.json"))),
-            (Hardware{"Lab", 200e12, 50e12, 48 * 0x1p30, 800e9, 4, 32e9, 12.5e9, 0.75, 0.5, 0.25, 4e-6, 1e-6, 16e-6}));
+  EXPECT_EQ(parse_hardware(read_text(version1("lab.hardware.json"))), (Hardware{.name = "Lab",
+                                                                                .flops = 200e12,
+                                                                                .fp32_flops = 50e12,
+                                                                                .memory_bytes = 48 * 0x1p30,
+                                                                                .memory_bytes_per_s = 800e9,
+                                                                                .devices_per_node = 4,
+                                                                                .intra_node_bytes_per_s = 32e9,
+                                                                                .inter_node_bytes_per_s = 12.5e9,
+                                                                                .matmul_efficiency = 0.75,
+                                                                                .attention_efficiency = 0.5625,
+                                                                                .memory_efficiency = 0.5,
+                                                                                .link_efficiency = 0.25,
+                                                                                .network_efficiency = 0.25,
+                                                                                .all_to_all_efficiency = 0.25,
+                                                                                .launch_s = 4e-6,
+                                                                                .intra_node_latency_s = 1e-6,
+                                                                                .inter_node_latency_s = 16e-6}));
 }
 
 TEST(Version1, LessonFile) {

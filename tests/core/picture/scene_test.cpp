@@ -183,5 +183,16 @@ TEST(Find, MatchesNamesOperatorsShapesAndStages) {
   EXPECT_THAT(found("nothing-like-this"), testing::IsEmpty());
 }
 
+TEST(Scene, AnAllGatherThatReadersShareIsDrawnOnce) {
+  const Solution solution =
+      test::solve_text(test::llama_config(1), {{"stages", "1"}, {"devices", "2"}, {"sequence-parallel", "true"}});
+  const Scene scene = test::scene_of(solution, true);
+  const std::string words =
+      test::words_of(draw_whole_graph(scene, solution, emphasis_of(scene, solution), kLightPalette, 4000));
+  const auto drawn =
+      std::ranges::count_if(split(words, '\n'), [](std::string_view line) { return line.starts_with("AllGather"); });
+  EXPECT_EQ(drawn, 3);  // for the attention, the MLP and the head
+}
+
 }  // namespace
 }  // namespace stagecut

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "core/accuracy/trust.h"
 #include "core/base/lists.h"
 #include "core/read/read.h"
 #include "tests/support/drafts.h"
@@ -17,30 +18,44 @@ Solution megatron_gpt(int layers, int hidden, int heads, const std::string& opti
                   "dim=sequence=2048 search=megatron cut=even attention=eager precision=fp16 " + options);
 }
 
-// Korthikanti et al., arXiv:2205.05198.
-TEST(Accuracy, StepTimesOfPublishedRunsWithoutDataParallelism) {
-  struct Run {
-    int layers, hidden, heads, stages, chunks, global_batch, batch;
-    double full_s, selective_s;
-  };
-  double total_error = 0;
-  for (const Run& run :
-       {Run{48, 6144, 64, 1, 1, 4, 4, 1.42, 1.10}, Run{96, 12288, 96, 8, 3, 64, 1, 18.13, 13.75},
-        Run{105, 20480, 128, 35, 3, 280, 1, 49.05, 37.83}, Run{128, 25600, 160, 64, 1, 512, 1, 94.42, 71.49}}) {
-    for (const auto& [mode, step_s] :
-         {std::pair{"recompute=full", run.full_s}, {"recompute=selective sequence-parallel", run.selective_s}}) {
-      const Solution solution =
-          megatron_gpt(run.layers, run.hidden, run.heads,
-                       fmt::format("stages={} chunks={} devices={} global-batch={} dim=batch={} {}", run.stages,
-                                   run.chunks, 8 * run.stages, run.global_batch, run.batch, mode));
-      EXPECT_NEAR(solution.analysis->step_s / step_s, 1, 0.05) << run.hidden << ' ' << mode;
-      total_error += std::abs((solution.analysis->step_s / step_s) - 1);
-    }
-  }
-  EXPECT_LT(total_error / 8, 0.025);
+void expect_errors_near(const Errors& recorded, const Errors& found) {
+  EXPECT_EQ(recorded.runs, found.runs);
+  EXPECT_NEAR(recorded.mean, found.mean, 0.001);
+  EXPECT_NEAR(recorded.worst, found.worst, 0.001);
 }
 
-// Narayanan et al., arXiv:2104.04473, table 1. It does not give the micro-batch size, so the best is taken.
+// After a change to the model: stagecut-cli accuracy --json > resources/accuracy/errors.json
+TEST(Accuracy, MeasuredRunsAreMetAsCloselyAsResultsSay) {
+  const std::vector<Replay> replays = replay_all();
+  const std::vector<ErrorGroup> found = errors_by_group(replays);
+  const std::vector<ErrorGroup> recorded = recorded_errors();
+  ASSERT_EQ(recorded.size(), found.size());
+  int too_big = 0;
+  for (int i = 0; i < length(found); ++i) {
+    SCOPED_TRACE(found[i].hardware);
+    expect_errors_near(recorded[i].time, found[i].time);
+    expect_errors_near(recorded[i].memory, found[i].memory);
+    EXPECT_LE(found[i].time.mean, found[i].experts ? 0.15 : 0.07);
+    EXPECT_LE(found[i].time.worst, found[i].experts ? 0.35 : 0.2);
+    EXPECT_LE(found[i].memory.worst, 0.1);
+    too_big += found[i].too_big;
+  }
+  EXPECT_LE(too_big, length(replays) / 20);
+}
+
+TEST(Accuracy, AResultSaysWhetherItsClassWasChecked) {
+  const auto trust = [](std::string_view sample, const std::string& options) {
+    return trust_in(plan_for_sample(sample, options));
+  };
+  EXPECT_GT(trust("gpt2", "hardware=h100").time.runs, 0);
+  EXPECT_EQ(trust("gpt2", "hardware=mi300x").time.runs, 0);
+  EXPECT_EQ(trust("gpt2", "hardware=h100,a100-80gb").time.runs, 0);
+  EXPECT_EQ(trust("small_gpt.graph.json", "hardware=h100").time.runs, 0);
+  EXPECT_THAT(trust("gpt2", "replicas=2 zero=3").text, testing::HasSubstr("None of them had ZeRO 3"));
+}
+
+// Narayanan et al., arXiv:2104.04473, table 1. Nothing was fitted to these.
+// It does not give the micro-batch size, so the best is taken.
 TEST(Accuracy, StepTimesOfPublishedRunsWithDataParallelism) {
   struct Run {
     int layers, hidden, heads, shards, stages, devices, global_batch;

@@ -137,7 +137,7 @@ TEST(Cut, EarlyStagesGetFewerLayersWhenMemoryIsShort) {
 }
 
 TEST(Cut, AutomaticRecomputationIsTheLeastThatFits) {
-  const std::string options = "stages=2 layers=4,4 memory=3.5GiB ";
+  const std::string options = "stages=2 layers=4,4 memory=3.5GiB reserve=10% ";
   const Solution chosen = plan_for_sample("small_gpt.graph.json", options + "recompute=auto");
   const std::vector<int> counts = chosen.plan.cut.recompute_layers;
   ASSERT_TRUE(chosen.analysis->fits);

@@ -38,6 +38,16 @@ TEST(Ledger, RecomputingMoreLayersOfATransformerNeverRaisesThePeak) {
   }
 }
 
+TEST(Ledger, ASplitBackwardPassKeepsRecomputedValuesForItsWeightHalf) {
+  const auto memory = [](std::string_view recompute) {
+    return plan_for_sample("gpt2", fmt::format("layers=4,4,4 recompute={}", recompute))
+        .analysis->pieces[PieceId{1}]
+        .memory;
+  };
+  EXPECT_LT(memory("full").saved_bytes, memory("none").saved_bytes / 10);
+  EXPECT_GE(memory("full").deferred_bytes, memory("none").deferred_bytes);
+}
+
 /// Every split of a model's layers in which no piece between the ends is empty.
 std::vector<Solution> every_layer_split(const Solution& start, int layers) {
   std::vector<Solution> splits;

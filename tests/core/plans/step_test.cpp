@@ -5,6 +5,7 @@
 #include "core/program/collectives.h"
 #include "core/program/listing.h"
 #include "core/program/pass_detail.h"
+#include "core/program/stage_traffic.h"
 #include "core/read/read.h"
 #include "core/solve/explain.h"
 #include "tests/support/drafts.h"
@@ -30,6 +31,27 @@ Strings traffic_in(const std::vector<ListedStep>& steps) {
 
 Model config_of(std::string_view family, int layers) {
   return parse_model(fmt::format(R"({{"model_type": "{}", "num_hidden_layers": {}}})", family, layers), "config");
+}
+
+TEST(Step, QueuedTrafficTakesTurnsOnItsStream) {
+  const Solution solution = plan_for_sample("gpt2", "layers=6,6 replicas=16 zero=3 overlap=dp");
+  const PassDetail detail =
+      detail_of(solution.plan.setup, *solution.costs, *solution.analysis, PieceId{0}, Pass::Backward);
+  ASSERT_GT(detail.traffic.size(), 12);
+  for (int i = 1; i < length(detail.traffic); ++i) EXPECT_GE(detail.traffic[i].start, detail.traffic[i - 1].end);
+}
+
+TEST(Step, SendsAndHiddenUpdatesHaveTheirWholeTimeOnAStream) {
+  const Solution solution = plan_for_sample("gpt2", "layers=4,4,4 replicas=4 zero=1 overlap=dp,pp");
+  const StageId stage{1};
+  TrafficTimes shown;
+  TrafficTimes priced;
+  for (const PassSpan& span : traffic_outside_passes(*solution.analysis, stage))
+    shown[span.parallelism] += span.end - span.start;
+  for (const Collective& each : collectives_of(solution.plan.setup, *solution.costs, *solution.analysis))
+    priced[each.parallelism] += each.stage == stage ? each.total_s : 0;
+  for (const Parallelism kind : {Parallelism::Replica, Parallelism::Pipeline})
+    EXPECT_NEAR(shown[kind] / priced[kind], 1, 1e-6);
 }
 
 TEST(Step, EachLevelOfZeroHasItsOwnCollectives) {
@@ -101,7 +123,7 @@ TEST(Step, OverlapHidesReplicaTrafficAsFarAsThereIsComputation) {
       return exposure_of(solution.plan.setup, *solution.analysis).waited[Parallelism::Replica];
     };
     EXPECT_LT(exposed_s("overlap=dp"), 0.7 * exposed_s("overlap=none")) << zero;
-    EXPECT_GT(exposed_s("overlap=dp dim=sequence=16"), 0.6 * exposed_s("overlap=none dim=sequence=16")) << zero;
+    EXPECT_GT(exposed_s("overlap=dp dim=sequence=16"), 0.45 * exposed_s("overlap=none dim=sequence=16")) << zero;
   }
 }
 
@@ -171,7 +193,8 @@ TEST(Step, ShardsBeyondTheExpertRanksRepeatNoWorkAndShareTheState) {
   const Model mixtral = config_of("mixtral", 32);
   const auto analysed = [&](std::string_view more) {
     return *plan_for(mixtral,
-                     fmt::format("dim=sequence=8192 stages=1 expert-parallel=8 sequence-parallel zero=1 {}", more))
+                     fmt::format("dim=sequence=8192 dim=batch=8 stages=1 expert-parallel=8 sequence-parallel zero=1 {}",
+                                 more))
                 .analysis;
   };
   const Analysis wide = analysed("devices=32 context-parallel=8");

@@ -21,7 +21,7 @@ Call call_in(const Routine& routine, const Step& step) {
 
 /// A kernel's state stands for all that it knew, and is its operands end to end.
 std::vector<Values> run_forward(const Routine& routine, const Step& step, const BufferReader& read) {
-  const std::vector<Values> operands = mapped(step.inputs, read);
+  std::vector<Values> operands = mapped(step.inputs, read);
   if (step.op == "Mirror") return operands;
   const Call call = call_in(routine, step);
   const Types inferred = find_op(call.op)->infer(call);

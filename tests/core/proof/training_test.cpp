@@ -116,6 +116,19 @@ TEST(Proof, ExpertsOverShardsAndReplicasTrainLikeTheWhole) {
     expect_transformer_trains_alike("mixtral", fmt::format("stages=1 {}", options));
 }
 
+TEST(Proof, TuningAndRecomputedModulesTrainLikeTheWhole) {
+  for (const std::string_view options :
+       {"devices=4 sequence-parallel lora=2 overlap=tp", "devices=4 search=megatron lora=2 recompute=full",
+        "devices=4 sequence-parallel recompute-modules=layernorm,mlp schedule=zb-h1",
+        "freeze=model.layers.0.mlp freeze=model.embed_tokens recompute-modules=layernorm"})
+    expect_transformer_trains_alike("llama", fmt::format("stages=2 {}", options));
+  for (const std::string_view options :
+       {"expert-shards=2 expert-parallel=2 recompute-modules=layernorm,moe_act overlap=ep,tp",
+        "expert-shards=1 expert-parallel=2 recompute-modules=layernorm,moe zero=1", "expert-parallel=4 lora=2"})
+    expect_transformer_trains_alike("mixtral",
+                                    fmt::format("stages=1 replicas=2 devices=4 sequence-parallel {}", options));
+}
+
 Solution replicated_chain() {
   return plan_for(chain_of(2, 4).model, "stages=2 replicas=2 devices=8 search=batch micro-batches=2");
 }

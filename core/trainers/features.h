@@ -1,0 +1,39 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "core/plan/plan.h"
+
+namespace stagecut {
+
+/// A setting that some trainers cannot be given.
+enum class Feature : uint8_t {
+  Fp8,
+  Fp32Gradients,  ///< asked for by name
+  HalfGradients,
+  HalfOptimizerState,
+  Offload,
+  ReplicaOverlap,
+  TensorOverlap,
+  PipelineOverlap,
+  ExpertOverlap,
+  DeepEp,
+  ExpertShards,
+  RecomputeModules,
+};
+
+struct FeatureDef {
+  Feature feature;
+  std::string_view title;  ///< "FP8 products"
+  /// Whether the plan asks for it, and has anything for it to act on.
+  bool (*is_used)(const Plan&) = nullptr;
+  void (*remove)(Request&) = nullptr;
+  std::string_view instead;  ///< what a plan has once it is removed: "bf16 products"
+};
+
+std::span<const FeatureDef> feature_defs();
+
+bool uses(const Plan& plan, Feature feature);
+
+}  // namespace stagecut
