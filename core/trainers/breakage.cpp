@@ -61,4 +61,16 @@ void warn_of_several_stacks(const TrainerDef& trainer, const Graph& graph, std::
                                   trainer.title, counted(length(graph.layers), "layer"))});
 }
 
+void require_balanced_context(const TrainerDef& trainer, const PlanView& view, int ways,
+                              std::vector<Problem>& problems) {
+  const int ranks = view.plan.request.search.context_parallel;
+  const auto sequence = view.graph.dims.find("sequence");
+  const int64_t multiple = int64_t{2} * ranks * ways;
+  if (ranks == 1 || sequence == view.graph.dims.end() || sequence->second % multiple == 0) return;
+  problems.push_back(
+      {Severity::Error, Code::TrainerSharding,
+       fmt::format("{} needs a sequence that is a multiple of {} under --context-parallel {}, but it has {} tokens.",
+                   trainer.title, multiple, ranks, sequence->second)});
+}
+
 }  // namespace stagecut

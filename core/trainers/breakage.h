@@ -32,4 +32,9 @@ void warn_of_skips(const TrainerDef& trainer, const PlanView& view, std::vector<
 /// For a trainer that places one stack of layers.
 void warn_of_several_stacks(const TrainerDef& trainer, const Graph& graph, std::vector<Problem>& problems);
 
+/// Context parallelism gives each rank an early and a late part of the sequence, to balance a causal mask. Adds an
+/// error unless each of those parts divides by `ways`.
+void require_balanced_context(const TrainerDef& trainer, const PlanView& view, int ways,
+                              std::vector<Problem>& problems);
+
 }  // namespace stagecut

@@ -31,6 +31,9 @@ std::string deepspeed_module(const PlanView& view) {
   // It accumulates in float32 only at stage 1, which without replicas shards nothing.
   const bool widens = sizes.precision == DType::BFloat16 && uses(view.plan, Feature::Fp32Gradients);
   if (widens) precision += "    \"data_types\": {\"grad_accum_dtype\": \"fp32\"},\n";
+  // Reentrant checkpointing crashes on the embedding, whose input has no gradient.
+  const bool checkpoints = std::ranges::max(sizes.recomputed) > 0;
+  const std::string_view reentrance = checkpoints ? "    \"pipeline\": {\"use_reentrant\": False},\n" : "";
   return fmt::format(R"(from deepspeed.pipe import PipelineModule
 
 
@@ -54,14 +57,14 @@ config = {{
     "train_micro_batch_size_per_gpu": {micro_batch},
     "gradient_accumulation_steps": {micro_batches},
     "zero_optimization": {{"stage": {zero}}},
-{precision}}}
+{precision}{reentrance}}}
 )",
                      fmt::arg("entries", parts.back()), fmt::arg("list", list), fmt::arg("parts", list_literal(parts)),
-                     fmt::arg("stages", setup.stages),
-                     fmt::arg("checkpoints", std::ranges::max(sizes.recomputed) > 0 ? 1 : 0),
+                     fmt::arg("stages", setup.stages), fmt::arg("checkpoints", checkpoints ? 1 : 0),
                      fmt::arg("ranks", counted(setup.devices(), "rank")), fmt::arg("global_batch", sizes.global_batch),
                      fmt::arg("micro_batch", sizes.micro_batch), fmt::arg("micro_batches", setup.micro_batches),
-                     fmt::arg("zero", widens ? 1 : sizes.zero), fmt::arg("precision", precision));
+                     fmt::arg("zero", widens ? 1 : sizes.zero), fmt::arg("precision", precision),
+                     fmt::arg("reentrance", reentrance));
 }
 
 }  // namespace stagecut

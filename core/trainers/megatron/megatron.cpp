@@ -46,6 +46,21 @@ void adjust_megatron_habits(const Request& request, const Setup& setup, Habits& 
   if (!request.gradients && request.graph.precision == Precision::Fp16) habits.gradients = Width::Half;
 }
 
+std::vector<Problem> megatron_refusals(const TrainerDef& trainer, const PlanView& view) {
+  const Request& request = view.plan.request;
+  std::vector<Problem> problems;
+  require_balanced_context(trainer, view, 1, problems);
+  if (request.search.context_parallel > 1 && request.graph.attention == AttentionKind::Eager) {
+    problems.push_back(
+        {Severity::Error, Code::TrainerSharding, "Megatron-LM has context parallelism only with --attention flash."});
+  }
+  if (request.graph.mtp && view.graph.transformer && !view.graph.transformer->names.positions.empty()) {
+    problems.push_back({Severity::Error, Code::TrainerSetting,
+                        "Megatron-LM cannot add multi-token prediction to a model with learned positions."});
+  }
+  return problems;
+}
+
 std::vector<Problem> megatron_breakage(const TrainerDef& trainer, const PlanView& view) {
   std::vector<Problem> problems;
   warn_of_several_stacks(trainer, view.graph, problems);
@@ -75,6 +90,7 @@ TrainerDef megatron_trainer() {
           .has_measured_runs = true,
           .allows_empty_stage = true,
           .layer_freedom = {.mtp = true},
+          .cut_errors = megatron_refusals,
           .breakage = megatron_breakage,
           .split_forms = {"a Megatron layout"},
           .read_split = read_megatron_flags,

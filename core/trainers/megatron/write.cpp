@@ -102,7 +102,11 @@ std::string megatron_flags(const PlanView& view) {
   append(flags, optimizer_flags(view.plan, sizes));
   append(flags, overlap_flags(view.plan, sizes));
   append(flags, recompute_flags(view, sizes));
-  return comment_lines(fmt::format("Launch {} with \"${{PARALLEL_ARGS[@]}}\" after the model's own flags.",
+  const std::string environment = setup.shards > 1 ? "# Before Blackwell, tensor and context parallelism refuse to "
+                                                     "start without this.\nexport CUDA_DEVICE_MAX_CONNECTIONS=1\n\n"
+                                                   : "";
+  return environment +
+         comment_lines(fmt::format("Launch {} with \"${{PARALLEL_ARGS[@]}}\" after the model's own flags.",
                                    counted(setup.devices(), "rank"))) +
          fmt::format("PARALLEL_ARGS=(\n    {}\n)\n", join(flags, "\n    "));
 }

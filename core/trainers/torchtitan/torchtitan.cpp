@@ -30,6 +30,24 @@ void adjust_torchtitan_habits(const Request& request, const Setup& setup, Habits
   if (setup.stages > 1) habits.zero = std::min(request.zero, 1);
 }
 
+std::vector<Problem> torchtitan_refusals(const TrainerDef& trainer, const PlanView& view) {
+  const Request& request = view.plan.request;
+  const Setup& setup = view.plan.setup;
+  const int tensor_parallel = setup.shards / request.search.context_parallel;
+  std::vector<Problem> problems;
+  require_balanced_context(trainer, view, tensor_parallel, problems);
+  if (const auto& spec = view.graph.transformer; spec && spec->key_value_heads % tensor_parallel != 0) {
+    problems.push_back({Severity::Error, Code::TrainerSharding,
+                        fmt::format("torchtitan cannot divide {} among {} shards.",
+                                    counted(spec->key_value_heads, "key-value head"), tensor_parallel)});
+  }
+  if (request.zero == 0 && setup.shards % request.search.expert_parallel != 0) {
+    problems.push_back({Severity::Error, Code::TrainerZero,
+                        "torchtitan spreads experts only over replicas that are sharded, so add --zero 2."});
+  }
+  return problems;
+}
+
 std::vector<Problem> torchtitan_breakage(const TrainerDef& trainer, const PlanView& view) {
   const Graph& graph = view.graph;
   std::vector<Problem> problems;
@@ -76,6 +94,7 @@ TrainerDef torchtitan_trainer() {
           .unmet_feature_rule = unmet_torchtitan_feature_rule,
           .adjust_habits = adjust_torchtitan_habits,
           .layer_freedom = {.norm = true},
+          .cut_errors = torchtitan_refusals,
           .breakage = torchtitan_breakage,
           .split_forms = {"torchtitan's module lists"},
           .read_loose_split = read_module_lists,

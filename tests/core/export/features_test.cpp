@@ -33,7 +33,7 @@ TEST(Features, WhatATrainerRefusesIsNamedAndLeftOut) {
   for (const auto& [trainer, options, words] :
        {std::tuple{"megatron", "devices=8", "needs sequence parallelism"},
         {"torchtitan", "devices=8 overlap=tp", "needs --sequence-parallel"},
-        {"torchtitan", "devices=16 replicas=2 expert-parallel=2 expert-shards=2 dispatcher=deepep",
+        {"torchtitan", "zero=2 devices=16 replicas=2 expert-parallel=2 expert-shards=2 dispatcher=deepep",
          "--expert-shards 1"},
         {"megatron", "replicas=2 expert-parallel=2 overlap=ep", "needs several chunks"},
         {"megatron", "recompute-modules=model.layers.*.mlp", "its own names"},
@@ -57,6 +57,26 @@ TEST(Features, AnExportHasTheMemoryThatItsTrainerWouldNeed) {
 
 TEST(Features, TorchtitanIsToldToRunTheExpertsInFp8Too) {
   EXPECT_THAT(mixtral_for("torchtitan", "precision=fp8").text, HasSubstr("[quantize.grouped_mm.float8]"));
+}
+
+TEST(Features, ALayoutThatATrainerRefusesIsAnError) {
+  for (const auto& [trainer, options, words] :
+       {std::tuple{"megatron", "devices=16 context-parallel=4 dim=sequence=4100", "a multiple of 8"},
+        {"megatron", "devices=8 context-parallel=2 attention=eager", "only with --attention flash"},
+        {"torchtitan", "devices=64 sequence-parallel", "8 key-value heads among 16"},
+        {"torchtitan", "replicas=8 expert-parallel=8", "add --zero 2"}}) {
+    const Export exported = mixtral_for(trainer, options);
+    ASSERT_THAT(exported.obstacles, testing::SizeIs(1)) << options;
+    EXPECT_THAT(exported.obstacles[0].message, HasSubstr(words));
+  }
+  EXPECT_THAT(message_of(plan_for_sample("gpt2", "mtp trainer=megatron"), "trainer-setting"),
+              HasSubstr("learned positions"));
+}
+
+TEST(Features, AnExportHasWhatItsTrainerNeedsToStart) {
+  EXPECT_THAT(mixtral_for("megatron", "devices=8 sequence-parallel").text,
+              HasSubstr("export CUDA_DEVICE_MAX_CONNECTIONS=1"));
+  EXPECT_THAT(mixtral_for("deepspeed", "recompute=full").text, HasSubstr(R"("use_reentrant": False)"));
 }
 
 TEST(Features, ZeroOverContextRanksIsExported) {
