@@ -6,13 +6,14 @@
 namespace stagecut {
 namespace {
 
+// These two are judgements, and were not fitted.
 /// Filling and draining a tile costs as much as this many more steps of the inner dimension, in 16 bits.
 constexpr double kTileOverheadSteps = 192;
 /// The last wave of tiles leaves units idle, on average as if the result had this many more elements for each FLOP/s.
 constexpr double kTailElementsPerFlops = 1.6e-9;
 
-// Flash attention is slower with small heads and with short sequences. Both constants are read off the curves in
-// Shah et al., arXiv:2407.08608, figure 5.
+// Flash attention is slower with small heads and with short sequences. Both constants are judgements that follow that
+// trend, and were not fitted or measured.
 /// The softmax of a score costs as much as this many more steps of its two products.
 constexpr double kSoftmaxSteps = 128;
 /// Loading a block of queries and writing its results costs as much as this many more keys.
@@ -20,9 +21,15 @@ constexpr double kAttentionOverheadKeys = 512;
 /// The steps of both products for heads of 128, to which `attention_efficiency` refers.
 constexpr double kUsualAttentionSteps = 256;
 
-/// What a node's processors move when they run Adam: 28 bytes for each of a billion parameters in 0.22 s (Ren et al.,
-/// arXiv:2101.06840, table 4).
+/// What a host's processors move when they run Adam: 28 bytes for each of a billion parameters in 0.22 s. It is a
+/// judgement for DeepSpeed's CPU Adam, and no offloaded run was checked.
 constexpr double kHostBytesPerS = 127e9;
+/// A node that joins more devices than this is a rack of several hosts.
+constexpr int kMostDevicesOnAHost = 8;
+
+double plain_peak(const Hardware& hardware, DType dtype) {
+  return bytes_of(dtype) > 2 ? hardware.fp32_flops : hardware.flops;
+}
 
 /// How many of a group's members share a node.
 double members_per_node(const Machine& machine, std::span<const Axis> axes) {
@@ -37,14 +44,14 @@ double members_per_node(const Machine& machine, std::span<const Axis> axes) {
 
 double attention_s(const Hardware& hardware, const Kernel& kernel) {
   const auto [rows, queries, keys, steps] = kernel.product;
-  const double peak = bytes_of(kernel.dtype) > 2 ? hardware.fp32_flops : hardware.flops;
+  const double peak = plain_peak(hardware, kernel.dtype);
   const double usual_steps = (steps + kSoftmaxSteps) * kUsualAttentionSteps / (kUsualAttentionSteps + kSoftmaxSteps);
   return 2 * rows * queries * (keys + kAttentionOverheadKeys) * usual_steps / (peak * hardware.attention_efficiency);
 }
 
 double product_s(const Hardware& hardware, const Kernel& kernel) {
   const bool fp8 = kernel.dtype == DType::Float8 && hardware.has_fp8();
-  const double peak = bytes_of(kernel.dtype) > 2 ? hardware.fp32_flops : hardware.flops;
+  const double peak = plain_peak(hardware, kernel.dtype);
   double speed = fp8 ? hardware.fp8_flops * hardware.fp8_efficiency : peak * hardware.matmul_efficiency;
   if (kernel.grouped) speed *= hardware.grouped_efficiency;
   const Product& product = kernel.product;
@@ -97,7 +104,8 @@ double wire_s(const Hardware& hardware, const Exchange& exchange, double members
 double offloaded_s(const Machine& machine, const Kernel& kernel) {
   const Hardware& hardware = machine.hardware;
   return (kernel.host_link_bytes / hardware.host_link_bytes_per_s) +
-         (kernel.host_bytes * std::min(machine.devices, std::min(hardware.devices_per_node, 8)) / kHostBytesPerS);
+         (kernel.host_bytes * std::min({machine.devices, hardware.devices_per_node, kMostDevicesOnAHost}) /
+          kHostBytesPerS);
 }
 
 }  // namespace

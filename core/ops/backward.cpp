@@ -11,7 +11,8 @@ constexpr double kStreamedBackward = 5.0 / 2;
 /// Unfused, cross entropy makes a pass over the float32 logits for each step of its formula, which is twice as many.
 constexpr double kUnfusedLossPasses = 2;
 
-/// A cast reads 16 bits, and writes FP8 twice, since the backward pass needs the transpose.
+/// A cast reads 16 bits, and writes FP8 twice, since the backward pass needs the transpose. Under delayed scaling
+/// it finds the next scale on the way, at no cost.
 double cast_bytes(const Type& type) {
   return 4 * static_cast<double>(type.elements());
 }

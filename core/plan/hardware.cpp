@@ -41,6 +41,9 @@ constexpr auto kHardwareFields = std::to_array<HardwareField>({
     {"inter_node_latency_us", "A hop between nodes, µs", &Hardware::inter_node_latency_s, kMicrosecond},
 });
 
+/// A judgement. The fitted presets have from 0.5 to 0.8.
+constexpr double kAttentionOverProducts = 0.75;
+
 double figure_in(const Field& field, HardwareField::Kind kind) {
   if (kind != Amount && field.amount() < 1e-9) field.reject("it must be above 0");
   if (kind == Share && field.amount() > 1) field.reject("it must be at most 1");
@@ -91,7 +94,8 @@ Hardware parse_hardware(std::string text) {
     hardware.devices_per_node = static_cast<int>(devices->integer(1, limits::kDevices));
   // A file that gives only the general figures means them for the particular ones too.
   if (!root.find("fp32_tflops")) hardware.fp32_flops = hardware.flops / 2;
-  if (!root.find("attention_efficiency")) hardware.attention_efficiency = 0.75 * hardware.matmul_efficiency;
+  if (!root.find("attention_efficiency"))
+    hardware.attention_efficiency = kAttentionOverProducts * hardware.matmul_efficiency;
   if (!root.find("network_efficiency")) hardware.network_efficiency = hardware.link_efficiency;
   if (!root.find("all_to_all_efficiency")) hardware.all_to_all_efficiency = hardware.network_efficiency;
   return hardware;

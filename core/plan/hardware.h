@@ -26,16 +26,17 @@ struct Hardware {
   double inter_node_bytes_per_s = 0;
   double host_link_bytes_per_s = 25e9;
 
-  // Calibration.
+  // Calibration, for a file that gives none. `grouped_efficiency` and `overlap_cost` are the presets' fitted figures,
+  // and the others are judgements.
   double matmul_efficiency = 0.85;
   double fp8_efficiency = 0.65;
-  double grouped_efficiency = 0.85;
+  double grouped_efficiency = 0.82;
   double attention_efficiency = 0.55;
   double memory_efficiency = 0.65;
   double link_efficiency = 0.7;
   double network_efficiency = 0.7;
   double all_to_all_efficiency = 0.7;
-  double overlap_cost = 0.4;
+  double overlap_cost = 0.22;
   double launch_s = 5 * kMicrosecond;
   double host_s = 25 * kMicrosecond;
   double routing_s = 500 * kMicrosecond;

@@ -154,6 +154,9 @@ struct Request {
   /// Whether layers that are not wholly recomputed repeat some of their modules.
   bool recomputes_modules() const { return recompute == Recompute::Selective || !recompute_modules.empty(); }
 
+  /// The ranks that hold the same slice of a dense weight, over which ZeRO shards.
+  int weight_copies() const { return replicas * search.context_parallel; }
+
   bool operator==(const Request&) const = default;
 };
 

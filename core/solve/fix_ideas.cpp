@@ -103,7 +103,7 @@ Ladder zero_ladder(const Solution& solution) {
   const Plan& plan = solution.plan;
   Ladder ladder;
   for (const int level : trainer_of(plan.request).zero_levels) {
-    if (level > plan.request.zero && plan.setup.replicas > 1 && plan.setup.training)
+    if (level > plan.request.zero && plan.request.weight_copies() > 1 && plan.setup.training)
       ladder.push_back(
           {fmt::format("Shard the {} over the replicas", kSharded[level]), {{"zero", std::to_string(level)}}});
   }

@@ -212,7 +212,7 @@ void make_setup(Frame& frame, const Model& model, const Request& request) {
   }
   setup.launch = parse_launch(request.cut.label_file.text);
   setup.cluster = cluster_for(request, model.hints, setup.stages);
-  setup.habits = habits_of(request, setup);
+  setup.habits = habits_of(*frame.graph, request, setup);
 }
 
 Binding binding_for(const Frame& frame, const Request& request) {

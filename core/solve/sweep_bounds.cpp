@@ -26,7 +26,7 @@ Totals totals_of(const Graph& graph, const Request& request, Setup setup,
                  const std::shared_ptr<const Strategies>& strategies) {
   setup.stages = *request.stages;
   setup.replicas = request.replicas;
-  setup.habits = habits_of(request, setup);
+  setup.habits = habits_of(graph, request, setup);
   const Costs costs = price(graph, request, setup, strategies);
   Totals totals{
       .cheapest_layer_s = graph.layers.empty() || request.cut.granularity != Granularity::Layer ? 0 : HUGE_VAL,

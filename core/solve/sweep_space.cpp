@@ -126,7 +126,7 @@ std::vector<Request> memory_variants(const SweepQuestion& question, const Reques
     std::erase_if(recomputes, [&](Recompute kind) { return !contains(trainer.recompute, kind); });
   }
   std::vector<int> levels = {request.zero};
-  if (!request.inference && !question.is_fixed("zero") && request.replicas > 1) {
+  if (!request.inference && !question.is_fixed("zero") && request.weight_copies() > 1) {
     levels = trainer.zero_levels;
     if (contains(levels, 1)) std::erase(levels, 0);  // level 1 moves the same bytes, and has less to update
   }

@@ -2,16 +2,13 @@
 
 #include <algorithm>
 
+#include "core/base/lists.h"
+
 namespace stagecut {
 namespace {
 
 Overlap asked_overlap(const Plan& plan) {
   return plan.request.overlap.value_or(Overlap{});
-}
-
-/// The ranks that hold the same slice of a dense weight.
-int dense_copies(const Plan& plan) {
-  return plan.setup.replicas * plan.request.search.context_parallel;
 }
 
 template <bool Overlap::* kTraffic>
@@ -35,7 +32,9 @@ constexpr auto kFeatureDefs = std::to_array<FeatureDef>({
      [](const Plan& plan) { return plan.setup.training && plan.request.offload == Offload::Optimizer; },
      [](Request& request) { request.offload = Offload::None; }, "the optimizer on the devices"},
     {Feature::ReplicaOverlap, "overlapped replica traffic",
-     [](const Plan& plan) { return asked_overlap(plan).replica && plan.setup.training && dense_copies(plan) > 1; },
+     [](const Plan& plan) {
+       return asked_overlap(plan).replica && plan.setup.training && plan.request.weight_copies() > 1;
+     },
      remove_overlap<&Overlap::replica>, "no overlap of dp"},
     {Feature::TensorOverlap, "overlapped tensor-parallel traffic",
      [](const Plan& plan) {
@@ -71,6 +70,10 @@ constexpr auto kFeatureDefs = std::to_array<FeatureDef>({
 
 std::span<const FeatureDef> feature_defs() {
   return kFeatureDefs;
+}
+
+std::vector<Feature> every_feature() {
+  return mapped(kFeatureDefs, [](const FeatureDef& def) { return def.feature; });
 }
 
 bool uses(const Plan& plan, Feature feature) {

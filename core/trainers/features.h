@@ -34,6 +34,9 @@ struct FeatureDef {
 
 std::span<const FeatureDef> feature_defs();
 
+/// For a trainer that has them all.
+std::vector<Feature> every_feature();
+
 bool uses(const Plan& plan, Feature feature);
 
 }  // namespace stagecut

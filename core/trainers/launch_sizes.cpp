@@ -4,6 +4,12 @@
 
 namespace stagecut {
 
+DType weight_type(const Graph& graph) {
+  const auto is_float_weight = [](const Tensor& tensor) { return tensor.is_weight() && is_float(tensor.type.dtype); };
+  const auto weight = std::ranges::find_if(graph.tensors, is_float_weight);
+  return weight == graph.tensors.end() ? DType::Float32 : weight->type.dtype;
+}
+
 LaunchSizes launch_sizes(const PlanView& view) {
   const Graph& graph = view.graph;
   const Setup& setup = view.plan.setup;
@@ -15,13 +21,11 @@ LaunchSizes launch_sizes(const PlanView& view) {
       .sequence_parallel = request.search.sequence_parallel && setup.shards > request.search.context_parallel,
       .micro_batch = graph.micro_batch_size,
       .global_batch = checked_multiply(graph.micro_batch_size, int64_t{setup.micro_batches} * setup.replicas),
-      .zero = setup.replicas * request.search.context_parallel > 1 && setup.training ? request.zero : 0,
+      .zero = request.weight_copies() > 1 && setup.training ? request.zero : 0,
       .recomputed = mapped(view.analysis.pieces, [](const PieceFigures& piece) { return piece.recomputed_layers; })};
   sizes.recomputes_all = std::ranges::all_of(
       view.analysis.pieces, [](const PieceFigures& piece) { return piece.recomputed_layers == length(piece.layers); });
-  const auto is_float_weight = [](const Tensor& tensor) { return tensor.is_weight() && is_float(tensor.type.dtype); };
-  if (const auto weight = std::ranges::find_if(graph.tensors, is_float_weight); weight != graph.tensors.end())
-    sizes.precision = weight->type.dtype;
+  sizes.precision = weight_type(graph);
   if (const auto experts = std::ranges::find_if(graph.tensors, &Tensor::experts); experts != graph.tensors.end()) {
     for (const Split& split :
          view.costs.flow.layout(Flow::held(TensorId{static_cast<int>(experts - graph.tensors.begin())})).splits) {

@@ -22,6 +22,9 @@ struct LaunchSizes {
 };
 LaunchSizes launch_sizes(const PlanView& view);
 
+/// That of the first floating-point weight, or float32.
+DType weight_type(const Graph& graph);
+
 /// The paths of the layers that are recomputed: the first ones of each piece.
 std::vector<Strings> recomputed_layers(const PlanView& view);
 

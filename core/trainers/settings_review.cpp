@@ -142,7 +142,7 @@ class SettingsReviewer {
   }
 
   void review_zero() {
-    if (setup_.replicas * next_.search.context_parallel == 1 || contains(trainer_.zero_levels, next_.zero)) return;
+    if (plan_.request.weight_copies() == 1 || contains(trainer_.zero_levels, next_.zero)) return;
     const auto above = std::ranges::lower_bound(trainer_.zero_levels, next_.zero);
     const int level = above == trainer_.zero_levels.end() ? trainer_.zero_levels.back() : *above;
     object(Code::TrainerZero, fmt::format("cannot run a pipeline with ZeRO {}", next_.zero),

@@ -25,7 +25,7 @@ TrainerDef no_trainer() {
           .recompute = {Recompute::None, Recompute::Selective, Recompute::Full, Recompute::Auto},
           .recompute_count = true,
           .recompute_per_piece = true,
-          .features = mapped(feature_defs(), [](const FeatureDef& def) { return def.feature; })};
+          .features = every_feature()};
 }
 
 }  // namespace
@@ -50,11 +50,11 @@ const TrainerDef& trainer_of(const Request& request) {
   return *found;
 }
 
-Habits habits_of(const Request& request, const Setup& setup) {
+Habits habits_of(const Graph& graph, const Request& request, const Setup& setup) {
   Habits habits{.overlap = request.overlap.value_or(Overlap{}),
                 .gradients = request.gradients.value_or(Width::Fp32),
                 .zero = request.zero};
-  if (const auto adjust = trainer_of(request).adjust_habits) adjust(request, setup, habits);
+  if (const auto adjust = trainer_of(request).adjust_habits) adjust(graph, request, setup, habits);
   return habits;
 }
 

@@ -16,6 +16,6 @@ Strings trainer_names();
 const TrainerDef& trainer_of(const Request& request);
 
 /// How the request's trainer runs it. `setup` must have its stages, chunks, replicas and shards.
-Habits habits_of(const Request& request, const Setup& setup);
+Habits habits_of(const Graph& graph, const Request& request, const Setup& setup);
 
 }  // namespace stagecut

@@ -86,7 +86,7 @@ struct TrainerDef {
   // How it runs them.
 
   /// Fills in its defaults where the request leaves them open, and what it does whatever the request says.
-  void (*adjust_habits)(const Request&, const Setup&, Habits&) = nullptr;
+  void (*adjust_habits)(const Graph&, const Request&, const Setup&, Habits&) = nullptr;
   bool has_measured_runs = false;  ///< in resources/accuracy
 
   // The cuts that it can take.

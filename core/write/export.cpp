@@ -42,7 +42,7 @@ Solution as_run_by(const TrainerDef& trainer, const Solution& solution, const Pr
   Request request = solution.plan.request;
   request.trainer = trainer.name;
   request.search.kind = solution.plan.setup.search;
-  if (habits_of(request, solution.plan.setup).zero == solution.plan.setup.habits.zero) return solution;
+  if (habits_of(*solution.graph, request, solution.plan.setup).zero >= solution.plan.setup.habits.zero) return solution;
   Frame frame = make_frame(*solution.model, request, solution.frame.get());
   return settle(solution.model, request, std::move(frame), {solution.plan.cut, solution.plan.strategies}, progress);
 }

@@ -29,6 +29,7 @@ Strings plan_row(const SweptPlan& plan) {
     extras.push_back(fmt::format("experts over {}", plan.request.search.expert_parallel));
   return {format_seconds(plan.step_s),
           pace_text(plan.throughput),
+          fmt::format("{:.0f}", plan.throughput.flops_per_device / 1e12),
           format_percent(plan.throughput.mfu),
           format_bytes(plan.peak_bytes),
           std::string(plan.fits_text()),
@@ -50,7 +51,7 @@ PlansPanel::PlansPanel(Document& document)
       keep_schedule_(new QCheckBox(tr("Same schedule"))),
       start_(make_button(tr("Rank plans"), [this] { start_or_cancel(); })),
       status_(named(make_plain_label(), "Sweep status")),
-      table_(new TableView(tr("Plans"), "rrrrlrrrrll", 10)) {
+      table_(new TableView(tr("Plans"), "rrrrrlrrrrll", 11)) {
   plot_ = new DrawingView(tr("Plot of plans"), DrawingView::Height::Given, [this](Size size, const Palette& palette) {
     return draw_sweep(sweep_, this->document().solution(), size, palette, table_->current_row());
   });
@@ -112,7 +113,7 @@ void PlansPanel::start_or_cancel() {
 void PlansPanel::show_sweep(Sweep result) {
   sweep_ = std::move(result);
   std::vector<Strings> rows{
-      {"Step", "Pace", "MFU", "Peak", "Fits", "Stages", "Shards", "Replicas", "Batch", "Schedule", "With"}};
+      {"Step", "Pace", "TFLOP/s", "MFU", "Peak", "Fits", "Stages", "Shards", "Replicas", "Batch", "Schedule", "With"}};
   for (const SweptPlan& plan : sweep_.plans) rows.push_back(plan_row(plan));
   table_->set_rows(std::move(rows));
   status_->setText(sweep_.evaluated > 0

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "core/trainers/breakage.h"
+#include "core/trainers/launch_sizes.h"
 
 namespace stagecut {
 namespace {
@@ -14,9 +15,11 @@ std::optional<std::string> unmet_deepspeed_feature_rule(Feature feature, const G
   return request.zero == 1 || plan.setup.replicas == 1 ? std::nullopt : std::optional<std::string>("--zero 1");
 }
 
-/// It accumulates gradients in the weights' own type unless it is told otherwise.
-void adjust_deepspeed_habits(const Request& request, const Setup& /*setup*/, Habits& habits) {
+/// It accumulates gradients in the weights' own type unless it is told otherwise. In bf16, it shards the optimizer even
+/// at stage 0.
+void adjust_deepspeed_habits(const Graph& graph, const Request& request, const Setup& /*setup*/, Habits& habits) {
   habits.gradients = request.gradients.value_or(Width::Half);
+  if (weight_type(graph) == DType::BFloat16) habits.zero = std::max(habits.zero, 1);
 }
 
 std::vector<Problem> deepspeed_breakage(const TrainerDef& trainer, const PlanView& view) {

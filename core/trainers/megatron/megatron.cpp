@@ -5,6 +5,7 @@
 #include "core/base/lists.h"
 #include "core/step/modules.h"
 #include "core/trainers/breakage.h"
+#include "core/trainers/launch_sizes.h"
 
 namespace stagecut {
 namespace {
@@ -28,10 +29,10 @@ std::optional<std::string> unmet_expert_overlap_rule(const Plan& plan) {
 std::optional<std::string> unmet_megatron_feature_rule(Feature feature, const Graph& /*graph*/, const Plan& plan) {
   const Request& request = plan.request;
   const auto is_its_own = [](const std::string& module) { return contains(module_names(), module); };
-  const bool has_copies = plan.setup.replicas * request.search.context_parallel > 1;
+
   const bool changes_optimizer = feature == Feature::Offload || feature == Feature::HalfOptimizerState;
   if (changes_optimizer && request.optimizer != Optimizer::Adam) return "Adam";
-  if (changes_optimizer && has_copies && request.zero == 0) return "--zero 1";
+  if (changes_optimizer && request.weight_copies() > 1 && request.zero == 0) return "--zero 1";
   if (feature == Feature::TensorOverlap && !request.search.sequence_parallel) return "--sequence-parallel";
   if (feature == Feature::PipelineOverlap && plan.setup.chunks == 1) return "several chunks";
   if (feature == Feature::RecomputeModules && !std::ranges::all_of(request.recompute_modules, is_its_own))
@@ -39,11 +40,11 @@ std::optional<std::string> unmet_megatron_feature_rule(Feature feature, const Gr
   return feature == Feature::ExpertOverlap ? unmet_expert_overlap_rule(plan) : std::nullopt;
 }
 
-void adjust_megatron_habits(const Request& request, const Setup& setup, Habits& habits) {
+void adjust_megatron_habits(const Graph& graph, const Request& request, const Setup& setup, Habits& habits) {
   habits.holds_scores = request.graph.attention == AttentionKind::Eager;  // in its GlobalMemoryBuffer
   // With two stages, it cannot interleave without overlapping its sends.
   if (!request.overlap || setup.stages == 2) habits.overlap.pipeline = setup.chunks > 1;
-  if (!request.gradients && request.graph.precision == Precision::Fp16) habits.gradients = Width::Half;
+  if (!request.gradients && weight_type(graph) == DType::Float16) habits.gradients = Width::Half;
 }
 
 std::vector<Problem> megatron_refusals(const TrainerDef& trainer, const PlanView& view) {
@@ -84,7 +85,7 @@ TrainerDef megatron_trainer() {
           .zero_levels = {0, 1},
           .recompute = {Recompute::None, Recompute::Selective, Recompute::Full},
           .recompute_count = true,
-          .features = mapped(feature_defs(), [](const FeatureDef& def) { return def.feature; }),
+          .features = every_feature(),
           .unmet_feature_rule = unmet_megatron_feature_rule,
           .adjust_habits = adjust_megatron_habits,
           .has_measured_runs = true,

@@ -26,8 +26,12 @@ Strings recompute_flags(const PlanView& view, const LaunchSizes& sizes) {
 Strings precision_flags(const Plan& plan, DType weights) {
   if (weights != DType::BFloat16 && weights != DType::Float16) return {};
   Strings flags = {weights == DType::BFloat16 ? "--bf16" : "--fp16"};
-  // The default recipe, delayed scaling, refuses some recomputed modules.
-  if (uses(plan, Feature::Fp8)) append(flags, Strings{"--fp8-format hybrid", "--fp8-recipe tensorwise"});
+  if (uses(plan, Feature::Fp8)) {
+    flags.emplace_back("--fp8-format hybrid");
+    // The default recipe, delayed scaling, is the one that is priced, but it refuses these two.
+    const Strings& modules = plan.request.recompute_modules;
+    if (contains(modules, "layernorm") || contains(modules, "moe_act")) flags.emplace_back("--fp8-recipe tensorwise");
+  }
   if (!plan.setup.training) return flags;
   const Width gradients = plan.setup.habits.gradients;
   if (weights == DType::BFloat16 && gradients == Width::Half) flags.emplace_back("--grad-reduce-in-bf16");

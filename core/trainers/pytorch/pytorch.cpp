@@ -85,7 +85,7 @@ std::vector<Problem> pytorch_breakage(const TrainerDef& /*trainer*/, const PlanV
 }
 
 /// Its pipelines never wait for a send.
-void adjust_pytorch_habits(const Request& /*request*/, const Setup& /*setup*/, Habits& habits) {
+void adjust_pytorch_habits(const Graph& /*graph*/, const Request& /*request*/, const Setup& /*setup*/, Habits& habits) {
   habits.overlap.pipeline = true;
 }
 

@@ -24,7 +24,7 @@ std::optional<std::string> unmet_torchtitan_feature_rule(Feature feature, const 
 
 /// FSDP2 prefetches, and PyTorch's pipelines never wait for a send. Under a pipeline FSDP2 keeps a stage's weights
 /// gathered and its gradients whole until the last micro-batch, so only what the optimizer holds stays sharded.
-void adjust_torchtitan_habits(const Request& request, const Setup& setup, Habits& habits) {
+void adjust_torchtitan_habits(const Graph& /*graph*/, const Request& request, const Setup& setup, Habits& habits) {
   habits.overlap.replica = true;
   habits.overlap.pipeline = true;
   if (setup.stages > 1) habits.zero = std::min(request.zero, 1);
@@ -59,8 +59,7 @@ std::vector<Problem> torchtitan_breakage(const TrainerDef& trainer, const PlanVi
         fmt::format("torchtitan does not tie {} across stages, so each stage would train its own copy.", tied.names)));
   }
   const SearchOptions& search = view.plan.request.search;
-  if (view.plan.setup.stages > 1 && view.plan.setup.replicas * search.context_parallel > 1 &&
-      view.plan.request.zero > 1) {
+  if (view.plan.setup.stages > 1 && view.plan.request.weight_copies() > 1 && view.plan.request.zero > 1) {
     problems.push_back({Severity::Note, Code::TrainerHoldsWhole,
                         "Under a pipeline, torchtitan holds a stage's whole weights and fp32 gradients whatever the "
                         "ZeRO level, and the figures count that."});

@@ -83,6 +83,7 @@ TEST(Tuning, NarrowerStateTakesItsBytes) {
   EXPECT_EQ(bytes_each("gradients=bf16"), 16);
   EXPECT_EQ(bytes_each("optimizer-state=bf16"), 14);
   EXPECT_EQ(bytes_each("precision=fp8"), 20);
+  EXPECT_EQ(bytes_each("trainer=deepspeed replicas=4"), 4 + (12 / 4.0));
   EXPECT_EQ(bytes_each("precision=fp16 trainer=megatron"), 16);
 }
 
@@ -116,6 +117,11 @@ TEST(Margin, TwoChangesAreOfferedWhereNeitherIsEnough) {
     const Solution solution = tuned_llama("dim=sequence=32768 stages=1 replicas=8 trainer=" + trainer);
     EXPECT_TRUE(std::ranges::any_of(propose_fixes(solution), has_both)) << trainer;
   }
+}
+
+TEST(Margin, ZeroIsOfferedOverContextRanksWithoutReplicas) {
+  const auto shards_state = [](const Fix& fix) { return fix.solution.plan.request.zero > 0; };
+  EXPECT_TRUE(std::ranges::any_of(propose_fixes(tuned_llama("stages=1 devices=8 context-parallel=8")), shards_state));
 }
 
 TEST(Margin, ASweepKeepsTheStagesOfAListOfDevices) {
