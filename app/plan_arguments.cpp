@@ -25,9 +25,17 @@ std::string unexpected_word(const CLI::App& app) {
 }  // namespace
 
 PlanArguments::PlanArguments(CLI::App& app) {
-  app.add_option("MODEL", model_, "ONNX, MindIR, config.json, a graph file, a profile, a plan or a report.")
+  app.add_option("MODEL", model_, "ONNX, MindIR, config.json, a graph file, a profile, a launch, a plan or a report.")
       ->type_name("");
   app.add_option("--plan", plan_, "A saved plan to start from. Options override it.")->type_name("FILE");
+  app.add_option("--launch", launch_, "A trainer's script, log or configuration to start from. Options override it.")
+      ->type_name("FILE");
+  app.add_option("--set", answers_, "A value that the launch takes from outside, such as a variable or $1.")
+      ->allow_extra_args(false)
+      ->option_text("NAME=VALUE");
+  app.add_option("--launch-command", command_, "Which of the launch's training commands to open, from 1.")
+      ->check(CLI::PositiveNumber)
+      ->option_text("N");
   for (const Option& option : plan_options()) {
     const std::string name = option.name;
     if (option.kind == OptionKind::Flag) {
@@ -67,7 +75,14 @@ Opening PlanArguments::opening() const {
         fail("--{} and --{} state the same thing in two ways; give one of them", name, rival);
     }
   }
-  return {model_, plan_, set_all};
+  LaunchChoice launch{.path = launch_, .command = command_};
+  for (const std::string& answer : answers_) {
+    const size_t equals = answer.find('=');
+    if (equals == 0 || equals == std::string::npos) fail("--set: '{}' is not of the form NAME=VALUE", answer);
+    const size_t start = answer.starts_with('$') ? 1 : 0;
+    launch.answers[answer.substr(start, equals - start)] = answer.substr(equals + 1);
+  }
+  return {.path = model_, .plan = plan_, .options = set_all, .given = given(), .launch = std::move(launch)};
 }
 
 std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* argv) {

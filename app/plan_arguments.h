@@ -13,7 +13,7 @@ class App;
 
 namespace stagecut {
 
-/// MODEL, --plan and the plan options, on a command line. It must outlive the parsing.
+/// MODEL, --plan, --launch and the plan options, on a command line. It must outlive the parsing.
 class PlanArguments {
  public:
   explicit PlanArguments(CLI::App& app);
@@ -23,12 +23,14 @@ class PlanArguments {
   /// Its path is empty if no model was given. Throws an Error if two options state the same thing.
   Opening opening() const;
 
-  /// The names of the plan options that were given.
+ private:
   std::set<std::string> given() const;
 
- private:
   std::string model_;
   std::string plan_;
+  std::string launch_;
+  Strings answers_;
+  std::optional<int> command_;
   std::map<std::string, Strings> values_;
 };
 

@@ -45,13 +45,12 @@ int main(int argc, char** argv) {
 
   std::error_code ignored;
   const Path showcase = ui::samples_folder() / "showcase.plan.json";
-  if (opening.path.empty() && opening.plan.empty() && std::filesystem::exists(showcase, ignored))
-    opening.path = showcase;
+  if (opening.is_empty() && std::filesystem::exists(showcase, ignored)) opening.path = showcase;
 
   ui::Document document;
   ui::MainWindow window(document);
   window.show();
-  if (!opening.path.empty() || !opening.plan.empty()) window.files().open(opening);
+  if (!opening.is_empty()) window.files().open(opening);
   window.files().offer_recovery();
   return QApplication::exec();
 }

@@ -28,13 +28,17 @@ if(STAGECUT_WINDOW)
   add_subdirectory(ui)
 endif()
 
-# The last is skipped unless the interpreter has PyTorch; choose one with -DPython3_EXECUTABLE.
+# Those that run PyTorch or a trainer are skipped unless the interpreter has it; choose one with -DPython3_EXECUTABLE.
 find_package(Python3 3.11 COMPONENTS Interpreter)
 if(Python3_FOUND)
   add_test(NAME command-line COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_cli.py $<TARGET_FILE:stagecut-cli>)
   add_test(NAME installation COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/cli/test_install.py ${CMAKE_COMMAND} ${PROJECT_BINARY_DIR})
   add_test(NAME pytorch-export COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/torch/check_export.py $<TARGET_FILE:stagecut-cli>)
   set_tests_properties(pytorch-export PROPERTIES SKIP_RETURN_CODE 77)
+  foreach(trainer megatron torchtitan deepspeed mindformers)
+    add_test(NAME ${trainer}-parser COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/trainers/check_${trainer}.py $<TARGET_FILE:stagecut-cli>)
+    set_tests_properties(${trainer}-parser PROPERTIES SKIP_RETURN_CODE 77)
+  endforeach()
 endif()
 
 # The first python3 on the path may not be the one that has the system's packages.

@@ -19,9 +19,10 @@ Command accuracy_command(CLI::App& program) {
   return {&app, [=] {
             const std::vector<Replay> replays = replay_all(terminal_progress());
             if (!output->empty())
-              write_file(*output, to_svg(draw_accuracy(replays, kLightPalette), "Predicted against measured",
-                                         kLightPalette.paper));
-            print((json->count() > 0 ? accuracy_json : accuracy_text)(replays, runs->count() > 0));
+              write_output(*output, to_svg(draw_accuracy(replays, kLightPalette), "Predicted against measured",
+                                           kLightPalette.paper));
+            if (*output != kStandardOutput)
+              print((json->count() > 0 ? accuracy_json : accuracy_text)(replays, runs->count() > 0));
             return Status::Fine;
           }};
 }

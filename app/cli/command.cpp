@@ -48,7 +48,7 @@ ModelCommand::ModelCommand(CLI::App& program, const std::string& name, const std
 Opening ModelCommand::opening() const {
   Opening opening = arguments_.opening();
   if (opening.path.empty()) opening.path = std::exchange(opening.plan, {});
-  if (opening.path.empty()) fail("{} needs a MODEL; see 'stagecut-cli {} --help'", app_.get_name(), app_.get_name());
+  if (opening.is_empty()) fail("{} needs a MODEL; see 'stagecut-cli {} --help'", app_.get_name(), app_.get_name());
   return opening;
 }
 
@@ -72,6 +72,10 @@ Progress terminal_progress() {
 void print(std::string_view text) {
   if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0)
     fail("standard output cannot be written");
+}
+
+void write_output(const std::string& name, std::string_view text) {
+  name == kStandardOutput ? print(text) : write_file(name, text);
 }
 
 Status status_of(const Solution& solution) {

@@ -25,7 +25,6 @@ class ModelCommand {
   CLI::App& app() const { return app_; }
   bool wants_json() const { return json_; }
   bool wants_plan_saved() const { return !save_plan_.empty(); }
-  const PlanArguments& arguments() const { return arguments_; }
 
   Opening opening() const;
 
@@ -46,6 +45,12 @@ Progress terminal_progress();
 
 /// Writes to standard output. Throws an Error if that fails.
 void print(std::string_view text);
+
+/// The name that `-o` takes for standard output.
+inline constexpr std::string_view kStandardOutput = "-";
+
+/// Writes what `-o` asks for.
+void write_output(const std::string& name, std::string_view text);
 
 Status status_of(const Solution& solution);
 

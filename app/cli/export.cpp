@@ -18,6 +18,7 @@ Command export_command(CLI::App& program) {
   const auto command = std::make_shared<ModelCommand>(
       program, "export", "Writes the plan in a trainer's own words, or for another tool.",
       "  stagecut-cli export config.json --layers 7,9,9,7 --to megatron\n"
+      "  stagecut-cli export pretrain.sh --cut best --to launch -o balanced.sh\n"
       "  stagecut-cli export my.plan.json --to trace -o step.trace.json");
   const auto choices = std::make_shared<Choices>();
   const Strings kinds = mapped(export_formats(), [](const ExportFormat& format) { return std::string(format.name); });
@@ -28,6 +29,7 @@ Command export_command(CLI::App& program) {
   app.add_option("-o,--output", choices->output, "The file to write, in place of standard output.")->type_name("FILE");
   return {&app, [=] {
             const ExportFormat format = within("--to", [&] { return find_export_format(choices->kind); });
+            if (choices->output == kStandardOutput) choices->output.clear();
             const Solution solution = command->solve();
             protect_sources(solution, choices->output);
             for (const Path& opened : {command->opening().path, command->opening().plan}) {

@@ -21,14 +21,15 @@ NodeId node_to_explain(const Solution& solution, const std::string& name) {
 }  // namespace
 
 Command info_command(CLI::App& program) {
-  const auto command = std::make_shared<ModelCommand>(program, "info", "What a model file holds.",
-                                                      "  stagecut-cli info model.onnx --dim batch=2 --tensors");
+  const auto command = std::make_shared<ModelCommand>(
+      program, "info", "What a model file holds, and what became of each setting of a launch.",
+      "  stagecut-cli info model.onnx --dim batch=2 --tensors");
   const CLI::Option* tensors = command->app().add_flag("--tensors")->description("Lists every tensor with its shape.");
   return {&command->app(), [=] {
             const Opening opening = command->opening();
             const Sources sources = find_sources(opening);
             const Graph graph =
-                within(opening.path.string(), [&] { return bind_model(*sources.model, sources.request.graph); });
+                within(opening.title(), [&] { return bind_model(*sources.model, sources.request.graph); });
             if (command->wants_plan_saved()) command->solve();
             print((command->wants_json() ? info_json : info_text)(*sources.model, graph, tensors->count() > 0));
             return has_errors(graph.problems) ? Status::PlanHasErrors : Status::Fine;
@@ -40,6 +41,7 @@ Command cut_command(CLI::App& program) {
       std::make_shared<ModelCommand>(program, "cut", "Analyses a plan: its stages, transfers and problems.",
                                      "  stagecut-cli cut model.onnx --stages 8\n"
                                      "  stagecut-cli cut config.json --layers 7,9,9,7 --devices 32 --search megatron\n"
+                                     "  stagecut-cli cut pretrain.sh --hardware h100\n"
                                      "  stagecut-cli cut my.plan.json --memory 40GiB --json");
   return {&command->app(), [=] {
             const Solution solution = command->solve();
@@ -85,8 +87,11 @@ Command sweep_command(CLI::App& program) {
   return {&command->app(), [=] {
             const Opening opening = command->opening();
             const Sources sources = find_sources(opening);
-            const Sweep ranked = within(opening.path.string(), [&] {
-              return sweep(sources.model, sources.request, command->arguments().given(), terminal_progress());
+            const Sweep ranked = within(opening.title(), [&] {
+              const bool is_from_a_launch = sources.model->launch && !sources.saved;
+              const Request base =
+                  is_from_a_launch ? opened_for_sweep(sources.request, opening.given) : sources.request;
+              return sweep(sources.model, base, opening.given, terminal_progress());
             });
             if (command->app().count("--save-plan") > 0) {
               Solution best = solve(sources.model, ranked.plans.front().request, terminal_progress());

@@ -22,7 +22,9 @@ Command report_command(CLI::App& program) {
                                      "  stagecut-cli report my.plan.json --only timeline -o timeline.svg");
   const auto choices = std::make_shared<Choices>();
   CLI::App& app = command->app();
-  app.add_option("-o,--output", choices->output, "The file to write.")->type_name("FILE.svg")->required();
+  app.add_option("-o,--output", choices->output, "The file to write, or - for standard output.")
+      ->type_name("FILE.svg")
+      ->required();
   app.add_option("--expand", choices->expand, "Opens every layer.")->check(CLI::IsMember({"all"}))->option_text("all");
   app.add_option("--baseline", choices->baseline, "A plan to compare with.")->type_name("FILE");
   app.add_option("--only", choices->only, "One view alone. [graph, stages, timeline, memory, slices]")
@@ -44,8 +46,10 @@ Command report_command(CLI::App& program) {
           options.scene = report_scene(solution, options.expand_all);
           if (options.scene->makeshift) fmt::print(stderr, "note: {}\n", kMakeshiftNote);
         }
-        write_file(options.destination, report_svg(solution, options));
-        if (command->wants_json()) {
+        write_output(choices->output, report_svg(solution, options));
+        if (choices->output == kStandardOutput) {
+          fmt::print(stderr, "{}", problems_text(solution.analysis->problems));
+        } else if (command->wants_json()) {
           print(cut_json(solution, {}));
         } else {
           fmt::print(stderr, "Wrote {}\n{}", printable(choices->output), problems_text(solution.analysis->problems));

@@ -115,9 +115,10 @@ Status run_schedule(ScheduleArguments arguments) {
   const Workload workload = workload_from(arguments, schedule);
   const Timeline timeline = simulate(schedule, workload);
   if (!arguments.output.empty())
-    write_file(arguments.output, schedule_file_text(arguments.output, request, schedule, timeline));
-  print(arguments.json ? schedule_result_json(schedule, workload, timeline)
-                       : schedule_result_text(schedule, workload, timeline));
+    write_output(arguments.output, schedule_file_text(arguments.output, request, schedule, timeline));
+  if (arguments.output != kStandardOutput)
+    print(arguments.json ? schedule_result_json(schedule, workload, timeline)
+                         : schedule_result_text(schedule, workload, timeline));
   return timeline.wait_cycle.empty() ? Status::Fine : Status::PlanHasErrors;
 }
 

@@ -4,11 +4,9 @@
 
 #include <map>
 
-#include "core/base/files.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
-#include "core/plan/launch.h"
 
 namespace stagecut {
 namespace {
@@ -29,7 +27,6 @@ class Checker {
     check_margin();
     check_precision();
     check_schedule();
-    check_launch_settings();
     for (const auto& [kind, count] : counts_) {
       if (count > kMostOfOneKind)
         problems_.push_back(
@@ -92,7 +89,7 @@ class Checker {
   void check_pieces() {
     for (const PieceId piece : setup_.piece_ids()) {
       if (analysis_.pieces[piece].nodes > 0) continue;
-      add(Severity::Error, Code::EmptyStage,
+      add(setup_.habits.runs_empty_pieces ? Severity::Warning : Severity::Error, Code::EmptyStage,
           fmt::format("Nothing runs on {}. Give it some of the graph, or use fewer than {}.", name(piece),
                       counted(setup_.pieces(), setup_.chunks == 1 ? "stage" : "piece")),
           {}, {piece});
@@ -190,17 +187,6 @@ class Checker {
       add(Severity::Warning, Code::NoLayers,
           "Nothing is recomputed, because the model has no repeated layers to recompute.");
     }
-  }
-
-  void check_launch_settings() {
-    const Strings options = mapped(unmet_launch_settings(graph_, plan_), [](const auto& setting) {
-      return setting.second == "true" ? "--" + setting.first : fmt::format("--{} {}", setting.first, setting.second);
-    });
-    if (options.empty()) return;
-    add(Severity::Warning, Code::LaunchDiffers,
-        fmt::format(
-            "Only the split is taken from {}, and its other settings differ from this plan. To match them, add {}.",
-            Path(plan_.request.cut.label_file.name).filename().string(), join(options, " ")));
   }
 
   const Graph& graph_;

@@ -24,4 +24,10 @@ inline constexpr int64_t kPlacements = 100'000'000;  ///< pieces x nodes
 inline constexpr int64_t kWaits = 50'000'000;        ///< pairs of pieces with a transfer between them x micro-batches
 inline constexpr int64_t kPasses = 2'000'000;        ///< pieces x micro-batches
 
+inline constexpr int64_t kLaunchBytes = int64_t{4} << 20;  ///< of a launch, or of the arguments in a log
+inline constexpr int kSettings = 20'000;                   ///< of a launch
+inline constexpr int kSourcedFiles = 64;                   ///< of a script
+inline constexpr int kScriptCommands = 1000;               ///< those with flags
+inline constexpr int64_t kScriptWork = 50'000'000;         ///< letters copied while a script is followed
+
 }  // namespace stagecut::limits

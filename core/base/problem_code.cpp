@@ -30,6 +30,14 @@ std::string_view name_of(Code code) {
     case Code::Deadlock: return "deadlock";
     case Code::EmptyStage: return "empty-stage";
     case Code::FewMicroBatches: return "few-micro-batches";
+    case Code::LaunchAssumed: return "launch-assumed";
+    case Code::LaunchModelDiffers: return "launch-model-differs";
+    case Code::LaunchNotModelled: return "launch-not-modelled";
+    case Code::LaunchNotStated: return "launch-not-stated";
+    case Code::LaunchRead: return "launch-read";
+    case Code::LaunchRefused: return "launch-refused";
+    case Code::LaunchSecret: return "launch-secret";
+    case Code::LaunchUnknownSetting: return "launch-unknown-setting";
     case Code::LaunchDiffers: return "launch-differs";
     case Code::NoFp8: return "no-fp8";
     case Code::NoLayers: return "no-layers";
@@ -45,7 +53,6 @@ std::string_view name_of(Code code) {
     case Code::TrainerFirstStage: return "trainer-first-stage";
     case Code::TrainerFrozen: return "trainer-frozen";
     case Code::TrainerHoldsWhole: return "trainer-holds-whole";
-    case Code::TrainerMaskCrosses: return "trainer-mask-crosses";
     case Code::TrainerMicroBatches: return "trainer-micro-batches";
     case Code::TrainerModel: return "trainer-model";
     case Code::TrainerNestedLabels: return "trainer-nested-labels";

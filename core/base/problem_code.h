@@ -24,6 +24,16 @@ enum class Code : uint8_t {
   UnknownOp,
   UnknownShape,
 
+  // Opening and writing a launch
+  LaunchAssumed,
+  LaunchModelDiffers,
+  LaunchNotModelled,
+  LaunchNotStated,
+  LaunchRead,
+  LaunchRefused,
+  LaunchSecret,
+  LaunchUnknownSetting,
+
   // Choosing strategies and a cut
   BadStrategy,
   NoCutFits,
@@ -55,7 +65,6 @@ enum class Code : uint8_t {
   TrainerFirstStage,
   TrainerFrozen,
   TrainerHoldsWhole,
-  TrainerMaskCrosses,
   TrainerMicroBatches,
   TrainerModel,
   TrainerNestedLabels,

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -63,6 +64,8 @@ struct PlanHints {
   bool inference = false;
 };
 
+struct OpenedLaunch;
+
 /// What a file said, in terms that no longer depend on its format. Names are not resolved yet.
 struct Model {
   std::string name;
@@ -75,7 +78,8 @@ struct Model {
   bool exported = false;  ///< written by an exporter, which spells out operators and leaves dead nodes
   std::optional<TransformerSpec> transformer;  ///< in place of nodes, which then depend on the request
   PlanHints hints;
-  std::vector<Problem> problems;  ///< what could not be imported
+  std::shared_ptr<const OpenedLaunch> launch;  ///< the one that it was opened from or with, if any
+  std::vector<Problem> problems;               ///< what could not be imported
 };
 
 /// Dims that are all numbers.

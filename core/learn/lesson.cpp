@@ -12,8 +12,8 @@
 namespace stagecut {
 namespace {
 
-Settings parse_settings(const std::optional<Field>& field) {
-  Settings settings;
+OptionValues parse_settings(const std::optional<Field>& field) {
+  OptionValues settings;
   if (!field) return settings;
   for (const auto& [name, value] : field->members()) {
     for (const Field& item : value.is_list() ? value.items() : std::vector{value})
@@ -63,8 +63,8 @@ LessonStep parse_step(const Field& field) {
   return step;
 }
 
-Settings settings_of(const LessonStep& step, bool solved) {
-  Settings settings = step.options;
+OptionValues settings_of(const LessonStep& step, bool solved) {
+  OptionValues settings = step.options;
   if (solved && step.task) append(settings, step.task->solution);
   return settings;
 }

@@ -6,13 +6,11 @@
 #include <vector>
 
 #include "core/learn/board.h"
+#include "core/options/options.h"
 #include "core/solve/solve.h"
 
 /// Lessons are data: docs/lessons.md has the format.
 namespace stagecut {
-
-/// Plan options, or the whiteboard's, by name.
-using Settings = std::vector<std::pair<std::string, std::string>>;
 
 struct Task {
   struct Goal {
@@ -22,7 +20,7 @@ struct Task {
   };
   std::string text;
   std::vector<Goal> goals;
-  Settings solution;  ///< on top of the step's own
+  OptionValues solution;  ///< on top of the step's own
 };
 
 /// What a step can draw a ring round. The whiteboard and the model's window each have their own of most.
@@ -42,7 +40,7 @@ enum class Sight : uint8_t {
 struct LessonStep {
   std::string text;   ///< in which "{bubble}" stands for that figure
   std::string model;  ///< one of the lesson's own, or a file beside it; none for the whiteboard
-  Settings options;
+  OptionValues options;
   std::string panel;   ///< to bring to the front
   std::string select;  ///< a node or a scope
   Sight point = Sight::Nothing;

@@ -179,7 +179,9 @@ std::vector<Option> strategy_options() {
             pins.push_back(pin);
           },
           [](const Pin& pin) { return fmt::format("{}={}", pin.target, pin.strategy); }),
-      kinds::flag("sequence-parallel", "Under --search megatron, splits norms and dropout along the sequence.",
+      kinds::flag("sequence-parallel",
+                  "Under --search megatron, splits norms and dropout along the sequence. It is on where the trainer "
+                  "needs it, unless =false is added.",
                   FIELD(search.sequence_parallel)),
       kinds::integer(
           {"context-parallel", "C", "Under --search megatron, splits the sequence over C of the shards (1)."},
@@ -221,6 +223,9 @@ std::vector<Option> training_options() {
                      FIELD(global_batch), 1, 1 << 30),
       kinds::choice<ScheduleKind>("schedule", kSchedules, "The order of passes (1f1b, or interleaved with chunks).",
                                   FIELD(schedule)),
+      kinds::integer({"round-size", "N",
+                      "Micro-batches that go through all chunks before the next do, when interleaved (about P)."},
+                     FIELD(round_size), 1, limits::kMicroBatches),
       kinds::file({"schedule-file", "CSV", "A schedule of your own, in PyTorch's CSV."}, FIELD(schedule_file),
                   load_file),
       kinds::choice<Recompute>("recompute", kRecomputes,
@@ -298,13 +303,15 @@ std::vector<std::string_view> rivals_of(std::string_view name) {
   return {};
 }
 
+Strings to_arguments(const std::string& name, const std::string& value) {
+  if (find_option(name).kind != OptionKind::Flag) return {"--" + name, value};
+  return {value == "true" ? "--" + name : fmt::format("--{}={}", name, value)};
+}
+
 Strings to_arguments(const Request& request) {
   Strings arguments;
   for (const Option& option : plan_options()) {
-    for (const std::string& value : option.get(request)) {
-      arguments.push_back("--" + option.name);
-      if (option.kind != OptionKind::Flag) arguments.push_back(value);
-    }
+    for (const std::string& value : option.get(request)) append(arguments, to_arguments(option.name, value));
   }
   return arguments;
 }

@@ -48,6 +48,12 @@ void set_option(Request& request, std::string_view name, const std::string& valu
 /// The options that state the same thing in another way, so that only one of them can hold.
 std::vector<std::string_view> rivals_of(std::string_view name);
 
+/// Options as names and values. A flag's value is "true" or "false".
+using OptionValues = std::vector<std::pair<std::string, std::string>>;
+
+/// One option as the command line has it.
+Strings to_arguments(const std::string& name, const std::string& value);
+
 /// The command-line arguments that give this request.
 Strings to_arguments(const Request& request);
 

@@ -8,7 +8,6 @@
 #include "core/base/ids.h"
 #include "core/base/problem.h"
 #include "core/plan/cluster.h"
-#include "core/plan/launch.h"
 #include "core/plan/request.h"
 #include "core/sharding/strategy.h"
 
@@ -18,8 +17,9 @@ namespace stagecut {
 struct Habits {
   Overlap overlap;
   Width gradients = Width::Fp32;
-  bool holds_scores = false;  ///< a buffer for eager attention's scores stays allocated
-  int zero = 0;               ///< the level that describes what the trainer holds and moves
+  bool holds_scores = false;       ///< a buffer for eager attention's scores stays allocated
+  bool runs_empty_pieces = false;  ///< a piece with nothing on it hands its input on
+  int zero = 0;                    ///< the level that describes what the trainer holds and moves
 };
 
 /// A Request with every default filled in.
@@ -30,12 +30,13 @@ struct Setup {
   int shards = 1;
   int micro_batches = 1;
   bool training = true;
+  bool sequence_parallel = false;
+  std::optional<int> round_size;  ///< none: the rounds of an interleaved schedule are as equal as can be
   SearchKind search = SearchKind::Dp;
   std::optional<ScheduleKind> schedule_kind;  ///< none for the user's own
   std::shared_ptr<const Schedule> schedule;
   Cluster cluster;
   Habits habits;
-  Launch launch;  ///< what the label file says besides its split
 
   double usable_bytes(StageId stage) const { return cluster.stages[stage].usable_bytes; }
   int pieces() const { return schedule->pieces(); }

@@ -94,8 +94,8 @@ struct MindSporeCost {
 struct SearchOptions {
   std::optional<SearchKind> kind;  ///< dp, unless the trainer can run only something else
   CostKind cost = CostKind::Time;
-  std::vector<Pin> pins;  ///< a later one wins
-  bool sequence_parallel = false;
+  std::vector<Pin> pins;                  ///< a later one wins
+  std::optional<bool> sequence_parallel;  ///< off, unless the trainer needs it
   int context_parallel = 1;
   int expert_parallel = 1;
   std::optional<int> expert_shards;
@@ -131,6 +131,7 @@ struct Request {
   std::optional<int64_t> global_batch;
 
   std::optional<ScheduleKind> schedule;
+  std::optional<int> round_size;
   Attachment schedule_file;
 
   Attachment hardware{.name = "a100-80gb"};  ///< a preset has no text, nor has a comma list with one for each stage

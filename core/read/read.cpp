@@ -57,23 +57,28 @@ Model parse_text_model(std::string text) {
   if (start.starts_with('<') && lower(start.substr(0, 4096)).find("html") != std::string::npos)
     fail("it is an HTML page, not a model; download the raw file");
   if (is_pipedream_profile(text)) return read_pipedream_profile(text);
-  fail("it is not a model in a known format (ONNX, MindIR, config.json, a graph file or a profile)");
+  fail("it is not a model in a known format (ONNX, MindIR, config.json, a graph file, a profile or a launch)");
 }
 
 Model parse_binary_model(std::string_view bytes) {
   return is_mindir(bytes) ? read_mindir(bytes) : read_onnx(bytes);
 }
 
-/// "llama" from "llama.onnx", "llama.graph.json" or "llama/config.json".
-std::string name_from(const Path& path) {
+}  // namespace
+
+Path model_file(const Path& path) {
   std::error_code ignored;
-  const Path full = std::filesystem::absolute(path, ignored).lexically_normal();
+  return std::filesystem::is_directory(path, ignored) ? path / "config.json" : path;
+}
+
+/// "llama" from "llama.onnx", "llama.graph.json" or "llama/config.json".
+std::string model_name(const Path& file) {
+  std::error_code ignored;
+  const Path full = std::filesystem::absolute(file, ignored).lexically_normal();
   const bool generic = full.stem() == "config" || full.stem() == "model" || full.stem() == "graph";
   if (generic && full.parent_path().has_filename()) return full.parent_path().filename().string();
   return (full.stem().extension() == ".graph" ? full.stem().stem() : full.stem()).string();
 }
-
-}  // namespace
 
 Model parse_model(std::string_view bytes, const std::string& name) {
   refuse_lookalikes(bytes);
@@ -83,9 +88,8 @@ Model parse_model(std::string_view bytes, const std::string& name) {
 }
 
 Model read_model(const Path& path) {
-  std::error_code ignored;
-  const Path file = std::filesystem::is_directory(path, ignored) ? path / "config.json" : path;
-  return within(file.string(), [&] { return parse_model(FileBytes(file).view(), name_from(file)); });
+  const Path file = model_file(path);
+  return within(file.string(), [&] { return parse_model(FileBytes(file).view(), model_name(file)); });
 }
 
 }  // namespace stagecut

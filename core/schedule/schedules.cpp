@@ -19,6 +19,7 @@ struct Seat {
   int stages = 1;
   int chunks = 1;
   int micro_batches = 1;
+  std::optional<int> round_size;
 
   int earlier_stages() const { return stage.index; }
   int later_stages() const { return stages - 1 - stage.index; }
@@ -32,6 +33,13 @@ bool is_v_shaped(ScheduleKind kind) {
 /// Micro-batches go through all the chunks in rounds of at least `stages`. Where PyTorch cannot make equal rounds and
 /// gives up, the first ones here take one more.
 std::vector<int> round_sizes(const Seat& seat) {
+  if (seat.round_size) {
+    std::vector<int> sizes(seat.micro_batches / *seat.round_size, *seat.round_size);
+    const int rest = seat.micro_batches % *seat.round_size;
+    if (sizes.empty() || rest >= seat.stages) sizes.push_back(0);
+    sizes.back() += rest;
+    return sizes;
+  }
   const int rounds = std::max(1, seat.micro_batches / seat.stages);
   std::vector<int> sizes(rounds, seat.micro_batches / rounds);
   for (int i = 0; i < seat.micro_batches % rounds; ++i) ++sizes[i];
@@ -69,7 +77,7 @@ Order alternating(const Seat& seat, int lead, std::optional<int> weight_delay) {
   const Order forwards = in_rounds(seat, sizes, Pass::Forward);
   const Order backwards = in_rounds(seat, sizes, weight_delay ? Pass::InputGrad : Pass::Backward);
   const int count = length(forwards);
-  const int warm_up = std::min(count, ((seat.chunks - 1) * sizes.front()) + (lead * seat.later_stages()));
+  const int warm_up = std::min(count, ((seat.chunks - 1) * std::ranges::max(sizes)) + (lead * seat.later_stages()));
   Order order(forwards.begin(), forwards.begin() + warm_up);
   order.reserve((weight_delay ? 3 : 2) * forwards.size());
   for (int i = 0; i < count + weight_delay.value_or(0); ++i) {
@@ -225,7 +233,7 @@ bool allows_chunks(ScheduleKind kind, int chunks) {
   return is_looped(kind) ? chunks >= 1 : chunks == default_chunks(kind);
 }
 
-Schedule make_schedule(ScheduleKind kind, int stages, int chunks, int micro_batches) {
+Schedule make_schedule(ScheduleKind kind, int stages, int chunks, int micro_batches, std::optional<int> round_size) {
   if (!allows_chunks(kind, chunks)) {
     fail(
         "this schedule has {} on each stage, not {}; interleaved, looped-bfs and interleaved-zb take any number of "
@@ -238,7 +246,7 @@ Schedule make_schedule(ScheduleKind kind, int stages, int chunks, int micro_batc
         StageId{is_v_shaped(kind) && piece >= stages ? (2 * stages) - 1 - piece : piece % stages});
   }
   for (const StageId stage : ids<StageId>(stages))
-    schedule.orders.add(order_of(kind, {stage, stages, chunks, micro_batches}));
+    schedule.orders.add(order_of(kind, {stage, stages, chunks, micro_batches, round_size}));
   return schedule;
 }
 

@@ -27,7 +27,10 @@ bool allows_chunks(ScheduleKind kind, int chunks);
 
 /// Lists the actions. Any number of micro-batches from 1 up works, and the result never deadlocks.
 /// Throws an Error if the schedule does not allow that many chunks.
-Schedule make_schedule(ScheduleKind kind, int stages, int chunks, int micro_batches);
+/// In the interleaved schedule, `round_size` micro-batches go through all the chunks before the next do. It must be at
+/// least `stages`, and a last round that would be smaller than that joins the one before.
+Schedule make_schedule(ScheduleKind kind, int stages, int chunks, int micro_batches,
+                       std::optional<int> round_size = std::nullopt);
 
 /// For inference: the same placement and order, with only the forward passes.
 Schedule forward_only(Schedule schedule);

@@ -14,7 +14,7 @@ class MegatronSplit {
       : context_(context),
         graph_(context.graph),
         spec_(*context.graph.transformer),
-        options_(context.request.search),
+        sequence_parallel_(context.setup.sequence_parallel),
         mesh_(mesh_of(context.request, context.setup)),
         layouts_(graph_.tensors.size()) {}
 
@@ -26,8 +26,8 @@ class MegatronSplit {
       for (int i = 0; i < length(sharding.outputs); ++i) {
         const TensorId result = graph_[id].outputs[i];
         const bool summed = !sharding.outputs[i].partial.empty() && is_stream(graph_[result].type.shape);
-        layouts_[result] = summed ? tokens_layout(graph_[result].type.shape, options_.sequence_parallel)
-                                  : resolved(sharding.outputs[i]);
+        layouts_[result] =
+            summed ? tokens_layout(graph_[result].type.shape, sequence_parallel_) : resolved(sharding.outputs[i]);
       }
     }
     return assignment;
@@ -48,7 +48,7 @@ class MegatronSplit {
       require(spec_.key_value_heads, "key-value heads", ways);
     require(spec_.mlp_width, "MLP columns", ways);
     require(graph_.dims.at("sequence"), "positions of the sequence",
-            mesh_.context.size * (options_.sequence_parallel ? ways : 1));
+            mesh_.context.size * (sequence_parallel_ ? ways : 1));
     return problems;
   }
 
@@ -103,12 +103,12 @@ class MegatronSplit {
     // An adapter's second factor follows a sum over the rows, after which each shard has its own tokens.
     const NodeId source = graph_[node.inputs[0]].producer;
     if (by_rows && !weight.experts && source && graph_[source].scope == node.scope && graph_[source].op == "MatMul")
-      return by_tokens(id, 0, options_.sequence_parallel);
+      return by_tokens(id, 0, sequence_parallel_);
     if (weight.experts)
       return with_token_copies(
           id, with_split(id, with_split(id, {}, 1, 0, mesh_.experts_in_replica), 1, dim, mesh_.expert_shards));
     if (module == "gate" || module == "q_a_proj" || module == "kv_a_proj_with_mqa")
-      return by_tokens(id, 0, options_.sequence_parallel);
+      return by_tokens(id, 0, sequence_parallel_);
     const auto& readers = graph_[node.outputs[0]].consumers;
     const int parts =
         !by_rows && readers.size() == 1 && graph_[readers[0]].op == "Split" ? length(graph_[readers[0]].outputs) : 1;
@@ -125,16 +125,16 @@ class MegatronSplit {
       return is_vocabulary ? with_split(id, by_tokens(id, 1, false), 0, 0, mesh_.tensor) : Strategy();
     }
     if (family == Family::Routing)
-      return by_tokens(id, 1, options_.sequence_parallel || mesh_.expert_shards.size < mesh_.tensor.size);
+      return by_tokens(id, 1, sequence_parallel_ || mesh_.expert_shards.size < mesh_.tensor.size);
     const bool on_stream = family == Family::Norm || family == Family::Dropout || node.op == "Add";
-    if (on_stream && is_stream(form.call.shape(0))) return by_tokens(id, 0, options_.sequence_parallel);
+    if (on_stream && is_stream(form.call.shape(0))) return by_tokens(id, 0, sequence_parallel_);
     return following(context_, id, layouts_);
   }
 
   const SearchContext& context_;
   const Graph& graph_;
   const TransformerSpec& spec_;
-  const SearchOptions& options_;
+  bool sequence_parallel_;
   Mesh mesh_;
   Table<TensorId, Layout> layouts_;
 };

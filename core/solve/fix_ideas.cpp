@@ -181,7 +181,7 @@ std::vector<Ladder> setting_ladders(const Solution& solution) {
   if (plan.cut.origin != CutOrigin::Automatic || !plan.cut.locked.empty() ||
       request.cut.kind.value_or(CutKind::Best) != CutKind::Best || !has_problem(solution, Code::NoCutFits))
     ladders.push_back({new_cut()});
-  if (plan.setup.search == SearchKind::Megatron && plan.setup.shards > 1 && !request.search.sequence_parallel) {
+  if (plan.setup.search == SearchKind::Megatron && plan.setup.shards > 1 && !plan.setup.sequence_parallel) {
     ladders.push_back({{"Split norms and dropout along the sequence", {{"sequence-parallel", "true"}}}});
   }
   if (solution.graph->transformer && request.graph.attention == AttentionKind::Eager)

@@ -5,8 +5,8 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/options/options.h"
-#include "core/plan/launch.h"
 #include "core/solve/fix_ideas.h"
+#include "core/solve/label_settings.h"
 #include "core/trainers/settings_review.h"
 #include "core/trainers/table.h"
 
@@ -26,7 +26,7 @@ bool changes_the_optimizer(const Fix& fix) {
 }
 
 /// The options, as names and values, that take `request` to the review's nearest one, as far as options can.
-std::vector<std::pair<std::string, std::string>> options_for(const SettingsReview& review, const Request& request) {
+OptionValues options_for(const SettingsReview& review, const Request& request) {
   const std::map<std::string, std::string> defaults = {{"zero", "0"},
                                                        {"recompute", "none"},
                                                        {"expert-parallel", "1"},
@@ -35,7 +35,7 @@ std::vector<std::pair<std::string, std::string>> options_for(const SettingsRevie
                                                        {"offload", "none"},
                                                        {"dispatcher", "alltoall"},
                                                        {"recompute-modules", "none"}};
-  std::vector<std::pair<std::string, std::string>> options;
+  OptionValues options;
   for (const Option& option : plan_options()) {
     const Strings values = option.get(review.nearest);
     if (values == option.get(request)) continue;
@@ -66,8 +66,7 @@ class Fixer {
     if (has_problem(solution_, Code::Deadlock))
       climb(Code::Deadlock, {{"Use a built-in schedule", {{"schedule", setup.chunks > 1 ? "interleaved" : "1f1b"}}}});
     if (has_problem(solution_, Code::LaunchDiffers))
-      climb(Code::LaunchDiffers,
-            {{"Use the file's other settings too", unmet_launch_settings(*solution_.graph, solution_.plan)}});
+      climb(Code::LaunchDiffers, {{"Use the file's other settings too", unmet_label_settings(solution_)}});
     suit_trainer();
     if (has_problem(solution_, Code::NoFp8))
       climb(Code::NoFp8, {{"Run the products in bf16", {{"precision", "bf16"}}}});
@@ -152,8 +151,7 @@ class Fixer {
       for (const auto& [name, value] : idea.options) {
         if (name == "cut" && solution_.plan.cut.origin == CutOrigin::Labels) request.cut.labels.clear();
         set_option(request, name, value);
-        append(fix.options,
-               find_option(name).kind == OptionKind::Flag ? Strings{"--" + name} : Strings{"--" + name, value});
+        append(fix.options, to_arguments(name, value));
       }
       // On the command line an automatic cut is made afresh for the new options, and so it is here.
       const bool automatic = solution_.plan.cut.origin == CutOrigin::Automatic;

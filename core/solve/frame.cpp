@@ -128,10 +128,11 @@ void check_experts(const Graph& graph, const SearchOptions& search, const Setup&
 
 SearchKind search_kind(const Model& model, const Request& request) {
   const SearchOptions& search = request.search;
-  const bool needs_megatron = search.sequence_parallel || search.context_parallel > 1 || search.expert_shards;
+  const bool splits_sequence = search.sequence_parallel.value_or(false);
+  const bool needs_megatron = splits_sequence || search.context_parallel > 1 || search.expert_shards;
   std::string_view option = "--expert-shards";
   if (search.context_parallel > 1) option = "--context-parallel";
-  if (search.sequence_parallel) option = "--sequence-parallel";
+  if (splits_sequence) option = "--sequence-parallel";
   if (needs_megatron && search.kind.value_or(SearchKind::Megatron) != SearchKind::Megatron) {
     fail("{} is part of --search megatron; --search {} chooses its own splits", option, name_of(*search.kind));
   }
@@ -162,6 +163,14 @@ int count_micro_batches(const Graph& graph, const Request& request, const PlanHi
   return hints.micro_batches.value_or(kMicroBatchesPerStage * setup.stages);
 }
 
+std::optional<int> round_size_for(const Request& request, const Setup& setup) {
+  if (setup.schedule_kind != ScheduleKind::Interleaved || setup.chunks == 1) return std::nullopt;
+  if (request.round_size.value_or(setup.stages) < setup.stages)
+    fail("--round-size: {} is less than the {}", *request.round_size, counted(setup.stages, "stage"));
+  const auto usual = trainer_of(request).usual_round_size;
+  return request.round_size || usual == nullptr ? request.round_size : usual(setup.stages, setup.micro_batches);
+}
+
 void add_schedule(const Graph& graph, const Request& request, const PlanHints& hints, std::optional<Schedule> own,
                   Setup& setup) {
   setup.micro_batches = count_micro_batches(graph, request, hints, setup);
@@ -178,7 +187,8 @@ void add_schedule(const Graph& graph, const Request& request, const PlanHints& h
     }
     setup.schedule_kind =
         request.schedule.value_or(setup.chunks > 1 ? ScheduleKind::Interleaved : ScheduleKind::OneFOneB);
-    own = make_schedule(*setup.schedule_kind, setup.stages, setup.chunks, setup.micro_batches);
+    setup.round_size = round_size_for(request, setup);
+    own = make_schedule(*setup.schedule_kind, setup.stages, setup.chunks, setup.micro_batches, setup.round_size);
   }
   setup.schedule = std::make_shared<const Schedule>(setup.training ? *std::move(own) : forward_only(*std::move(own)));
 }
@@ -210,7 +220,10 @@ void make_setup(Frame& frame, const Model& model, const Request& request) {
   if (const int counts = length(request.recompute_layers); counts > 1 && counts != setup.pieces()) {
     fail("--recompute-layers has {} counts, but the plan has {}", counts, counted(setup.pieces(), "piece"));
   }
-  setup.launch = parse_launch(request.cut.label_file.text);
+  const bool has_sharded_experts = setup.search == SearchKind::Megatron && model.transformer->experts.count > 0 &&
+                                   setup.shards > request.search.context_parallel;
+  setup.sequence_parallel = request.search.sequence_parallel.value_or(
+      has_sharded_experts && trainer_of(request).experts_need_sequence_parallel);
   setup.cluster = cluster_for(request, model.hints, setup.stages);
   setup.habits = habits_of(*frame.graph, request, setup);
 }

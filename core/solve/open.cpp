@@ -1,14 +1,18 @@
 #include "core/solve/open.h"
 
+#include "core/base/lists.h"
 #include "core/graph/queries.h"
 #include "core/options/options.h"
 #include "core/read/read.h"
+#include "core/solve/launch/open_launch.h"
 #include "core/solve/overwrite.h"
 #include "core/solve/plan_file.h"
 #include "core/solve/settle.h"
 
 namespace stagecut {
 namespace {
+
+constexpr std::string_view kPastedName = "pasted launch";
 
 Path folder_of(const Path& file) {
   std::error_code ignored;
@@ -47,15 +51,78 @@ Solution replay(const std::shared_ptr<const Model>& model, const PlanFile& saved
   return with_cut(solution, std::move(cut));
 }
 
-}  // namespace
+LaunchInput launch_in(const Path& file, std::string_view bytes) {
+  return {within(file.string(), [&] { return launch_source(file.filename().string(), bytes); }),
+          folder_of(file) / file.filename()};
+}
 
-Sources find_sources(const Opening& opening) {
+LaunchInput with_answers(LaunchInput input, const LaunchChoice& choice) {
+  for (const auto& [name, value] : choice.answers) input.source.answers[name] = value;
+  if (choice.command) input.source.command = choice.command;
+  return input;
+}
+
+/// For a file that is no model. One that only may be a launch is left to the model's readers, whose errors say more.
+std::optional<LaunchInput> launch_in_place_of_model(const Path& file, std::string_view bytes,
+                                                    const LaunchChoice& choice) {
+  constexpr size_t kStart = 4096;
+  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  if (trim(bytes).empty() || (!is_utf16 && contains(bytes.substr(0, kStart), '\0'))) return std::nullopt;
+  if (bytes.starts_with("#!") ||
+      matches_any(".sh .bash .slurm .sbatch .yaml .yml .toml .log .py", file.extension().string()))
+    return launch_in(file, bytes);
+  try {
+    LaunchInput input = launch_in(file, bytes);
+    if (holds_a_launch(with_answers(input, choice))) return input;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return std::nullopt;
+}
+
+struct Inputs {
+  std::optional<Model> model;
+  std::optional<LaunchInput> launch;
+};
+
+/// The file is read only once, since it may be a pipe.
+Inputs model_or_launch(const Path& path, const LaunchChoice& choice) {
+  const Path file = model_file(path);
+  const auto bytes = within(file.string(), [&] { return std::make_unique<FileBytes>(file); });
+  try {
+    return {.model = within(file.string(), [&] { return parse_model(bytes->view(), model_name(file)); })};
+  } catch (const Error&) {
+    std::optional<LaunchInput> launch = launch_in_place_of_model(file, bytes->view(), choice);
+    if (!launch) throw;
+    if (choice.is_given()) fail("{}: it is no model, and only one launch can be opened at a time", file.string());
+    return {.launch = std::move(launch)};
+  }
+}
+
+Inputs read_inputs(const Path& model_path, const LaunchChoice& choice, const PlanFile* saved) {
+  Inputs inputs = model_path.empty() ? Inputs() : model_or_launch(model_path, choice);
+  if (!choice.pasted.empty()) {
+    inputs.launch = {within(kPastedName, [&] { return launch_source(std::string(kPastedName), choice.pasted); })};
+  } else if (!choice.path.empty()) {
+    const auto bytes = within(choice.path.string(), [&] { return std::make_unique<FileBytes>(choice.path); });
+    inputs.launch = launch_in(choice.path, bytes->view());
+  } else if (!inputs.launch && saved != nullptr && saved->launch) {
+    inputs.launch = {*saved->launch};
+  }
+  if (inputs.launch) inputs.launch = with_answers(*std::move(inputs.launch), choice);
+  if (!inputs.launch && (choice.command || !choice.answers.empty()))
+    fail("{} is for a launch, and none is opened", choice.command ? "--launch-command" : "--set");
+  return inputs;
+}
+
+/// Finds the plan, if there is one, and the path of the model.
+Sources plan_and_model_path(const Opening& opening) {
   Sources sources{opening.path};
   std::optional<PlanFile> saved = plan_in(opening.path);
   if (saved) {
     std::error_code ignored;
-    sources.model_path = (folder_of(opening.path) / saved->model).lexically_normal();
-    if (saved->model.empty() || !std::filesystem::exists(sources.model_path, ignored)) {
+    sources.model_path = saved->model.empty() ? Path() : (folder_of(opening.path) / saved->model).lexically_normal();
+    if (saved->model.empty() ? !saved->launch : !std::filesystem::exists(sources.model_path, ignored)) {
       throw ModelMissing(fmt::format("{}: its model '{}' is not there; give the model, with this file as --plan",
                                      opening.path.string(), saved->model));
     }
@@ -65,25 +132,69 @@ Sources find_sources(const Opening& opening) {
                    [&] { return parse_plan_file(FileBytes(opening.plan).view(), folder_of(opening.plan)); });
     if (!saved) fail("{}: it is not a plan, or a report with a plan in it", opening.plan.string());
   }
-  if (!saved && !opening.usual_hardware.empty()) set_option(sources.request, "hardware", opening.usual_hardware);
-  if (saved) {
-    sources.request = saved->request;
-    sources.saved = std::make_shared<const PlanFile>(*std::move(saved));
+  if (saved) sources.saved = std::make_shared<const PlanFile>(*std::move(saved));
+  return sources;
+}
+
+/// A misspelt answer would leave the launch's own value in its place.
+void check_answers(const LaunchChoice& choice, const OpenedLaunch& launch) {
+  for (const auto& [name, value] : choice.answers) {
+    if (!launch.used_answers.contains(name))
+      fail("--set {}: {} does not take such a value from outside; use an option to change its plan", name,
+           launch.source.name);
   }
-  if (opening.options) opening.options(sources.request);
-  sources.model = std::make_shared<const Model>(read_model(sources.model_path));
+}
+
+}  // namespace
+
+std::string Opening::title() const {
+  if (!path.empty()) return path.string();
+  return launch.path.empty() ? std::string(kPastedName) : launch.path.string();
+}
+
+Sources find_sources(const Opening& opening) {
+  Sources sources = plan_and_model_path(opening);
+  const auto apply_options = [&](Request& request) {
+    if (!sources.saved && !opening.usual_hardware.empty()) set_option(request, "hardware", opening.usual_hardware);
+    if (opening.options) opening.options(request);
+  };
+  auto [model, launch] = read_inputs(sources.model_path, opening.launch, sources.saved.get());
+  if (!model && !launch) fail("there is no model to open");
+  if (!model) sources.model_path.clear();
+  if (launch && !sources.saved) {
+    LaunchedPlan plan = open_launch(*launch, std::move(model), {apply_options, opening.given});
+    model = std::move(plan.model);
+    sources.request = std::move(plan.request);
+  } else {
+    if (sources.saved) sources.request = sources.saved->request;
+    apply_options(sources.request);
+    if (launch) model = attach_launch(*launch, std::move(model), sources.request);
+    if (launch && (!launch->path.empty() || !opening.launch.pasted.empty())) {
+      model->problems.push_back(
+          {Severity::Warning, Code::LaunchAssumed,
+           "The saved plan's settings hold, and not the launch's. Export the launch to see how they differ."});
+    }
+  }
+  if (launch) check_answers(opening.launch, *model->launch);
+  sources.model = std::make_shared<const Model>(*std::move(model));
   return sources;
 }
 
 Solution open_solution(const Opening& opening, const Progress& progress) {
   progress.report("Reading", 0);
   const Sources sources = find_sources(opening);
-  Solution solution = within(opening.path.string(), [&] {
+  Solution solution = within(opening.title(), [&] {
     return sources.saved ? replay(sources.model, *sources.saved, sources.request, progress)
                          : solve(sources.model, sources.request, progress);
   });
   solution.model_path = sources.model_path;
   return solution;
+}
+
+Model reread_model(const Solution& solution) {
+  Model model = read_model(solution.model_path);
+  const auto& launch = solution.model->launch;
+  return launch ? attach_launch({launch->source, launch->path}, std::move(model), solution.plan.request) : model;
 }
 
 std::string plan_text(const Solution& solution, const Path& destination) {
@@ -92,7 +203,9 @@ std::string plan_text(const Solution& solution, const Path& destination) {
       folder_of(solution.model_path) / std::filesystem::weakly_canonical(solution.model_path, ignored).filename();
   const std::string relative =
       solution.model_path.empty() ? "" : model.lexically_proximate(folder_of(destination)).generic_string();
-  return plan_file_text({relative, solution.plan.request, name_choices(*solution.graph, solution.plan)});
+  const auto& launch = solution.model->launch;
+  return plan_file_text({relative, solution.plan.request, name_choices(*solution.graph, solution.plan),
+                         launch ? std::optional(launch->source) : std::nullopt});
 }
 
 void save_plan(const Solution& solution, const Path& path) {

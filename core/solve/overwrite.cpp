@@ -2,6 +2,7 @@
 
 #include "core/base/error.h"
 #include "core/options/options.h"
+#include "core/solve/launch/opened_launch.h"
 
 namespace stagecut {
 
@@ -13,6 +14,13 @@ void protect_sources(const Solution& solution, const Path& destination) {
   const Path& model = solution.model_path;
   if (!model.empty() && (is_destination(model) || is_destination(model / "config.json")))
     fail("{}: it is the model itself, which must not be replaced", destination.string());
+  if (const auto& launch = solution.model->launch) {
+    bool is_part_of_it = is_destination(launch->path);
+    for (const auto& [name, text] : launch->source.files)
+      is_part_of_it = is_part_of_it || (!launch->path.empty() && is_destination(launch->path.parent_path() / name));
+    if (is_part_of_it)
+      fail("{}: it belongs to the launch that was opened, which must not be replaced", destination.string());
+  }
   Request request = solution.plan.request;
   for (const Option& option : plan_options()) {
     if (option.kind != OptionKind::File || option.attachment(request).text.empty()) continue;

@@ -107,6 +107,25 @@ NamedStrategies read_named_strategies(const Field& field) {
   return {read_map(field, "nodes", text), read_map(field, "like", text), field.flag_or("proved", false)};
 }
 
+LaunchSource read_carried_launch(const Field& field) {
+  field.allow_only({"name", "text", "crlf", "files", "answers", "command"});
+  const auto text = [](const Field& value) { return value.text(); };
+  LaunchSource source{field.text_or("name", "launch"), field.at("text").text(), field.flag_or("crlf", false),
+                      read_map(field, "files", text), read_map(field, "answers", text)};
+  if (const auto command = field.find("command"))
+    source.command = static_cast<int>(command->integer(1, limits::kSettings));
+  return source;
+}
+
+Json carried_launch_json(const LaunchSource& source) {
+  Json json = {{"name", source.name}, {"text", source.text}};
+  if (source.has_crlf) json["crlf"] = true;
+  if (!source.files.empty()) json["files"] = source.files;
+  if (!source.answers.empty()) json["answers"] = source.answers;
+  if (source.command) json["command"] = *source.command;
+  return json;
+}
+
 Json option_json(const Option& option, const Strings& values) {
   if (option.kind == OptionKind::List) return values;
   if (option.kind == OptionKind::Flag) return values[0] == "true";
@@ -129,7 +148,8 @@ std::optional<PlanFile> parse_plan_file(std::string_view bytes, const Path& fold
   if (!text) return std::nullopt;
   const Field root = Field::parse(*std::move(text));
   root.check_format(kPlanFormat, kPlanVersion);
-  root.allow_only({"format", "version", "model", "fingerprint", "options", "attachments", "cut", "strategies"});
+  root.allow_only(
+      {"format", "version", "model", "fingerprint", "options", "attachments", "cut", "strategies", "launch"});
   PlanFile plan{.model = root.text_or("model", ""), .choices = {root.text_or("fingerprint", "")}};
   if (const auto options = root.find("options")) {
     for (const auto& option : options->members())
@@ -141,6 +161,7 @@ std::optional<PlanFile> parse_plan_file(std::string_view bytes, const Path& fold
   }
   if (const auto cut = root.find("cut")) plan.choices.cut = read_named_cut(*cut);
   if (const auto strategies = root.find("strategies")) plan.choices.strategies = read_named_strategies(*strategies);
+  if (const auto launch = root.find("launch")) plan.launch = read_carried_launch(*launch);
   return plan;
 }
 
@@ -173,6 +194,7 @@ std::string plan_file_text(const PlanFile& plan) {
     root["strategies"] = {
         {"nodes", object_of(strategies->nodes)}, {"like", object_of(strategies->like)}, {"proved", strategies->proved}};
   }
+  if (plan.launch) root["launch"] = carried_launch_json(*plan.launch);
   return to_text(root);
 }
 

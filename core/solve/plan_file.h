@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/base/files.h"
+#include "core/launch/source.h"
 #include "core/solve/choices.h"
 
 namespace stagecut {
@@ -13,6 +14,7 @@ struct PlanFile {
   std::string model;  ///< a path, relative to the file
   Request request;
   Choices choices;
+  std::optional<LaunchSource> launch;  ///< it describes the model, if `model` is empty
 };
 
 /// The plan in a plan file or in a report, or nothing if the bytes are neither. Files that its options name are looked

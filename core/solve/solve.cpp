@@ -6,6 +6,7 @@
 #include "core/cut/recompute.h"
 #include "core/graph/queries.h"
 #include "core/search/search.h"
+#include "core/solve/label_settings.h"
 #include "core/solve/settle.h"
 #include "core/trainers/module_cut.h"
 #include "core/trainers/rules.h"
@@ -22,6 +23,7 @@ bool recomputes_alike(const Request& request) {
 std::shared_ptr<const Analysis> analysis_of(const Solution& solution) {
   Analysis analysis = analyse(*solution.graph, solution.plan, *solution.costs);
   append(analysis.problems, trainer_problems({*solution.graph, solution.plan, *solution.costs, analysis}));
+  if (auto difference = label_file_difference(solution)) analysis.problems.push_back(*std::move(difference));
   std::ranges::stable_sort(analysis.problems, {}, &Problem::severity);
   return std::make_shared<const Analysis>(std::move(analysis));
 }
@@ -128,9 +130,10 @@ bool needs_new_cut(const Request& before, const Setup& was, const Request& reque
 }
 
 bool needs_new_search(const Request& before, const Setup& was, const Request& request, const Setup& setup) {
-  return was.shards != setup.shards || was.search != setup.search || before.search != request.search ||
-         before.graph.combine != request.graph.combine || before.graph.attention != request.graph.attention ||
-         before.graph.lora_rank != request.graph.lora_rank || before.graph.mtp != request.graph.mtp;
+  return was.shards != setup.shards || was.search != setup.search || was.sequence_parallel != setup.sequence_parallel ||
+         before.search != request.search || before.graph.combine != request.graph.combine ||
+         before.graph.attention != request.graph.attention || before.graph.lora_rank != request.graph.lora_rank ||
+         before.graph.mtp != request.graph.mtp;
 }
 
 }  // namespace

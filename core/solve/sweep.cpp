@@ -225,6 +225,19 @@ std::string_view SweptPlan::fits_text() const {
   return tight ? "tight" : "yes";
 }
 
+Request opened_for_sweep(Request request, const std::set<std::string>& kept) {
+  const auto batch = request.graph.dims.find("batch");
+  if (request.micro_batches && batch != request.graph.dims.end() && !kept.contains("micro-batches"))
+    request.global_batch = checked_multiply(batch->second, int64_t{*request.micro_batches} * request.replicas);
+  for (const char* name :
+       {"stages", "chunks", "replicas", "micro-batches", "schedule", "schedule-file", "round-size", "recompute",
+        "recompute-layers", "zero", "expert-parallel", "layers", "labels", "assign", "pin"}) {
+    if (!kept.contains(name)) find_option(name).reset(request);
+  }
+  if (request.search.expert_shards > 1 && !kept.contains("expert-shards")) request.search.expert_shards.reset();
+  return request;
+}
+
 Sweep sweep(const std::shared_ptr<const Model>& model, const Request& base, const std::set<std::string>& fixed,
             const Progress& progress) {
   if (!base.devices || !base.global_batch) fail("a sweep needs --devices and --global-batch");

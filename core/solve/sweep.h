@@ -29,6 +29,9 @@ struct Sweep {
   std::vector<SweptPlan> plans;  ///< those that fit first, and then the fastest first
 };
 
+/// A whole plan's request without what a sweep varies, but for the options that are `kept`.
+Request opened_for_sweep(Request request, const std::set<std::string>& kept = {});
+
 /// Ranks whole plans for `base.devices` and `base.global_batch`, which must be set. It varies stages, chunks, replicas,
 /// shards, micro-batch size, schedule, recomputation, ZeRO and expert parallelism, except for what `base` sets to other
 /// than its default and the options named in `fixed`. It uses every core, and `progress` may be called from any of

@@ -32,8 +32,9 @@ void choose_search(const SweepQuestion& question, int shards, Request& request) 
   if (!question.graph.transformer || !contains(trainer.searches, SearchKind::Megatron)) return;
   request.search.kind = request.search.kind.value_or(SearchKind::Megatron);
   const bool divides = shards > request.search.context_parallel && question.graph.dims.at("sequence") % shards == 0;
-  if (request.search.kind == SearchKind::Megatron && !question.is_fixed("sequence-parallel"))
-    request.search.sequence_parallel = divides && trainer.sequence_parallel;
+  if (request.search.kind == SearchKind::Megatron && !request.search.sequence_parallel && divides &&
+      trainer.sequence_parallel)
+    request.search.sequence_parallel = true;
 }
 
 std::vector<Request> with_each_stage_count(const SweepQuestion& question, Request request, int shards, int64_t batch) {

@@ -98,6 +98,10 @@ LayerForm layer_form(const Graph& graph, const Plan& plan, LayerFreedom freedom)
   return form;
 }
 
+bool has_mtp(const Graph& graph) {
+  return static_cast<bool>(config_scope(graph, "mtp"));
+}
+
 PointForm point_form(const Graph& graph, const Plan& plan) {
   const Backbone backbone(graph, plan.cut);
   PointForm form;

@@ -33,6 +33,9 @@ struct LayerFreedom {
 
 LayerForm layer_form(const Graph& graph, const Plan& plan, LayerFreedom freedom);
 
+/// Whether a model from a config has a multi-token-prediction layer.
+bool has_mtp(const Graph& graph);
+
 /// Cuts in the order of execution, each just before or just after a module.
 struct PointForm {
   struct Point {

@@ -64,6 +64,9 @@ constexpr auto kFeatureDefs = std::to_array<FeatureDef>({
        request.recompute = Recompute::Full;
      },
      "full recomputation"},
+    {Feature::RoundSize, "rounds of this size",
+     [](const Plan& plan) { return plan.request.round_size && plan.setup.round_size; },
+     [](Request& request) { request.round_size.reset(); }, "the usual rounds"},
 });
 
 }  // namespace

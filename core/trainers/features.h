@@ -21,6 +21,7 @@ enum class Feature : uint8_t {
   DeepEp,
   ExpertShards,
   RecomputeModules,
+  RoundSize,
 };
 
 struct FeatureDef {

@@ -18,7 +18,7 @@ LaunchSizes launch_sizes(const PlanView& view) {
       .tensor_parallel = std::max(setup.shards / request.search.context_parallel, 1),
       .context_parallel = request.search.context_parallel,
       .expert_parallel = request.search.expert_parallel,
-      .sequence_parallel = request.search.sequence_parallel && setup.shards > request.search.context_parallel,
+      .sequence_parallel = setup.sequence_parallel && setup.shards > request.search.context_parallel,
       .micro_batch = graph.micro_batch_size,
       .global_batch = checked_multiply(graph.micro_batch_size, int64_t{setup.micro_batches} * setup.replicas),
       .zero = request.weight_copies() > 1 && setup.training ? request.zero : 0,

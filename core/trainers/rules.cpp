@@ -75,16 +75,16 @@ std::vector<Problem> known_breakage(const TrainerDef& trainer, const PlanView& v
              "Open the model's config.json to plan its split exactly.",
              trainer.title, view.plan.setup.shards)});
   }
-  const GraphOptions& options = view.plan.request.graph;
-  if (options.lora_rank > 0 || !options.frozen.empty()) {
-    problems.push_back(
-        {Severity::Warning, Code::TrainerFrozen,
-         fmt::format("{}'s settings cannot {}. Do that in the training script, or the run needs more memory and time "
-                     "than the plan.",
-                     trainer.title,
-                     options.lora_rank > 0 ? "add LoRA's adapters" : "freeze " + listed(options.frozen))});
-  }
   return problems;
+}
+
+std::optional<Problem> unstated_freezing(const TrainerDef& trainer, const GraphOptions& options) {
+  if (options.lora_rank == 0 && options.frozen.empty()) return std::nullopt;
+  return Problem{
+      Severity::Warning, Code::TrainerFrozen,
+      fmt::format("{}'s settings cannot {}. Do that in the training script, or the run needs more memory and time "
+                  "than the plan.",
+                  trainer.title, options.lora_rank > 0 ? "add LoRA's adapters" : "freeze " + listed(options.frozen))};
 }
 
 std::vector<Problem> trainer_problems(const PlanView& view) {

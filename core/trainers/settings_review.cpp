@@ -111,7 +111,7 @@ class SettingsReviewer {
     }
     const bool has_experts = graph_.transformer && graph_.transformer->experts.count > 0;
     if (has_experts && trainer_.experts_need_sequence_parallel && setup_.shards > search.context_parallel &&
-        !search.sequence_parallel) {
+        !setup_.sequence_parallel) {
       object(Code::TrainerSharding, "needs sequence parallelism for a model with experts under tensor parallelism",
              "sequence parallelism");
       search.sequence_parallel = true;

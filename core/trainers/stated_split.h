@@ -6,12 +6,18 @@
 #include <vector>
 
 #include "core/graph/graph.h"
-#include "core/plan/launch.h"
 #include "core/plan/layer_split.h"
 #include "core/plan/request.h"
 
 /// Reads a label file by asking each trainer in turn.
 namespace stagecut {
+
+/// What a launch says besides its model and its split, with its trainer's defaults for what it leaves out.
+struct Launch {
+  Request request;  ///< but for its devices and replicas, which depend on each other
+  std::optional<int> tensor_parallel;
+  std::optional<int> replicas;
+};
 
 /// A split as a trainer's configuration states it: as layer counts, or else as labels.
 struct StatedSplit {
@@ -19,14 +25,18 @@ struct StatedSplit {
   std::vector<Label> labels;  ///< by piece, with targets that name scopes or nodes of the graph
   std::optional<int> stages;  ///< if the text says
   std::optional<int> chunks;
+  /// If the text is a launch: the rest of it, and what a launch of its kind would say that stated nothing.
+  std::optional<std::pair<Launch, Launch>> rest;
 };
+
+/// The name under which a list that stands alone reaches the readers.
+inline constexpr std::string_view kBareList = "bare_list";
+
+/// With its chunks filled in. Throws an Error if its pieces are too many, or do not go with its stages.
+StatedSplit checked_split(StatedSplit stated);
 
 /// Reads any trainer's syntax, told from the content. `stages` is what the user gave, if anything.
 StatedSplit parse_stated_split(std::string_view text, const Graph& graph, std::optional<int> stages);
-
-/// Reads the other settings of the same text, in any trainer's words. Of two that disagree, the trainer that is earlier
-/// in the table wins.
-Launch parse_launch(std::string_view text);
 
 /// "a Megatron layout, DeepSpeed's parts, or ...", for all trainers.
 std::string split_forms_text();

@@ -6,11 +6,10 @@
 #include <vector>
 
 #include "core/analysis/analysis.h"
-#include "core/plan/launch.h"
 #include "core/trainers/backbone.h"
 #include "core/trainers/cut_forms.h"
 #include "core/trainers/features.h"
-#include "core/trainers/settings_text.h"
+#include "core/trainers/launch_form.h"
 #include "core/trainers/stated_split.h"
 
 namespace stagecut {
@@ -45,17 +44,14 @@ struct ExportDef {
   void (*narrow)(TrainerDef&) = nullptr;
 };
 
-/// Gives nothing if the text is not in its syntax, and throws an Error if it is, but cannot be used. `stages` is what
-/// the user gave, if anything.
-using SplitReader = std::optional<StatedSplit> (*)(const SettingsText&, const Graph&, std::optional<int> stages);
-
 /// Must be linear in the graph, so that it can follow a drag.
 using PlanCheck = std::vector<Problem> (*)(const TrainerDef&, const PlanView&);
 
 /// All that Stagecut knows of one trainer. Any of its functions may be left out.
 struct TrainerDef {
-  std::string_view name;   ///< as `--trainer` and plan files spell it
-  std::string_view title;  ///< "Megatron-LM"
+  std::string_view name;     ///< as `--trainer` and plan files spell it
+  std::string_view title;    ///< "Megatron-LM"
+  std::string_view release;  ///< the one whose rules these are
 
   // The settings that it can run.
 
@@ -87,6 +83,8 @@ struct TrainerDef {
 
   /// Fills in its defaults where the request leaves them open, and what it does whatever the request says.
   void (*adjust_habits)(const Graph&, const Request&, const Setup&, Habits&) = nullptr;
+  /// For the interleaved schedule, if its rounds are not as equal as can be.
+  std::optional<int> (*usual_round_size)(int stages, int micro_batches) = nullptr;
   bool has_measured_runs = false;  ///< in resources/accuracy
 
   // The cuts that it can take.
@@ -104,10 +102,11 @@ struct TrainerDef {
   // Its own words.
 
   std::vector<std::string_view> split_forms;  ///< what a user may paste: "DeepSpeed's parts"
-  SplitReader read_split = nullptr;           ///< for forms that are told by a setting or a mark of their own
-  SplitReader read_loose_split = nullptr;     ///< for forms that other texts may resemble, and so are tried last
-  Launch (*read_launch)(const SettingsText&) = nullptr;
-  std::vector<ExportDef> exports;  ///< the usual one first
+  // Splits that are stated outside any launch.
+  SplitReader read_split = nullptr;        ///< for forms that are told by a setting or a mark of their own
+  SplitReader read_loose_split = nullptr;  ///< for forms that other texts may resemble, and so are tried last
+  std::vector<LaunchForm> launch_forms;    ///< the more particular ones first
+  std::vector<ExportDef> exports;          ///< the usual one first
 };
 
 /// For a trainer that has them all. The searches start with the default one.

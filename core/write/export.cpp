@@ -4,13 +4,15 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
+#include "core/launch/literals.h"
 #include "core/options/options.h"
 #include "core/schedule/schedule_csv.h"
 #include "core/solve/explain.h"
+#include "core/solve/launch/opened_launch.h"
 #include "core/solve/settle.h"
-#include "core/trainers/literals.h"
 #include "core/trainers/rules.h"
 #include "core/trainers/table.h"
+#include "core/write/edited_launch.h"
 #include "core/write/formats/formats.h"
 #include "core/write/nearest.h"
 
@@ -30,6 +32,7 @@ std::vector<ExportFormat> make_export_formats() {
   }
   const auto schedule = [](const Solution& solution) { return schedule_csv(*solution.plan.setup.schedule); };
   const auto trace = [](const Solution& solution) { return trace_text(solution); };
+  formats.push_back({"launch", "Your launch, with this plan"});
   formats.push_back({"schedule-csv", "PyTorch schedule CSV", ".csv", schedule});
   formats.push_back({"trace", "Perfetto trace", ".trace.json", trace});
   formats.push_back({"dot", "Graphviz DOT", ".dot", dot_text});
@@ -37,12 +40,16 @@ std::vector<ExportFormat> make_export_formats() {
   return formats;
 }
 
-/// The same cut with the trainer's own figures, if that shards less than the plan counts on.
+/// The same cut with the trainer's own figures, if that shards less than the plan counts on, or has other rounds.
 Solution as_run_by(const TrainerDef& trainer, const Solution& solution, const Progress& progress) {
+  const Setup& setup = solution.plan.setup;
   Request request = solution.plan.request;
   request.trainer = trainer.name;
-  request.search.kind = solution.plan.setup.search;
-  if (habits_of(*solution.graph, request, solution.plan.setup).zero >= solution.plan.setup.habits.zero) return solution;
+  request.search.kind = setup.search;
+  const bool has_other_rounds = trainer.usual_round_size != nullptr &&
+                                setup.schedule_kind == ScheduleKind::Interleaved && setup.chunks > 1 &&
+                                !setup.round_size && setup.micro_batches % setup.stages != 0;
+  if (!has_other_rounds && habits_of(*solution.graph, request, setup).zero >= setup.habits.zero) return solution;
   Frame frame = make_frame(*solution.model, request, solution.frame.get());
   return settle(solution.model, request, std::move(frame), {solution.plan.cut, solution.plan.strategies}, progress);
 }
@@ -72,6 +79,43 @@ std::string export_header(const TrainerDef& trainer, const Solution& solution, c
   return text + '\n';
 }
 
+/// Fills in all of `exported` but its text, and gives the plan to write, if there is one.
+std::optional<Solution> plan_to_write(const TrainerDef& trainer, const Solution& solution, Export& exported,
+                                      const Progress& progress) {
+  exported.obstacles = obstacles_for(trainer, view_of(solution));
+  if (!exported.obstacles.empty()) {
+    std::optional<NearestPlan> nearest = nearest_plan(trainer, solution, progress);
+    if (!nearest) {
+      exported.difference = fmt::format("No plan with these stages was found that {} can express.", trainer.title);
+      return std::nullopt;
+    }
+    exported.nearest = std::move(nearest->solution);
+    exported.difference = std::move(nearest->difference);
+  }
+  Solution written = as_run_by(trainer, exported.nearest ? *exported.nearest : solution, progress);
+  exported.warnings = known_breakage(trainer, view_of(written));
+  if (solution.analysis->fits && !exported.nearest) {
+    const auto runs_out = [](const Problem& problem) { return problem.code == Code::OutOfMemory; };
+    std::ranges::copy_if(written.analysis->problems, std::back_inserter(exported.warnings), runs_out);
+  }
+  return written;
+}
+
+Export export_launch(const Solution& solution, const Progress& progress) {
+  const auto& launch = solution.model->launch;
+  if (!launch) fail("no launch was opened; give one as MODEL or with --launch");
+  TrainerDef trainer = *launch->found.trainer;
+  if (launch->found.form->narrow != nullptr) launch->found.form->narrow(trainer);
+  Export exported;
+  const std::optional<Solution> written = plan_to_write(trainer, solution, exported, progress);
+  if (!written) return exported;
+  EditedLaunch edited = edited_launch(*written, progress);
+  exported.text = std::move(edited.text);
+  for (const Problem& problem : edited.problems)
+    (problem.severity == Severity::Error ? exported.obstacles : exported.warnings).push_back(problem);
+  return exported;
+}
+
 }  // namespace
 
 std::span<const ExportFormat> export_formats() {
@@ -86,25 +130,15 @@ const ExportFormat& find_export_format(std::string_view name) {
 }
 
 Export export_plan(const Solution& solution, const ExportFormat& format, const Progress& progress) {
+  if (format.is_the_launch()) return export_launch(solution, progress);
   if (!format.trainer) return {.text = format.write(solution)};
   const TrainerDef& trainer = *format.trainer;
-  Export exported{.obstacles = obstacles_for(trainer, view_of(solution))};
-  if (!exported.obstacles.empty()) {
-    std::optional<NearestPlan> nearest = nearest_plan(trainer, solution, progress);
-    if (!nearest) {
-      exported.difference = fmt::format("No plan with these stages was found that {} can express.", trainer.title);
-      return exported;
-    }
-    exported.nearest = std::move(nearest->solution);
-    exported.difference = std::move(nearest->difference);
-  }
-  const Solution written = as_run_by(trainer, exported.nearest ? *exported.nearest : solution, progress);
-  exported.warnings = known_breakage(trainer, view_of(written));
-  if (solution.analysis->fits && !exported.nearest) {
-    const auto runs_out = [](const Problem& problem) { return problem.code == Code::OutOfMemory; };
-    std::ranges::copy_if(written.analysis->problems, std::back_inserter(exported.warnings), runs_out);
-  }
-  exported.text = export_header(trainer, written, exported) + format.write(written);
+  Export exported;
+  const std::optional<Solution> written = plan_to_write(trainer, solution, exported, progress);
+  if (!written) return exported;
+  if (auto freezing = unstated_freezing(trainer, written->plan.request.graph))
+    exported.warnings.push_back(*std::move(freezing));
+  exported.text = export_header(trainer, *written, exported) + format.write(*written);
   return exported;
 }
 

@@ -19,9 +19,12 @@ struct ExportFormat {
   std::string_view suffix;  ///< of a file that holds it: ".dot"
   std::function<std::string(const Solution&)> write;
   std::optional<TrainerDef> trainer;  ///< whose rules apply, if any
+
+  /// It is the launch that was opened, with that launch's trainer and suffix and no `write`.
+  bool is_the_launch() const { return !write; }
 };
 
-/// The trainers' exports in the order of their table, and then the other tools' formats.
+/// The trainers' exports in the order of their table, the opened launch, and then the other tools' formats.
 std::span<const ExportFormat> export_formats();
 
 /// Throws an Error with a suggestion if there is none.

@@ -8,6 +8,7 @@
 #include "core/graph/queries.h"
 #include "core/ops/registry.h"
 #include "core/options/options.h"
+#include "core/solve/launch/opened_launch.h"
 #include "core/write/json_parts.h"
 
 namespace stagecut {
@@ -27,6 +28,18 @@ std::string info_json(const Model& model, const Graph& graph, bool with_tensors)
                {"layers", layer_paths(graph, indices(length(graph.layers)))},
                {"ops", ops},
                {"problems", problems(graph.problems)}});
+  if (const auto& launch = model.launch) {
+    const auto setting = [](const SettingUse& use) {
+      return Json{{"name", use.name},
+                  {"value", use.value},
+                  {"line", use.line},
+                  {"use", name_of(use.kind)},
+                  {"reason", use.reason}};
+    };
+    json["launch"] = {{"kind", launch->found.form->title},
+                      {"trainer", launch->found.trainer->name},
+                      {"settings", mapped(launch->uses, setting)}};
+  }
   if (!with_tensors) return to_text(json);
   Json::object_t tensors;  // appended to directly, since it finds keys by scanning
   for (const Tensor& tensor : graph.tensors)

@@ -15,6 +15,7 @@
 #include "core/picture/summary.h"
 #include "core/program/collectives.h"
 #include "core/solve/explain.h"
+#include "core/solve/launch/opened_launch.h"
 
 namespace stagecut {
 namespace results_text {
@@ -232,6 +233,7 @@ std::string info_text(const Model& model, const Graph& graph, bool with_tensors)
   for (const auto& [op, count] : ops) op_rows.push_back({op, std::to_string(count)});
   return format_table(rows, "ll") + '\n' + results_text::table(op_rows, "lr") + '\n' +
          (with_tensors ? format_table(tensors, "llll") : results_text::table(tensors, "llll")) +
+         (model.launch ? '\n' + format_table(setting_rows(model.launch->uses), "lrlll") : "") +
          problems_text(graph.problems);
 }
 

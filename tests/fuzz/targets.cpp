@@ -11,7 +11,9 @@
 #include "core/read/read.h"
 #include "core/rewrite/bind.h"
 #include "core/schedule/schedule_csv.h"
+#include "core/solve/launch/open_launch.h"
 #include "core/solve/open.h"
+#include "core/solve/plan_file.h"
 #include "core/write/export.h"
 #include "core/write/results_json.h"
 #include "core/write/results_text.h"
@@ -42,7 +44,8 @@ void write_results(const Solution& solution, size_t variety) {
   program_text(solution, list_program(solution.plan.setup, *solution.costs, analysis, rank));
   if (variety % 4 == 0) cut_json(solution, {});
   if (variety % 4 == 1) explain_text(solution, NodeId{static_cast<int>(variety % solution.graph->nodes.size())});
-  if (const size_t kind = variety % 31; kind < export_formats().size()) export_plan(solution, export_formats()[kind]);
+  if (const size_t kind = variety % 31; kind < export_formats().size() && !export_formats()[kind].is_the_launch())
+    export_plan(solution, export_formats()[kind]);
 }
 
 /// The input's size stands in for the options that a user might give.
@@ -150,6 +153,29 @@ void options(std::string_view bytes) {
   use_request(request, bytes.size());
 }
 
+/// The text is read in one language whatever it looks like, and then opened, given another split and written back.
+template <Language kLanguage>
+void launch(std::string_view bytes) {
+  const LaunchInput input{launch_source("fuzz", bytes)};
+  NamedFiles no_files;
+  read_settings(input.source.text, kLanguage, {}, no_files);
+  if (bytes.size() % 2 == 0 && input.source.text.find("000") == std::string::npos) {
+    try {
+      attach_launch(input, std::nullopt, {});
+    } catch (const LaunchIncomplete&) {  // NOLINT(bugprone-empty-catch): it is tried with a model next
+    }
+  }
+  LaunchedPlan plan = open_launch(input, *small_model(), {});
+  if (!is_quick(plan.request)) return;
+  const Solution solution = solve(std::make_shared<const Model>(std::move(plan.model)), plan.request);
+  info_text(*solution.model, *solution.graph, false);
+  if (!parse_plan_file(plan_text(solution, "fuzz.plan.json"), {})) throw std::logic_error("it did not read back");
+  Request moved = solution.plan.request;
+  set_option(moved, "layers", bytes.size() % 3 == 0 ? "1,1,1,1" : "3,1");
+  set_option(moved, "recompute", "full");
+  export_plan(revise(solution, moved), find_export_format("launch"));
+}
+
 }  // namespace
 
 std::span<const FuzzTarget> fuzz_targets() {
@@ -165,6 +191,11 @@ std::span<const FuzzTarget> fuzz_targets() {
       FuzzTarget{"hardware", hardware},
       FuzzTarget{"schedule", schedule},
       FuzzTarget{"labels", labels},
+      FuzzTarget{"shell", launch<Language::Shell>},
+      FuzzTarget{"log", launch<Language::Log>},
+      FuzzTarget{"yaml", launch<Language::Yaml>},
+      FuzzTarget{"toml", launch<Language::Toml>},
+      FuzzTarget{"json", launch<Language::Json>},
       FuzzTarget{"times", times},
       FuzzTarget{"options", options},
   };

@@ -46,7 +46,7 @@ std::string tangled_graph(unsigned seed, int nodes) {
   return square_graph(list);
 }
 
-Solution solve_text(const std::string& model, const Settings& options) {
+Solution solve_text(const std::string& model, const OptionValues& options) {
   return solution_of({.models = {{"model", model}}}, {.model = "model", .options = options});
 }
 

@@ -17,7 +17,7 @@ std::string block_chain(int nodes, int period, bool scoped);
 /// A graph file with random edges and random scopes, so that scopes are entered more than once.
 std::string tangled_graph(unsigned seed, int nodes);
 
-Solution solve_text(const std::string& model, const Settings& options);
+Solution solve_text(const std::string& model, const OptionValues& options);
 
 /// Placed without Graphviz unless `program` names it.
 Scene scene_of(const Solution& solution, bool open, const std::string& program = "false");

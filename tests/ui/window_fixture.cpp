@@ -28,7 +28,7 @@ Window::Window() {
   window.activateWindow();
 }
 
-void Window::open(const Path& path, const Settings& options) {
+void Window::open(const Path& path, const OptionValues& options) {
   document.open({.path = path, .options = [options](Request& request) {
                    for (const auto& [name, value] : options) set_option(request, name, value);
                  }});

@@ -15,8 +15,8 @@ class Window : public testing::Test {
  protected:
   Window();
 
-  void open(const Path& path, const Settings& options = {});
-  void open_llama(const Settings& options) { open(scratch.write("config.json", test::llama_config(12)), options); }
+  void open(const Path& path, const OptionValues& options = {});
+  void open_llama(const OptionValues& options) { open(scratch.write("config.json", test::llama_config(12)), options); }
 
   /// Until no job is running.
   void settle();

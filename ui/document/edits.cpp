@@ -4,7 +4,6 @@
 #include "core/cut/edit.h"
 #include "core/graph/queries.h"
 #include "core/options/options.h"
-#include "core/read/read.h"
 #include "core/solve/explain.h"
 #include "core/solve/frame.h"
 #include "core/trainers/stated_split.h"
@@ -193,7 +192,7 @@ void state_split(Request& request, const Graph& graph, const std::string& text) 
 void reload_model(Document& document) {
   if (!document.is_open() || document.solution().model_path.empty()) return;
   document.replace(Document::tr("Reload model"), [before = document.solution()](const Progress& progress) {
-    return rebase(before, std::make_shared<Model>(read_model(before.model_path)), progress);
+    return rebase(before, std::make_shared<Model>(reread_model(before)), progress);
   });
 }
 

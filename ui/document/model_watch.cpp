@@ -2,6 +2,7 @@
 
 #include <QFileInfo>
 
+#include "core/solve/launch/opened_launch.h"
 #include "ui/document/edits.h"
 
 namespace stagecut::ui {
@@ -30,8 +31,12 @@ ModelWatch::ModelWatch(Document& document) : document_(document) {
   connect(&document, &Document::opened, this, [this] {
     model_ = document_.solution().model;
     quiet_.stop();
+    if (!launch_watcher_.files().isEmpty()) launch_watcher_.removePaths(launch_watcher_.files());
+    const auto& launch = document_.solution().model->launch;
+    if (launch && QFileInfo(launch->path).isFile()) launch_watcher_.addPath(QFileInfo(launch->path).filePath());
     watch();
   });
+  connect(&launch_watcher_, &QFileSystemWatcher::fileChanged, this, &ModelWatch::launch_changed);
   // Queued, so that the undo stack has taken the change.
   connect(&document, &Document::changed, this, &ModelWatch::notice_reload, Qt::QueuedConnection);
 }

@@ -30,6 +30,8 @@ std::string usual_value(const Option& option, const Solution& solution) {
   filled.overlap = setup.habits.overlap;
   filled.graph.dims = solution.graph->dims;
   filled.search.kind = setup.search;
+  filled.search.sequence_parallel = setup.sequence_parallel;
+  filled.round_size = setup.round_size;
   if (const Strings values = option.get(filled); !values.empty()) return join(values, "; ");
   for (const std::string& choice : option.choices) {
     Request request;
@@ -102,8 +104,11 @@ void SettingsPanel::filter(const QString& words) {
 QWidget* SettingsPanel::make_flag(const Option& option) {
   auto* box = new QCheckBox;
   connect(box, &QCheckBox::clicked, this,
-          [this, &option](bool on) { set_plan_option(document(), option.name, on ? Strings{"true"} : Strings{}); });
-  updates_.emplace_back([this, &option, box] { box->setChecked(!values_of(option).empty()); });
+          [this, &option](bool on) { set_plan_option(document(), option.name, {on ? "true" : "false"}); });
+  updates_.emplace_back([this, &option, box] {
+    const Strings values = values_of(option);
+    box->setChecked((values.empty() ? usual_value(option, document().solution()) : values[0]) == "true");
+  });
   return box;
 }
 

@@ -5,9 +5,9 @@
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
-#include "core/options/options.h"
 #include "core/picture/draw_sweep.h"
 #include "core/picture/summary.h"
+#include "core/plan/choice_names.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/drawing_view.h"
 #include "ui/widgets/table_view.h"
@@ -97,11 +97,7 @@ void PlansPanel::refresh() {
 void PlansPanel::start_or_cancel() {
   if (job_.busy()) return job_.cancel();
   const Plan& plan = document().solution().plan;
-  Request base = plan.request;
-  for (const char* name : {"stages", "chunks", "replicas", "micro-batches", "schedule", "schedule-file", "recompute",
-                           "recompute-layers", "zero", "expert-parallel", "layers", "labels", "assign", "pin"}) {
-    find_option(name).reset(base);
-  }
+  Request base = opened_for_sweep(plan.request);
   base.devices = devices_->value();
   base.global_batch = batch_->value();
   if (keep_stages_->isChecked()) base.stages = plan.setup.stages;

@@ -7,8 +7,10 @@
 #include <QMessageBox>
 
 #include "core/rewrite/bind.h"
+#include "core/solve/overwrite.h"
 #include "core/write/report.h"
 #include "ui/dialogs/dialogs.h"
+#include "ui/dialogs/launch_dialogs.h"
 #include "ui/document/known_files.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/file_dialogs.h"
@@ -17,6 +19,9 @@
 
 namespace stagecut::ui {
 namespace {
+
+/// A clipboard with more than this is not what the user meant to paste.
+constexpr int kLongestOffered = 100'000;
 
 /// The model's symbolic dimensions, if its shapes do not work out with them. None if the fault lies elsewhere.
 Dims suspect_dims(const Opening& opening) {
@@ -44,6 +49,10 @@ FileCommands::FileCommands(Document& document, Banner& banner, QWidget* window,
       recovery_(document, data_folder("recovery")),
       watch_(document) {
   connect(&watch_, &ModelWatch::reloaded, this, [this](const QString& outcome) { banner_.inform(outcome); });
+  connect(&watch_, &ModelWatch::launch_changed, this, [this] {
+    banner_.inform(tr("The launch has changed since it was opened."),
+                   {{tr("Open it again"), [this] { reopen_launch(); }}});
+  });
   recovery_.setParent(this);
   connect(&document, &Document::opened, this, &FileCommands::follow_opening);
   connect(
@@ -60,7 +69,10 @@ FileCommands::FileCommands(Document& document, Banner& banner, QWidget* window,
 
 void FileCommands::open(const Opening& opening) {
   if (lower(opening.path.string()).ends_with(".lesson.json")) return run_lesson_(opening.path);
-  if (!settle_unsaved_changes()) return;
+  if (settle_unsaved_changes()) start_opening(opening);
+}
+
+void FileCommands::start_opening(const Opening& opening) {
   dims_job_.cancel();
   opening_ = opening;
   opening_.usual_hardware = last_hardware();
@@ -69,9 +81,32 @@ void FileCommands::open(const Opening& opening) {
 }
 
 void FileCommands::choose_and_open() {
-  const Path path = ask_open_path(window_, tr("Open"), Path(recent_files().value(0).toStdString()).parent_path(),
-                                  tr("Models, plans and reports (*.json *.onnx *.mindir *.txt *.svg);;All files (*)"));
+  const Path path =
+      ask_open_path(window_, tr("Open"), Path(recent_files().value(0).toStdString()).parent_path(),
+                    tr("Models, launches, plans and reports (*.json *.onnx *.mindir *.txt *.svg *.sh *.slurm "
+                       "*.sbatch *.yaml *.yml *.toml *.log *.out);;All files (*)"));
   if (!path.empty()) open({path});
+}
+
+void FileCommands::paste_launch(const QString& text) {
+  try {
+    open(pasted_opening(text.toStdString()));
+  } catch (const Error&) {
+    open_paste_dialog(text.size() < kLongestOffered ? text : QString(), window_,
+                      [this](const Opening& opening) { open(opening); });
+  }
+}
+
+void FileCommands::reopen_launch() {
+  const Solution& solution = document_.solution();
+  const auto& launch = solution.model->launch;
+  if (!launch || launch->path.empty()) return;
+  open({.path = solution.model_path,
+        .launch = {.path = launch->path, .answers = launch->source.answers, .command = launch->source.command}});
+}
+
+void FileCommands::show_launch_settings() {
+  if (const auto& launch = document_.solution().model->launch) open_launch_settings_dialog(*launch, window_);
 }
 
 void FileCommands::new_model() {
@@ -89,7 +124,9 @@ void FileCommands::choose_baseline() {
 
 void FileCommands::follow_opening() {
   baseline_job_.cancel();
-  if (const Path path = std::exchange(opening_, {}).path; !path.empty()) remember_file(path);
+  const Opening opening = std::exchange(opening_, {});
+  if (const Path& path = opening.launch.path.empty() ? opening.path : opening.launch.path; !path.empty())
+    remember_file(path);
   if (!recovering_.isEmpty()) {
     document_.undo_stack().resetClean();
     recovery_.flush();
@@ -103,16 +140,24 @@ void FileCommands::follow_opening() {
     if (!document_.solution().plan.request.graph.dims.contains(name))
       guessed.push_back(fmt::format("{} = {}", name, extent));
   }
-  if (guessed.empty()) return;
+  if (guessed.empty()) return announce_launch();
   guesses_ = tr("The figures assume %1.").arg(qt(listed(guessed)));
   banner_.inform(guesses_, {{tr("Set dimensions…"), [this] { open_dims_dialog(document_, window_); }}});
+}
+
+void FileCommands::announce_launch() {
+  const auto& launch = document_.solution().model->launch;
+  if (!launch || !document_.plan_path().empty()) return;
+  const std::string device = document_.solution().plan.setup.cluster.name();
+  banner_.inform(launch_summary(*launch) + tr(" The figures are for %1.").arg(qt(device)),
+                 {{tr("Show the settings…"), [this] { show_launch_settings(); }}});
 }
 
 void FileCommands::follow_failure(const QString& message) {
   const QString recovered = std::exchange(recovering_, {});
   const Opening opening = std::exchange(opening_, {});
   const Path plan = recovered.isEmpty() ? opening.path : Path(recovered.toStdString());
-  if (plan.empty() && opening.plan.empty()) return;  // a lesson's step, which says so itself
+  if (plan.empty() && opening.is_empty()) return;  // a lesson's step, which says so itself
   try {
     std::rethrow_exception(document_.job().error());
   } catch (const ModelMissing&) {
@@ -123,6 +168,11 @@ void FileCommands::follow_failure(const QString& message) {
     };
     banner_.inform(tr("%1 names a model that is not there. Where is it now?").arg(qt(plan.filename().string())),
                    {{tr("Locate the model…"), locate}});
+  } catch (const LaunchIncomplete& incomplete) {
+    const Path shown_model =
+        document_.is_open() && !is_sample(document_.solution().model_path) ? document_.solution().model_path : Path();
+    open_launch_questions_dialog(opening, incomplete.questions(), shown_model, window_,
+                                 [this](const Opening& answered) { start_opening(answered); });
   } catch (const std::exception&) {
     ask_for_dims_or_give_up(opening, message);
   }
@@ -158,8 +208,11 @@ void FileCommands::offer_recovery() {
 }
 
 Path FileCommands::suggestion(std::string_view suffix) const {
-  const Path& beside = document_.plan_path().empty() ? document_.solution().model_path : document_.plan_path();
-  return (is_sample(beside) ? Path(QDir::homePath().toStdString()) : beside.parent_path()) /
+  const Solution& solution = document_.solution();
+  Path beside = document_.plan_path();
+  if (beside.empty() && solution.model->launch) beside = solution.model->launch->path;
+  if (beside.empty()) beside = solution.model_path;
+  return (beside.empty() || is_sample(beside) ? Path(QDir::homePath().toStdString()) : beside.parent_path()) /
          (replace_all(document_.graph().name, "/", "-") + std::string(suffix));
 }
 
@@ -226,6 +279,7 @@ void FileCommands::export_report(const Path& path, std::shared_ptr<const Scene> 
                                .baseline = document_.baseline(),
                                .scene = std::move(scene),
                                .embeds_plan = is_written_as_svg(path)}](const Progress& progress) {
+        protect_sources(solution, options.destination);
         write_picture(options.destination, draw_report(solution, options, progress), solution.graph->name,
                       plan_text(solution, options.destination));
         return options.destination;

@@ -17,6 +17,11 @@ class FileCommands : public QObject {
   /// Asks about unsaved changes first.
   void open(const Opening& opening);
   void choose_and_open();
+  /// Opens the text if it is a launch, and else offers it for editing.
+  void paste_launch(const QString& text);
+  /// Starts over from the launch's file.
+  void reopen_launch();
+  void show_launch_settings();
   void new_model();
   void choose_baseline();
 
@@ -41,7 +46,9 @@ class FileCommands : public QObject {
  private:
   Path suggestion(std::string_view suffix) const;
   void finish_saving();
+  void start_opening(const Opening& opening);
   void follow_opening();
+  void announce_launch();
   void follow_failure(const QString& message);
   void ask_for_dims_or_give_up(const Opening& opening, const QString& message);
 

@@ -171,14 +171,18 @@ void MainWindow::closeEvent(QCloseEvent* event) {
 }
 
 void MainWindow::dragEnterEvent(QDragEnterEvent* event) {
-  if (event->mimeData()->urls().value(0).isLocalFile()) event->acceptProposedAction();
+  const QMimeData& dragged = *event->mimeData();
+  if (dragged.hasUrls() ? dragged.urls().value(0).isLocalFile() : dragged.hasText()) event->acceptProposedAction();
 }
 
 void MainWindow::dropEvent(QDropEvent* event) {
   event->acceptProposedAction();
   // A question about unsaved changes must not hold up the program that the file was dragged from.
-  QTimer::singleShot(
-      0, this, [this, path = event->mimeData()->urls().value(0).toLocalFile().toStdString()] { files_->open({path}); });
+  const QMimeData& dragged = *event->mimeData();
+  QTimer::singleShot(0, this,
+                     [this, path = dragged.urls().value(0).toLocalFile().toStdString(), text = dragged.text()] {
+                       path.empty() ? files_->paste_launch(text) : files_->open({path});
+                     });
 }
 
 }  // namespace stagecut::ui

@@ -47,7 +47,7 @@ class MainWindow : public QMainWindow {
  private:
   /// When an action can be used.
   /// All from Model on also need the model to be on show.
-  enum class Needs : uint8_t { Nothing, Lesson, Document, Page, Model, Nodes, Name, Boundary, Baseline };
+  enum class Needs : uint8_t { Nothing, Lesson, Document, Page, Model, Nodes, Name, Boundary, Baseline, Launch };
 
   enum class Page : uint8_t { Graph, Start, Whiteboard };
 

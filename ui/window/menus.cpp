@@ -1,6 +1,8 @@
 #include <QActionGroup>
+#include <QClipboard>
 #include <QDockWidget>
 #include <QFileInfo>
+#include <QGuiApplication>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QSettings>
@@ -59,7 +61,8 @@ void MainWindow::enable_actions() {
                        shown && !selection.nodes.empty(),
                        shown && !selection_name(document_).empty(),
                        shown && selection.boundary >= 0,
-                       shown && document_.baseline().has_value()};
+                       shown && document_.baseline().has_value(),
+                       shown && document_.solution().model->launch != nullptr};
   for (const auto& [action, needs] : actions_) action->setEnabled(met[static_cast<int>(needs)]);
 }
 
@@ -67,6 +70,8 @@ void MainWindow::add_file_menu() {
   QMenu* menu = menus_->addMenu(tr("&File"));
   start_actions_ +=
       add_action(menu, tr("&Open…"), QKeySequence::Open, Needs::Nothing, [this] { files_->choose_and_open(); });
+  start_actions_ += add_action(menu, tr("Paste a la&unch…"), QKeySequence::Paste, Needs::Nothing,
+                               [this] { files_->paste_launch(QGuiApplication::clipboard()->text()); });
   start_actions_ +=
       add_action(menu, tr("&New model…"), QKeySequence::New, Needs::Nothing, [this] { files_->new_model(); });
   start_actions_ +=
@@ -81,7 +86,8 @@ void MainWindow::add_file_menu() {
     for (const Sample& sample : samples())
       list(files, sample.path, QFileInfo(sample.path).fileName() + ": " + sample.about);
   });
-  add_action(menu, tr("Re&load model"), {Qt::Key_F5}, Needs::Model, [this] { reload_model(document_); });
+  add_action(menu, tr("Re&load model"), {Qt::Key_F5}, Needs::Model,
+             [this] { document_.solution().model_path.empty() ? files_->reopen_launch() : reload_model(document_); });
   menu->addSeparator();
   add_action(menu, tr("&Save plan"), QKeySequence::Save, Needs::Document, [this] { files_->save(); });
   add_action(menu, tr("Save plan &as…"), {"Ctrl+Shift+S"}, Needs::Document, [this] { files_->save_as(); });
@@ -255,6 +261,7 @@ void MainWindow::add_plan_menu() {
   add_action(menu, tr("Cancel &work"), {"Ctrl+."}, Needs::Nothing, [this] { document_.job().cancel(); });
   menu->addSeparator();
   add_action(menu, tr("&Enter a split…"), {"Ctrl+L"}, Needs::Model, [this] { open_split_dialog(document_, this); });
+  add_action(menu, tr("The la&unch's settings…"), {}, Needs::Launch, [this] { files_->show_launch_settings(); });
   add_action(menu, tr("&Dimensions…"), {"Ctrl+D"}, Needs::Model, [this] { open_dims_dialog(document_, this); });
   add_action(menu, tr("&Hardware…"), {}, Needs::Model,
              [this] { open_hardware_dialog(document_, data_folder("hardware").toStdString(), this); });

@@ -20,7 +20,8 @@ StartPage::StartPage(const QList<QAction*>& actions, QList<QAction*> lessons, st
   auto* welcome = new RichText("Welcome");
   welcome->set_html(
       tr("<h1>Stagecut</h1><p>See which operator runs on which pipeline stage, move a boundary, and watch what that "
-         "does to time and memory. Open or drop a config.json, an ONNX or MindIR file, a graph file, a profile, a plan "
+         "does to time and memory. Open or drop your launch script or trainer's configuration, a config.json, an ONNX "
+         "or MindIR file, a graph file, a profile, a plan "
          "or a report.</p>"));
   QWidget* buttons = make_row({});
   for (QAction* action : actions)

@@ -4,10 +4,9 @@
 
 namespace stagecut {
 
-std::optional<StatedSplit> read_deepspeed_parts(const SettingsText& text, const Graph& graph,
-                                                std::optional<int> /*stages*/) {
+std::optional<StatedSplit> read_deepspeed_parts(SettingsReader& in, const Graph& graph, std::optional<int> /*stages*/) {
   const int layers = length(graph.layers);
-  const std::vector<Strings> rows = list_rows(text.value_of("parts"));
+  const std::vector<Strings> rows = in.value("parts").value_or(SettingValue()).as_rows();
   if (rows.empty()) return std::nullopt;
   const std::vector<int> parts = whole_numbers(rows[0], "parts");
   if (parts.size() < 2 || parts[0] != 0 || !std::ranges::is_sorted(parts))

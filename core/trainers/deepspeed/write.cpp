@@ -1,11 +1,36 @@
 #include <fmt/core.h>
 
 #include "core/base/lists.h"
+#include "core/launch/literals.h"
 #include "core/trainers/deepspeed/deepspeed.h"
 #include "core/trainers/launch_sizes.h"
-#include "core/trainers/literals.h"
 
 namespace stagecut {
+namespace {
+
+/// The members of a Python dictionary. Neighbours share their section, and what lies deeper is alone in its own.
+std::string config_lines(const PlanView& view) {
+  Strings keys;
+  std::map<std::string, Strings> members;
+  for (const ChangeGroup& group : deepspeed_changes(view)) {
+    for (const Change& change : group) {
+      if (change.is_usual) continue;
+      const std::vector<std::string_view> path = split(change.name, '.');
+      std::string text = value_literal(change.value, Language::Json, true);
+      if (path.size() > 2) text = fmt::format("{{\"{}\": {}}}", path[2], text);
+      if (path.size() > 1) text = fmt::format("\"{}\": {}", path[1], text);
+      members[keys[intern(keys, std::string(path[0]))]].push_back(text);
+    }
+  }
+  std::string lines;
+  for (const std::string& key : keys) {
+    const std::string value = join(members[key], ", ");
+    lines += fmt::format("    \"{}\": {},\n", key, contains(value, ':') ? '{' + value + '}' : value);
+  }
+  return lines;
+}
+
+}  // namespace
 
 std::string deepspeed_module(const PlanView& view) {
   const Graph& graph = view.graph;
@@ -23,17 +48,7 @@ std::string deepspeed_module(const PlanView& view) {
   const std::string list = graph.transformer
                                ? fmt::format("the embedding, {}, the final norm and the head", layers)
                                : fmt::format("one for all before the layers, {}, and one for all after them", layers);
-  std::string precision;
-  if (sizes.precision == DType::BFloat16 || sizes.precision == DType::Float16) {
-    precision =
-        fmt::format("    \"{}\": {{\"enabled\": True}},\n", sizes.precision == DType::BFloat16 ? "bf16" : "fp16");
-  }
-  // It accumulates in float32 only at stage 1, which without replicas shards nothing.
-  const bool widens = sizes.precision == DType::BFloat16 && uses(view.plan, Feature::Fp32Gradients);
-  if (widens) precision += "    \"data_types\": {\"grad_accum_dtype\": \"fp32\"},\n";
-  // Reentrant checkpointing crashes on the embedding, whose input has no gradient.
   const bool checkpoints = std::ranges::max(sizes.recomputed) > 0;
-  const std::string_view reentrance = checkpoints ? "    \"pipeline\": {\"use_reentrant\": False},\n" : "";
   return fmt::format(R"(from deepspeed.pipe import PipelineModule
 
 
@@ -53,18 +68,11 @@ def build_pipeline(layers, loss_fn):
 
 # For deepspeed.initialize(config=...) on {ranks}.
 config = {{
-    "train_batch_size": {global_batch},
-    "train_micro_batch_size_per_gpu": {micro_batch},
-    "gradient_accumulation_steps": {micro_batches},
-    "zero_optimization": {{"stage": {zero}}},
-{precision}{reentrance}}}
+{config}}}
 )",
                      fmt::arg("entries", parts.back()), fmt::arg("list", list), fmt::arg("parts", list_literal(parts)),
                      fmt::arg("stages", setup.stages), fmt::arg("checkpoints", checkpoints ? 1 : 0),
-                     fmt::arg("ranks", counted(setup.devices(), "rank")), fmt::arg("global_batch", sizes.global_batch),
-                     fmt::arg("micro_batch", sizes.micro_batch), fmt::arg("micro_batches", setup.micro_batches),
-                     fmt::arg("zero", widens ? 1 : sizes.zero), fmt::arg("precision", precision),
-                     fmt::arg("reentrance", reentrance));
+                     fmt::arg("ranks", counted(setup.devices(), "rank")), fmt::arg("config", config_lines(view)));
 }
 
 }  // namespace stagecut

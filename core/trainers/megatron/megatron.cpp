@@ -11,8 +11,20 @@ namespace stagecut {
 namespace {
 
 std::optional<std::string> unmet_megatron_batch_rule(ScheduleKind kind, int stages, int count) {
-  if (kind != ScheduleKind::Interleaved || count % stages == 0) return std::nullopt;
-  return fmt::format("a multiple of its {} stages as the number of micro-batches", stages);
+  return kind == ScheduleKind::Interleaved ? unmet_batch_for_each_stage(stages, count) : std::nullopt;
+}
+
+/// It calls a round a group of micro-batches. The last may be smaller, but none may be smaller than the pipeline.
+bool allows_round_size(int size, int stages, int count) {
+  return size >= stages && size <= count && (count % size == 0 || count % size >= stages);
+}
+
+/// The smallest holds the fewest activations.
+std::optional<int> smallest_round_size(int stages, int count) {
+  for (int size = stages; size <= count; ++size) {
+    if (allows_round_size(size, stages, count)) return size;
+  }
+  return std::nullopt;
 }
 
 std::optional<std::string> unmet_expert_overlap_rule(const Plan& plan) {
@@ -33,10 +45,15 @@ std::optional<std::string> unmet_megatron_feature_rule(Feature feature, const Gr
   const bool changes_optimizer = feature == Feature::Offload || feature == Feature::HalfOptimizerState;
   if (changes_optimizer && request.optimizer != Optimizer::Adam) return "Adam";
   if (changes_optimizer && request.weight_copies() > 1 && request.zero == 0) return "--zero 1";
-  if (feature == Feature::TensorOverlap && !request.search.sequence_parallel) return "--sequence-parallel";
+  if (feature == Feature::TensorOverlap && !plan.setup.sequence_parallel) return "--sequence-parallel";
   if (feature == Feature::PipelineOverlap && plan.setup.chunks == 1) return "several chunks";
   if (feature == Feature::RecomputeModules && !std::ranges::all_of(request.recompute_modules, is_its_own))
     return "its own names";
+  if (feature == Feature::RoundSize &&
+      !allows_round_size(*request.round_size, plan.setup.stages, plan.setup.micro_batches)) {
+    return fmt::format("at least {} of the {} micro-batches in every round, the last too,", plan.setup.stages,
+                       plan.setup.micro_batches);
+  }
   return feature == Feature::ExpertOverlap ? unmet_expert_overlap_rule(plan) : std::nullopt;
 }
 
@@ -55,7 +72,20 @@ std::vector<Problem> megatron_refusals(const TrainerDef& trainer, const PlanView
     problems.push_back(
         {Severity::Error, Code::TrainerSharding, "Megatron-LM has context parallelism only with --attention flash."});
   }
-  if (request.graph.mtp && view.graph.transformer && !view.graph.transformer->names.positions.empty()) {
+  const Setup& setup = view.plan.setup;
+  const std::optional<int> mtp_piece =
+      has_mtp(view.graph) ? layer_form(view.graph, view.plan, trainer.layer_freedom).split.mtp_piece : std::nullopt;
+  if (mtp_piece && *mtp_piece < setup.pieces() - setup.stages) {
+    problems.push_back(
+        {Severity::Error,
+         Code::TrainerCut,
+         fmt::format("Megatron-LM runs multi-token prediction only in a stage's last chunk, but the plan "
+                     "puts it on {}.",
+                     piece_name(setup, PieceId{*mtp_piece})),
+         {},
+         {PieceId{*mtp_piece}}});
+  }
+  if (mtp_piece && !view.graph.transformer->names.positions.empty()) {
     problems.push_back({Severity::Error, Code::TrainerSetting,
                         "Megatron-LM cannot add multi-token prediction to a model with learned positions."});
   }
@@ -74,6 +104,7 @@ std::vector<Problem> megatron_breakage(const TrainerDef& trainer, const PlanView
 TrainerDef megatron_trainer() {
   return {.name = "megatron",
           .title = "Megatron-LM",
+          .release = "commit d98e8a64dd (2026-08-22)",
           .schedules = {ScheduleKind::OneFOneB, ScheduleKind::Interleaved},
           .interleaves_one_stage = false,
           .unmet_batch_rule = unmet_megatron_batch_rule,
@@ -88,14 +119,14 @@ TrainerDef megatron_trainer() {
           .features = every_feature(),
           .unmet_feature_rule = unmet_megatron_feature_rule,
           .adjust_habits = adjust_megatron_habits,
+          .usual_round_size = smallest_round_size,
           .has_measured_runs = true,
           .allows_empty_stage = true,
           .layer_freedom = {.mtp = true},
           .cut_errors = megatron_refusals,
           .breakage = megatron_breakage,
           .split_forms = {"a Megatron layout"},
-          .read_split = read_megatron_flags,
-          .read_launch = read_megatron_launch,
+          .launch_forms = megatron_forms(),
           .exports = {{"megatron", "Megatron-LM flags", ".sh", megatron_flags}}};
 }
 

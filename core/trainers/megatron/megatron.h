@@ -2,15 +2,29 @@
 
 #include "core/trainers/trainer.h"
 
-/// Megatron-LM.
+/// Megatron-LM, and the programs that are built on it. Settings go by the names of its flags.
 namespace stagecut {
 
 TrainerDef megatron_trainer();
 
-/// The layout flag, or the flags that count the layers of the first, the last and each virtual stage.
-std::optional<StatedSplit> read_megatron_flags(const SettingsText& text, const Graph& graph, std::optional<int> stages);
+/// Its flags and its log, and the launches of ms-swift, slime, Megatron Bridge and NeMo.
+std::vector<LaunchForm> megatron_forms();
 
-Launch read_megatron_launch(const SettingsText& text);
+Launch read_megatron(SettingsReader& in);
+std::optional<TransformerSpec> read_megatron_shape(SettingsReader& in);
+std::optional<StatedSplit> read_megatron_split(SettingsReader& in, const Graph& graph, std::optional<int> stages);
+
+/// Of its own flags. The programs that are built on it mend these themselves.
+std::vector<Refusal> refused_flags(SettingsReader& in, const Launch& launch);
+
+std::vector<Unmodelled> megatron_unmodelled();
+std::vector<std::string_view> megatron_harmless();
+
+/// The flags that state a plan. The split is a layout if that is asked for, or if simpler flags cannot state it.
+std::vector<ChangeGroup> megatron_changes(const PlanView& view, bool wants_layout);
+
+/// What shards need in the environment, if anything.
+std::optional<Change> megatron_environment(const Setup& setup);
 
 /// A shell array of flags.
 std::string megatron_flags(const PlanView& view);

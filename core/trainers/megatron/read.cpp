@@ -1,47 +1,166 @@
-#include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
+#include "core/step/modules.h"
 #include "core/trainers/megatron/megatron.h"
 
 namespace stagecut {
+namespace {
 
-std::optional<StatedSplit> read_megatron_flags(const SettingsText& text, const Graph& graph,
-                                               std::optional<int> stages) {
-  const int layers = length(graph.layers);
-  StatedSplit stated{.stages = text.count("pipeline_model_parallel_size")};
-  if (const Tokens layout = text.value_of("pipeline_model_parallel_layout"); !layout.empty()) {
-    stated.layers = parse_layer_split(shell_word(layout[0]));
-    return stated;
+void read_precision(SettingsReader& in, Request& request) {
+  const std::string weights = in.word("params_dtype");
+  const bool bf16 = in.is_on("bf16") || weights == "bfloat16";
+  const bool fp16 = in.is_on("fp16") || weights == "float16";
+  Precision& precision = request.graph.precision;
+  precision = Precision::Fp32;
+  if (fp16) precision = Precision::Fp16;
+  if (bf16) precision = Precision::Bf16;
+  if (!in.value("fp8_format").value_or(SettingValue()).is_off()) {
+    precision = Precision::Fp8;
+    if (in.word("fp8_recipe", "delayed") != "delayed")
+      in.caution("fp8_recipe", "FP8 is priced with delayed scaling, so the run may be a little slower than this plan");
   }
-  const auto first = text.count("decoder_first_pipeline_num_layers");
-  const auto last = text.count("decoder_last_pipeline_num_layers");
-  if (!first && !last && !stated.stages) return std::nullopt;
-  const int count = stated.stages.value_or(stages.value_or(0));
-  if (count < 1)
-    fail("it does not say how many stages there are; add --pipeline-model-parallel-size, or give --stages");
-  // Megatron rounds down here, and so builds fewer layers than the model has. The counts show that as it is.
-  const int others = std::max(count - (first ? 1 : 0) - (last ? 1 : 0), 1);
-  std::vector<int> per_stage(count, std::max(layers - first.value_or(0) - last.value_or(0), 0) / others);
-  per_stage.front() = first.value_or(per_stage.front());
-  per_stage.back() = last.value_or(per_stage.back());
-  const int per_chunk = text.count("num_layers_per_virtual_pipeline_stage").value_or(0);
-  stated.chunks = std::max(
-      1, per_chunk > 0 ? layers / count / per_chunk : text.count("num_virtual_stages_per_pipeline_rank").value_or(1));
-  stated.stages = count;
-  stated.layers.emplace();
-  for (int piece = 0; piece < std::min(count * *stated.chunks, limits::kPieces + 1); ++piece)
-    stated.layers->counts.push_back(per_stage[piece % count] / *stated.chunks);
-  return stated;
+
+  const bool asks_for_fp32 = in.is_on("accumulate_allreduce_grads_in_fp32");
+  const bool reduces_in_half = in.is_on("grad_reduce_in_bf16");
+  const bool keeps_half = matches_any("bf16 bfloat16", in.word("main_grads_dtype"));
+  if (precision == Precision::Fp16 && asks_for_fp32) request.gradients = Width::Fp32;
+  if (bf16 && !asks_for_fp32 && (reduces_in_half || keeps_half)) request.gradients = Width::Half;
 }
 
-Launch read_megatron_launch(const SettingsText& text) {
-  return {.tensor_parallel = text.size("tensor_model_parallel_size"),
-          .context_parallel = text.size("context_parallel_size"),
-          .expert_parallel = text.size("expert_model_parallel_size"),
-          .sequence_parallel = text.mentions("--sequence-parallel"),
-          .micro_batch_size = text.size("micro_batch_size"),
-          .global_batch = text.size("global_batch_size"),
-          .sequence_length = text.size("seq_length")};
+void read_optimizer(SettingsReader& in, Request& request) {
+  const std::string optimizer = in.word("optimizer", "adam");
+  if (optimizer == "sgd") request.optimizer = Optimizer::Sgd;
+  if (!matches_any("sgd *adam*", optimizer)) in.caution("optimizer", "the plan holds Adam's state in its place");
+  request.zero = in.is_on("use_distributed_optimizer") ? 1 : 0;
+  for (const std::string_view fsdp : {"use_megatron_fsdp", "use_custom_fsdp", "use_torch_fsdp2"}) {
+    if (!in.is_on(fsdp)) continue;
+    request.zero = 1;
+    in.caution(fsdp, "only the optimizer is sharded in this plan, so the run needs less memory and has more traffic");
+  }
+  // Megatron-DeepSpeed's own flag.
+  if (const int stage = in.integer("zero_stage", 0, 3).value_or(0); stage > 0) {
+    request.zero = 1;
+    if (stage > 1) in.caution("zero_stage", std::string(kNeedsLess));
+  }
+
+  const auto is_narrow = [&](std::string_view moment) { return !matches_any("fp32 float32", in.word(moment, "fp32")); };
+  const bool first = is_narrow("exp_avg_dtype");
+  const bool second = is_narrow("exp_avg_sq_dtype");
+  if (first && second) request.optimizer_state = Width::Half;
+  if (first != second) in.caution(first ? "exp_avg_dtype" : "exp_avg_sq_dtype", std::string(kNeedsLess));
+  in.flag("use_precision_aware_optimizer");
+
+  const double offloaded = in.real("optimizer_offload_fraction").value_or(1);
+  if (in.is_on("optimizer_cpu_offload")) {
+    if (offloaded >= 1) request.offload = Offload::Optimizer;
+    if (offloaded < 1)
+      in.caution("optimizer_offload_fraction",
+                 "nothing is offloaded in this plan, so the run needs less memory and more time");
+  }
+}
+
+void read_recomputation(SettingsReader& in, Request& request) {
+  std::string granularity = in.word("recompute_granularity");
+  const std::string method = in.word("recompute_method");
+  const auto layers = in.integer("recompute_num_layers", 0, limits::kLayers);
+  Strings modules = in.value("recompute_modules").value_or(SettingValue()).as_words();
+  if (in.is_on("recompute_activations")) granularity = "selective";
+  // These are the flags of earlier releases.
+  if (in.is_on("checkpoint_activations")) granularity = "full";
+  if (granularity != "selective") modules.clear();
+  if (in.is_on("moe_layer_recompute") && granularity != "full") {
+    granularity = "selective";
+    intern(modules, std::string("moe"));
+  }
+
+  if (granularity == "full" && method == "block") {
+    if (layers > 0) request.recompute_layers = {*layers};
+  } else if (granularity == "full") {
+    request.recompute = Recompute::Full;
+    if (layers > 1)
+      in.caution("recompute_num_layers",
+                 "each layer is recomputed by itself in this plan, so the run's memory differs");
+  } else if (granularity == "selective") {
+    if (std::erase_if(modules, [](const std::string& module) { return !contains(module_names(), module); }) > 0)
+      in.caution("recompute_modules", "some of these are not known, so the run needs less memory and more time");
+    if (modules.empty() || modules == Strings{"core_attn"}) {
+      request.recompute = Recompute::Selective;
+    } else {
+      request.recompute_modules = modules;
+    }
+  } else if (!granularity.empty() && granularity != "none") {
+    in.reject("recompute_granularity", "must be selective or full");
+  }
+}
+
+/// Sends overlap by default, but only between chunks. Whoever knows the chunks takes that back.
+void read_overlap(SettingsReader& in, Request& request) {
+  const Overlap overlap{.replica = in.is_on("overlap_grad_reduce"),
+                        .tensor = in.is_on("tp_comm_overlap"),
+                        .pipeline = !in.is_on("no_overlap_p2p_communication"),
+                        .expert = in.is_on("overlap_moe_expert_parallel_comm")};
+  if (!in.is_on("overlap_param_gather") && overlap.replica && request.zero > 0)
+    in.caution("overlap_param_gather", "this plan hides the gathering of weights too, so the run is a little slower");
+  if (overlap != Overlap{.pipeline = true}) request.overlap = overlap;
+}
+
+void read_kernels(SettingsReader& in, Request& request) {
+  const bool is_local = in.word("transformer_impl") == "local";
+  const bool asks_for_flash = in.is_on("use_flash_attn");
+  if (matches_any("unfused local", in.word("attention_backend")) || (is_local && !asks_for_flash))
+    request.graph.attention = AttentionKind::Eager;
+  request.graph.unfused_loss = !in.is_on("cross_entropy_loss_fusion");
+
+  const std::string dispatcher = in.word("moe_token_dispatcher_type", "allgather");
+  const std::string backend = in.word("moe_flex_dispatcher_backend", "deepep");
+  const bool is_grouped = in.is_on("moe_grouped_gemm");
+  if (in.is_on("moe_enable_deepep") || dispatcher == "flex") {
+    request.dispatcher = Dispatcher::DeepEp;
+    if (backend != "deepep") in.caution("moe_flex_dispatcher_backend", "the exchange is priced as DeepEP's");
+  }
+  if (request.search.expert_parallel > 1 && dispatcher == "allgather" && request.dispatcher != Dispatcher::DeepEp) {
+    in.caution(
+        "moe_token_dispatcher_type",
+        "tokens are gathered on every rank, where this plan has an AllToAll, so the run needs more time and memory");
+  }
+  if (!is_grouped && (request.search.expert_parallel > 1 || in.peek("num_experts") != nullptr))
+    in.caution("moe_grouped_gemm", "each expert runs by itself, where this plan groups them, so the run is slower");
+}
+
+}  // namespace
+
+Launch read_megatron(SettingsReader& in) {
+  Launch launch{.tensor_parallel = in.integer("tensor_model_parallel_size", 1, limits::kShards),
+                .replicas = in.integer("data_parallel_size", 1, limits::kDevices)};
+  Request& request = launch.request;
+  request.stages = in.integer("pipeline_model_parallel_size", 1, limits::kPieces).value_or(1);
+  request.round_size = in.integer("microbatch_group_size_per_virtual_pipeline_stage", 1, limits::kMicroBatches)
+                           .value_or(*request.stages);
+
+  SearchOptions& search = request.search;
+  const int tensor_parallel = launch.tensor_parallel.value_or(1);
+  const bool splits_sequence = in.is_on("sequence_parallel");
+  if (tensor_parallel > 1) search.sequence_parallel = splits_sequence;
+  search.context_parallel = in.integer("context_parallel_size", 1, limits::kShards).value_or(1);
+  search.expert_parallel = in.integer("expert_model_parallel_size", 1, limits::kDevices).value_or(1);
+  search.expert_shards = in.integer("expert_tensor_parallel_size", 1, limits::kShards).value_or(tensor_parallel);
+
+  if (const auto batch = in.size("micro_batch_size")) request.graph.dims["batch"] = *batch;
+  if (const auto sequence = in.size("seq_length")) request.graph.dims["sequence"] = *sequence;
+  request.global_batch = in.size("global_batch_size");
+  if (!request.global_batch) request.micro_batches = 1;
+
+  const int predictions = in.integer("mtp_num_layers", 0, limits::kLayers).value_or(0);
+  request.graph.mtp = predictions > 0;
+  if (predictions > 1)
+    in.caution("mtp_num_layers", "this plan has only one such layer, so the run needs more time and memory");
+
+  read_precision(in, request);
+  read_optimizer(in, request);
+  read_recomputation(in, request);
+  read_overlap(in, request);
+  read_kernels(in, request);
+  return launch;
 }
 
 }  // namespace stagecut

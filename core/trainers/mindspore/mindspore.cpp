@@ -117,19 +117,52 @@ std::vector<Problem> label_errors(const TrainerDef& /*trainer*/, const PlanView&
   return problems;
 }
 
-/// MindFormers places only whole layers, and shards them in one way.
-void narrow_to_mindformers(TrainerDef& trainer) {
-  trainer.title = "MindFormers";
-  trainer.searches = {SearchKind::Megatron};
-  trainer.pins = false;
-  trainer.module_cuts.reset();
+std::vector<Problem> mindformers_refusals(const TrainerDef& trainer, const PlanView& view) {
+  std::vector<Problem> problems = border_errors(trainer, view);
+  const Setup& setup = view.plan.setup;
+  const LayerSplit split = layer_form(view.graph, view.plan, trainer.layer_freedom).split;
+  const auto object = [&](int piece, std::string_view rule) {
+    problems.push_back({Severity::Error,
+                        Code::TrainerCut,
+                        fmt::format("MindFormers {}, which {} breaks.", rule, piece_name(setup, PieceId{piece})),
+                        {},
+                        {PieceId{piece}}});
+  };
+  for (int piece = 1; piece + 1 < length(split.counts); ++piece) {
+    if (split.counts[piece] > 0) continue;
+    object(piece, "needs a layer on every piece but the first and the last");
+    break;
+  }
+  if (split.mtp_piece && split.counts[*split.mtp_piece] == 0)
+    object(*split.mtp_piece, "puts multi-token prediction with the last layer");
+  return problems;
+}
+
+std::vector<Problem> mindformers_breakage(const TrainerDef& /*trainer*/, const PlanView& view) {
+  const Setup& setup = view.plan.setup;
+  const bool has_experts = std::ranges::any_of(view.graph.tensors, &Tensor::experts);
+  if (!has_experts || setup.sequence_parallel || setup.shards == view.plan.request.search.context_parallel) return {};
+  return {{Severity::Warning, Code::TrainerSequenceParallel,
+           "MindFormers' legacy models refuse experts under tensor parallelism without --sequence-parallel."}};
 }
 
 }  // namespace
 
+void narrow_to_mindformers(TrainerDef& trainer) {
+  trainer.title = "MindFormers";
+  trainer.searches = {SearchKind::Megatron};
+  trainer.pins = false;
+  trainer.interleaves_one_stage = false;
+  trainer.layer_freedom = {.mtp = true};
+  trainer.module_cuts.reset();
+  trainer.cut_errors = mindformers_refusals;
+  trainer.breakage = mindformers_breakage;
+}
+
 TrainerDef mindspore_trainer() {
   return {.name = "mindspore",
           .title = "MindSpore",
+          .release = "MindFormers at commit f52743ca27 (2026-01-15)",
           .schedules = {ScheduleKind::GPipe, ScheduleKind::OneFOneB, ScheduleKind::Interleaved},
           .unmet_batch_rule = unmet_mindspore_batch_rule,
           .searches = every_search(),
@@ -148,7 +181,7 @@ TrainerDef mindspore_trainer() {
           .split_forms = {"MindSpore's stage_config or pipeline_stage lines", "MindFormers' offset"},
           .read_split = read_mindformers_offset,
           .read_loose_split = read_cell_stages,
-          .read_launch = read_mindformers_launch,
+          .launch_forms = {mindformers_form()},
           .exports = {{"mindspore", "MindSpore stage_config", ".py", mindspore_script},
                       {"mindformers", "MindFormers offset", ".yaml", mindformers_config, narrow_to_mindformers}}};
 }

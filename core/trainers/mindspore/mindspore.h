@@ -8,13 +8,19 @@ namespace stagecut {
 TrainerDef mindspore_trainer();
 
 /// MindSpore's `stage_config` and `cell.pipeline_stage = n`, or plain lines of `module = n`.
-std::optional<StatedSplit> read_cell_stages(const SettingsText& text, const Graph& graph, std::optional<int> stages);
+std::optional<StatedSplit> read_cell_stages(SettingsReader& in, const Graph& graph, std::optional<int> stages);
 
 /// MindFormers' `offset`, or a bare list of numbers of which some are negative.
-std::optional<StatedSplit> read_mindformers_offset(const SettingsText& text, const Graph& graph,
-                                                   std::optional<int> stages);
+std::optional<StatedSplit> read_mindformers_offset(SettingsReader& in, const Graph& graph, std::optional<int> stages);
 
-Launch read_mindformers_launch(const SettingsText& text);
+/// MindFormers' YAML.
+LaunchForm mindformers_form();
+
+/// MindFormers places only whole layers, and shards them in one way.
+void narrow_to_mindformers(TrainerDef& trainer);
+
+/// The entries of that YAML that state a plan. Legacy models name their modules differently.
+std::vector<ChangeGroup> mindformers_changes(const PlanView& view, bool is_legacy);
 
 /// `stage_config`, `shard()` and `recompute()` calls for AutoParallel.
 std::string mindspore_script(const PlanView& view);

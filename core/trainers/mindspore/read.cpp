@@ -36,48 +36,46 @@ void unroll_chunks(const Graph& graph, StatedSplit& stated) {
   stated.chunks = used / stages;
 }
 
-std::vector<NamedValue> stage_assignments(const SettingsText& text) {
+/// The entries of `stage_config` and the `.pipeline_stage` lines, or else all settings if most of them are numbers.
+std::vector<Setting> stage_assignments(const Settings& settings) {
   constexpr std::string_view kAttribute = ".pipeline_stage";
-  std::vector<NamedValue> found;
-  if (const Tokens config = text.value_of("stage_config"); !config.empty()) {
-    // In `Pipeline(net, 4, stage_config=stage_config)` the value is a variable, which was set further up.
-    const Tokens all = text.tokens();
-    for (size_t at = 0; at + 2 < all.size(); ++at) {
-      if (!all[at].text.ends_with("stage_config") || !all[at + 2].is("{")) continue;
-      const Tokens rest = all.subspan(at + 2);
-      found = assignments_in(
-          rest.first(std::ranges::find_if(rest, [](const Token& token) { return token.is("}"); }) - rest.begin()));
-    }
+  std::vector<Setting> found;
+  for (const Setting& setting : settings.all) {
+    if (setting.name.find("stage_config.") != std::string::npos) found.push_back(setting);
+    if (setting.written.ends_with(kAttribute) && !setting.written.ends_with("parallel_config.pipeline_stage"))
+      found.emplace_back(setting).written.resize(setting.written.size() - kAttribute.size());
   }
-  for (const auto& [name, value] : assignments_in(text.tokens())) {
-    if (name.ends_with(kAttribute) && !name.ends_with("parallel_config.pipeline_stage"))
-      found.push_back({name.substr(0, name.size() - kAttribute.size()), value});
-  }
-  return found.empty() ? assignments_in(text.tokens()) : found;
+  if (!found.empty()) return found;
+  std::ranges::copy_if(settings.all, std::back_inserter(found), [](const Setting& setting) {
+    return !setting.name.ends_with("()") && !setting.name.ends_with("pipeline_stages");
+  });
+  const auto numbers =
+      std::ranges::count_if(found, [](const Setting& setting) { return parse_real(setting.value.text).has_value(); });
+  return 2 * numbers >= length(found) ? found : std::vector<Setting>();
 }
 
 }  // namespace
 
-std::optional<StatedSplit> read_cell_stages(const SettingsText& text, const Graph& graph,
-                                            std::optional<int> /*stages*/) {
+std::optional<StatedSplit> read_cell_stages(SettingsReader& in, const Graph& graph, std::optional<int> /*stages*/) {
   StatedSplit stated;
-  int stages = text.count("pipeline_stages").value_or(0);
-  for (const auto& [name, value] : stage_assignments(text)) {
-    const auto stage = parse_integer(value->text);
+  const auto stated_stages = in.integer("pipeline_stages", 1, limits::kPieces);
+  int stages = stated_stages.value_or(0);
+  for (const Setting& setting : stage_assignments(in.settings())) {
+    const std::string& name = setting.written;
+    const auto stage = setting.unknowns.empty() ? parse_integer(setting.value.text) : std::nullopt;
     if (!stage || *stage < 0 || *stage >= limits::kPieces) {
-      fail("line {}: the stage of '{}' must be a plain number from 0 to {}, not '{}'", value->line, printable(name),
-           limits::kPieces - 1, printable(value->text));
+      fail("line {}: the stage of '{}' must be a plain number from 0 to {}, not '{}'", setting.line, printable(name),
+           limits::kPieces - 1, printable(setting.value.shown()));
     }
-    stated.labels.push_back(
-        {within(fmt::format("line {}", value->line), [&, &written = name] { return graph_name_of(graph, written); }),
-         static_cast<int>(*stage)});
+    stated.labels.push_back({within(fmt::format("line {}", setting.line), [&] { return graph_name_of(graph, name); }),
+                             static_cast<int>(*stage)});
     stages = std::max(stages, static_cast<int>(*stage) + 1);
   }
   if (stated.labels.empty()) return std::nullopt;
   stated.stages = stages;
   unroll_chunks(graph, stated);
   // Otherwise the numbers may as well be pieces, and the options say how many stages hold them.
-  if (!stated.chunks && !text.count("pipeline_stages")) stated.stages.reset();
+  if (!stated.chunks && !stated_stages) stated.stages.reset();
   return stated;
 }
 

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "core/base/lists.h"
+#include "core/launch/literals.h"
 #include "core/trainers/launch_sizes.h"
-#include "core/trainers/literals.h"
 #include "core/trainers/mindspore/mindspore.h"
 
 namespace stagecut {

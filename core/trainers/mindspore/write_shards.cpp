@@ -3,10 +3,10 @@
 #include <map>
 
 #include "core/base/lists.h"
+#include "core/launch/literals.h"
 #include "core/ops/registry.h"
 #include "core/sharding/notation.h"
 #include "core/step/forms.h"
-#include "core/trainers/literals.h"
 #include "core/trainers/mindspore/mindspore.h"
 
 namespace stagecut {

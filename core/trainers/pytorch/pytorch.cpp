@@ -22,44 +22,10 @@ std::vector<Misfit> point_misfits(const Graph& graph, const Plan& plan) {
   return point_form(graph, plan).misfits;
 }
 
-/// An exporter folds a causal mask of fixed size into a constant.
-bool shares_a_constant(const PlanView& view) {
-  return std::ranges::any_of(view.graph.tensors, [&](const Tensor& tensor) {
-    return tensor.kind == TensorKind::Constant && tensor.type.rank() > 2 && !tensor.consumers.empty() &&
-           view.analysis.placement.home(tensor.consumers.front()) !=
-               view.analysis.placement.home(tensor.consumers.back());
-  });
-}
-
 std::vector<Problem> pytorch_breakage(const TrainerDef& /*trainer*/, const PlanView& view) {
   const Graph& graph = view.graph;
   std::vector<Problem> problems;
   if (!view.plan.setup.training) return {};
-  constexpr std::string_view kWayRound =
-      "Compute it again in each stage, or build the stages by hand with PipelineStage.";
-  const auto is_mask = [&](TensorId id) {
-    return graph[id].from_data && !is_float(graph[id].type.dtype) && !graph[graph[id].producer].notes.measured;
-  };
-  Crossing masks = crossing(
-      view, [&](const Transfer& transfer) { return graph[transfer.tensor].producer && is_mask(transfer.tensor); });
-  // What the plan computes again on each piece, a traced model computes once and sends.
-  for (NodeId node{0}; node.index < graph.nodes.size() && masks.names.empty(); ++node.index) {
-    if (view.analysis.placement.pieces_of(node).size() > 1 && is_mask(graph[node].outputs[0]))
-      masks.names = graph[node].name;
-  }
-  if (!masks.names.empty()) {
-    problems.push_back(warning_about(
-        graph, masks, Code::TrainerMaskCrosses,
-        fmt::format("PyTorch's pipeline() cannot train when a tensor that is not floating point crosses stages, as "
-                    "with {}. {}",
-                    masks.names, kWayRound)));
-  } else if (view.plan.setup.pieces() > 1 && (graph.transformer || shares_a_constant(view))) {
-    problems.push_back({Severity::Warning, Code::TrainerMaskCrosses,
-                        fmt::format("PyTorch's pipeline() cannot train when a mask or another tensor that "
-                                    "is not floating point crosses stages. A model that makes its mask "
-                                    "once for all layers, as Hugging Face's do, has such a tensor. {}",
-                                    kWayRound)});
-  }
   const auto has_two_readers = [&](const Transfer& transfer) {
     const auto is_twin = [&](const Transfer& other) {
       return other.tensor == transfer.tensor && other.to_piece < transfer.to_piece;
@@ -94,6 +60,7 @@ void adjust_pytorch_habits(const Graph& /*graph*/, const Request& /*request*/, c
 TrainerDef pytorch_trainer() {
   return {.name = "pytorch",
           .title = "PyTorch",
+          .release = "2.14",
           .schedules = every_schedule(),  // those for which it has no class run from their CSV
           .own_schedule = true,
           .unmet_batch_rule = unmet_torch_batch_rule,
@@ -108,7 +75,6 @@ TrainerDef pytorch_trainer() {
           .breakage = pytorch_breakage,
           .split_forms = {"PyTorch's split_spec"},
           .read_split = read_split_points,
-          .read_launch = read_pytorch_launch,
           .exports = {{"pytorch", "PyTorch split_spec", ".py", pytorch_split}}};
 }
 

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/trainers/module_names.h"
 #include "core/trainers/pytorch/pytorch.h"
@@ -11,24 +12,32 @@
 namespace stagecut {
 namespace {
 
-std::optional<ScheduleKind> mentioned_schedule(const SettingsText& text) {
+/// The other settings of an exported script.
+Launch torch_settings(SettingsReader& in) {
+  const auto count = [&](std::string_view name) {
+    const Setting* setting = in.peek(name);
+    const int64_t number = setting != nullptr ? parse_integer(setting->value.text).value_or(0) : 0;
+    return number >= 1 && number <= limits::kMicroBatches ? std::optional(static_cast<int>(number)) : std::nullopt;
+  };
+  Launch launch{.request = {.micro_batches = count("micro_batches")}, .replicas = count("replicas")};
+  if (const auto batch = count("micro_batch_size")) launch.request.graph.dims["batch"] = *batch;
   for (const ScheduleKind kind : every_schedule()) {
-    const std::string_view name = torch_schedule_name(kind);
-    if (!name.empty() && text.mentions(fmt::format("Schedule{}", name))) return kind;
+    const std::string name = lower(torch_schedule_name(kind));
+    if (!name.empty() && in.peek(fmt::format("schedule{}()", name)) != nullptr) launch.request.schedule = kind;
   }
-  return std::nullopt;
+  return launch;
 }
 
 }  // namespace
 
-std::optional<StatedSplit> read_split_points(const SettingsText& text, const Graph& graph,
-                                             std::optional<int> /*stages*/) {
+std::optional<StatedSplit> read_split_points(SettingsReader& in, const Graph& graph, std::optional<int> /*stages*/) {
   std::vector<NodeId> starts;  // of every piece but the first
-  for (const auto& [name, value] : assignments_in(text.tokens())) {
-    const bool before = value->text.ends_with("SplitPoint.BEGINNING");
-    if (!before && !value->text.ends_with("SplitPoint.END")) continue;
+  for (const Setting& setting : in.settings().all) {
+    const std::string& name = setting.written;
+    const bool before = setting.value.text.ends_with("SplitPoint.BEGINNING");
+    if (!before && !setting.value.text.ends_with("SplitPoint.END")) continue;
     const std::vector<NodeId> nodes = working_nodes(graph, graph_name_of(graph, name));
-    if (nodes.empty()) fail("line {}: '{}' computes nothing, so no cut can fall there", value->line, printable(name));
+    if (nodes.empty()) fail("line {}: '{}' computes nothing, so no cut can fall there", setting.line, printable(name));
     starts.push_back(before ? nodes.front() : NodeId{nodes.back().index + 1});
   }
   if (starts.empty()) return std::nullopt;
@@ -56,19 +65,13 @@ std::optional<StatedSplit> read_split_points(const SettingsText& text, const Gra
   } else {
     stated.layers.reset();
   }
-  if (const int stages = length(list_rows(text.value_of("pieces_of_stage")));
+  if (const int stages = length(in.value("pieces_of_stage").value_or(SettingValue()).as_rows());
       stages > 1 && (length(starts) + 1) % stages == 0) {
     stated.stages = stages;
     stated.chunks = (length(starts) + 1) / stages;
   }
+  stated.rest = {torch_settings(in), Launch()};
   return stated;
-}
-
-Launch read_pytorch_launch(const SettingsText& text) {
-  return {.replicas = text.size("replicas"),
-          .micro_batch_size = text.size("micro_batch_size"),
-          .micro_batches = text.size("micro_batches"),
-          .schedule = mentioned_schedule(text)};
 }
 
 }  // namespace stagecut

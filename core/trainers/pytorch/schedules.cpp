@@ -24,7 +24,7 @@ std::string_view torch_schedule_name(std::optional<ScheduleKind> kind) {
 
 std::optional<std::string> unmet_torch_batch_rule(ScheduleKind kind, int stages, int count) {
   using enum ScheduleKind;
-  if (kind == GPipe || kind == OneFOneB) return unmet_batch_for_each_stage(stages, count);
+  if (kind == OneFOneB) return unmet_batch_for_each_stage(stages, count);
   if (kind == DualPipeV && count < 2 * stages)
     return fmt::format("at least as many micro-batches as its {} pieces", 2 * stages);
   if (const int rounds = std::max(1, count / stages);

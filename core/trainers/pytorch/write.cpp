@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "core/base/lists.h"
+#include "core/launch/literals.h"
 #include "core/schedule/schedule_csv.h"
 #include "core/trainers/launch_sizes.h"
-#include "core/trainers/literals.h"
 #include "core/trainers/pytorch/pytorch.h"
 #include "core/trainers/pytorch/schedules.h"
 
@@ -63,7 +63,7 @@ void add_schedule(const Setup& setup, TorchScript& script) {
 std::string pytorch_split(const PlanView& view) {
   const Graph& graph = view.graph;
   const Setup& setup = view.plan.setup;
-  TorchScript script{.settings = "split_spec = {\n"};
+  TorchScript script{.imports = "import torch\n", .settings = "split_spec = {\n"};
   for (const auto& [module, after] : point_form(graph, view.plan).points) {
     script.settings +=
         fmt::format("    {}: SplitPoint.{},\n", string_literal(graph[module].path), after ? "END" : "BEGINNING");
@@ -82,7 +82,8 @@ std::string pytorch_split(const PlanView& view) {
 
 def build_schedule(model, one_micro_batch, stage, device, loss_fn=None, group=None):
     """Returns the schedule and the parts of the model for the rank that runs `stage`."""
-    pipe = pipeline(model, mb_args=(one_micro_batch,), split_spec=split_spec)
+    with torch.no_grad():  # or a model that turns gradients off inside, as Llama's positions do, cannot be traced
+        pipe = pipeline(model, mb_args=(one_micro_batch,), split_spec=split_spec)
     stages = [pipe.build_stage(piece, device, group) for piece in pieces_of_stage[stage]]
 {})",
                      script.standard_imports, script.imports, script.settings, script.body);

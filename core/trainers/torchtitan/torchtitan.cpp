@@ -12,7 +12,7 @@ namespace {
 std::optional<std::string> unmet_torchtitan_feature_rule(Feature feature, const Graph& /*graph*/, const Plan& plan) {
   const SearchOptions& search = plan.request.search;
   const int tensor_parallel = plan.setup.shards / search.context_parallel;
-  if (feature == Feature::TensorOverlap && !search.sequence_parallel) return "--sequence-parallel";
+  if (feature == Feature::TensorOverlap && !plan.setup.sequence_parallel) return "--sequence-parallel";
   if (feature == Feature::ExpertShards && search.expert_shards != 1 && search.expert_shards != tensor_parallel)
     return fmt::format("1 or {}", tensor_parallel);
   if (feature == Feature::ExpertShards && search.expert_parallel == 1 && search.expert_shards != tensor_parallel)
@@ -35,7 +35,7 @@ std::vector<Problem> torchtitan_refusals(const TrainerDef& trainer, const PlanVi
   const Setup& setup = view.plan.setup;
   const int tensor_parallel = setup.shards / request.search.context_parallel;
   std::vector<Problem> problems;
-  require_balanced_context(trainer, view, tensor_parallel, problems);
+  require_balanced_context(trainer, view, setup.sequence_parallel ? tensor_parallel : 1, problems);
   if (const auto& spec = view.graph.transformer; spec && spec->key_value_heads % tensor_parallel != 0) {
     problems.push_back({Severity::Error, Code::TrainerSharding,
                         fmt::format("torchtitan cannot divide {} among {} shards.",
@@ -45,6 +45,22 @@ std::vector<Problem> torchtitan_refusals(const TrainerDef& trainer, const PlanVi
     problems.push_back({Severity::Error, Code::TrainerZero,
                         "torchtitan spreads experts only over replicas that are sharded, so add --zero 2."});
   }
+  const int64_t expert_shards = mesh_of(request, setup).expert_shards.size;
+  if (!request.search.expert_shards && expert_shards != 1 && expert_shards != tensor_parallel) {
+    problems.push_back(
+        {Severity::Error, Code::TrainerSharding,
+         fmt::format("torchtitan cannot split each expert over {} of {} shards, so add --expert-shards 1.",
+                     expert_shards, tensor_parallel)});
+  }
+  if (request.graph.precision == Precision::Fp16) {
+    problems.push_back(
+        {Severity::Error, Code::TrainerSetting, "torchtitan does not train in fp16, so use --precision bf16."});
+  }
+  if (const Crossing tied = tied_weights(view)) {
+    problems.push_back(warning_about(view.graph, tied, Code::TrainerTiedWeight,
+                                     fmt::format("torchtitan refuses a pipeline whose stages share {}.", tied.names)));
+    problems.back().severity = Severity::Error;
+  }
   return problems;
 }
 
@@ -53,18 +69,17 @@ std::vector<Problem> torchtitan_breakage(const TrainerDef& trainer, const PlanVi
   std::vector<Problem> problems;
   warn_of_several_stacks(trainer, graph, problems);
   warn_of_skips(trainer, view, problems);
-  if (const Crossing tied = tied_weights(view)) {
-    problems.push_back(warning_about(
-        graph, tied, Code::TrainerTiedWeight,
-        fmt::format("torchtitan does not tie {} across stages, so each stage would train its own copy.", tied.names)));
-  }
-  const SearchOptions& search = view.plan.request.search;
   if (view.plan.setup.stages > 1 && view.plan.request.weight_copies() > 1 && view.plan.request.zero > 1) {
     problems.push_back({Severity::Note, Code::TrainerHoldsWhole,
                         "Under a pipeline, torchtitan holds a stage's whole weights and fp32 gradients whatever the "
                         "ZeRO level, and the figures count that."});
   }
-  if (view.plan.setup.shards > search.context_parallel && !search.sequence_parallel) {
+  return problems;
+}
+
+std::vector<Problem> titan_toml_breakage(const TrainerDef& trainer, const PlanView& view) {
+  std::vector<Problem> problems = torchtitan_breakage(trainer, view);
+  if (view.plan.setup.shards > view.plan.request.search.context_parallel && !view.plan.setup.sequence_parallel) {
     problems.push_back(
         {Severity::Warning, Code::TrainerSequenceParallel,
          "torchtitan uses sequence parallelism along with tensor parallelism by default. Add --sequence-parallel for "
@@ -73,14 +88,34 @@ std::vector<Problem> torchtitan_breakage(const TrainerDef& trainer, const PlanVi
   return problems;
 }
 
+std::vector<Problem> titan_override_refusals(const TrainerDef& trainer, const PlanView& view) {
+  std::vector<Problem> problems = torchtitan_refusals(trainer, view);
+  const Request& request = view.plan.request;
+  if (problems.empty() && request.search.expert_parallel > 1 &&
+      mesh_of(request, view.plan.setup).expert_shards.size > 1) {
+    problems.push_back({Severity::Error, Code::TrainerSharding,
+                        "torchtitan no longer splits the experts that it spreads, so add --expert-shards 1."});
+  }
+  return problems;
+}
+
 }  // namespace
+
+void narrow_to_titan_overrides(TrainerDef& trainer) {
+  std::erase(trainer.features, Feature::Fp8);
+  std::erase(trainer.features, Feature::DeepEp);
+  trainer.cut_errors = titan_override_refusals;
+  trainer.breakage = torchtitan_breakage;
+}
 
 TrainerDef torchtitan_trainer() {
   using enum ScheduleKind;
   return {.name = "torchtitan",
           .title = "torchtitan",
+          .release = "commit b5bcd76c66 (2026-08-21), and v0.2.2 for TOML",
           .schedules = {GPipe, OneFOneB, Interleaved, LoopedBfs, InterleavedZb, ZbV, DualPipeV},
           .own_schedule = true,
+          .interleaves_one_stage = false,
           .unmet_batch_rule = unmet_torch_batch_rule,
           .searches = {SearchKind::Megatron},
           .sequence_parallel = true,
@@ -94,11 +129,13 @@ TrainerDef torchtitan_trainer() {
           .adjust_habits = adjust_torchtitan_habits,
           .layer_freedom = {.norm = true},
           .cut_errors = torchtitan_refusals,
-          .breakage = torchtitan_breakage,
+          .breakage = titan_toml_breakage,
           .split_forms = {"torchtitan's module lists"},
           .read_loose_split = read_module_lists,
-          .read_launch = read_torchtitan_launch,
-          .exports = {{"torchtitan", "torchtitan module lists", ".toml", torchtitan_config}}};
+          .launch_forms = torchtitan_forms(),
+          .exports = {{"torchtitan", "torchtitan v0.2 TOML", ".toml", torchtitan_config},
+                      {"torchtitan-overrides", "torchtitan overrides", ".sh", torchtitan_overrides,
+                       narrow_to_titan_overrides}}};
 }
 
 }  // namespace stagecut

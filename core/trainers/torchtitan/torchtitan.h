@@ -2,17 +2,40 @@
 
 #include "core/trainers/trainer.h"
 
-/// torchtitan.
+/// torchtitan, which took TOML up to v0.2.2, and now takes a recipe in Python with overrides.
 namespace stagecut {
 
 TrainerDef torchtitan_trainer();
 
+enum class TitanRelease : uint8_t { Toml, Present };
+
+/// Takes out what overrides cannot say, and what the present release no longer has.
+void narrow_to_titan_overrides(TrainerDef& trainer);
+
+std::vector<LaunchForm> torchtitan_forms();
+
 /// Lists of modules, one for each piece, with or without `module_fqns_per_model_part`.
-std::optional<StatedSplit> read_module_lists(const SettingsText& text, const Graph& graph, std::optional<int> stages);
+std::optional<StatedSplit> read_module_lists(SettingsReader& in, const Graph& graph, std::optional<int> stages);
 
-Launch read_torchtitan_launch(const SettingsText& text);
+/// The same, or else the split that torchtitan makes by itself.
+std::optional<StatedSplit> read_titan_split(SettingsReader& in, const Graph& graph, std::optional<int> stages);
 
-/// TOML with `module_fqns_per_model_part`.
+/// The schedule that it names, or 1F1B. None for the user's own.
+std::optional<ScheduleKind> read_titan_schedule(SettingsReader& in);
+
+/// The layers of each piece, where the embedding and the head weigh as much as so many layers.
+std::vector<int> titan_layer_counts(int layers, int pieces, int embedding = 1, int head = 1);
+
+/// The settings that state a plan. Without `lists_modules`, the split that it would make by itself is not stated.
+std::vector<ChangeGroup> titan_changes(const PlanView& view, TitanRelease release, bool lists_modules);
+
+/// The same as a command line has them.
+ChangeGroup as_titan_flags(const ChangeGroup& changes, TitanRelease release);
+
+/// TOML for v0.2.
 std::string torchtitan_config(const PlanView& view);
+
+/// A shell array of overrides.
+std::string torchtitan_overrides(const PlanView& view);
 
 }  // namespace stagecut

@@ -113,7 +113,7 @@ std::string sharding_text(const Solution& solution) {
                     ? std::string("one shard on each stage")
                     : fmt::format("over {} devices, by the search '{}'", setup.shards, name_of(setup.search))};
   if (!search.pins.empty()) parts.push_back(counted(length(search.pins), "pin"));
-  if (search.sequence_parallel) parts.emplace_back("sequence parallel");
+  if (setup.sequence_parallel) parts.emplace_back("sequence parallel");
   if (search.context_parallel > 1) parts.push_back(fmt::format("context over {} ranks", search.context_parallel));
   if (search.expert_parallel > 1) parts.push_back(fmt::format("experts over {} ranks", search.expert_parallel));
   return join(parts, ", ");

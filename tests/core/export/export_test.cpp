@@ -1,9 +1,9 @@
 #include "core/write/export.h"
 
 #include "core/base/json.h"
+#include "core/launch/literals.h"
 #include "core/options/options.h"
 #include "core/solve/fixes.h"
-#include "core/trainers/literals.h"
 #include "core/trainers/table.h"
 #include "tests/core/inputs/inputs.h"
 

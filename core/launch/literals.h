@@ -1,8 +1,6 @@
 #pragma once
 
-#include <string>
-#include <string_view>
-#include <vector>
+#include "core/launch/settings.h"
 
 /// Values as text in the languages of trainers' settings, all of which start a comment with '#'.
 namespace stagecut {
@@ -15,5 +13,8 @@ std::string comment_lines(std::string_view text);
 
 /// "[1, 2, 3]".
 std::string list_literal(const std::vector<int>& numbers);
+
+/// A value in YAML, TOML or JSON. A list of lists has a line for each in TOML, where they are long.
+std::string value_literal(const SettingValue& value, Language language, bool capital_switches = false);
 
 }  // namespace stagecut

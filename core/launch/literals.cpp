@@ -1,4 +1,4 @@
-#include "core/trainers/literals.h"
+#include "core/launch/literals.h"
 
 #include <fmt/core.h>
 
@@ -53,6 +53,18 @@ std::string comment_lines(std::string_view text) {
 
 std::string list_literal(const std::vector<int>& numbers) {
   return '[' + join(mapped(numbers, [](int number) { return std::to_string(number); }), ", ") + ']';
+}
+
+std::string value_literal(const SettingValue& value, Language language, bool capital_switches) {
+  using enum SettingValue::Kind;
+  if (value.kind == Null) return "null";
+  if (value.kind == Switch) return capital_switches ? capitalised(value.text) : value.text;
+  if (value.kind == Text) return parse_real(value.text) ? value.text : string_literal(value.text);
+  const Strings items =
+      mapped(value.items, [&](const SettingValue& item) { return value_literal(item, language, capital_switches); });
+  if (language == Language::Toml && !items.empty() && value.items[0].kind == List)
+    return fmt::format("[\n    {},\n]", join(items, ",\n    "));
+  return '[' + join(items, ", ") + ']';
 }
 
 }  // namespace stagecut

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+
+#include "core/launch/settings.h"
+
+/// Changes one setting in a launch's text, and leaves the rest as the user wrote it.
+///
+/// Where a value ends, and how it must be quoted, depends on all that surrounds it. So an editor only proposes edits,
+/// the neatest first, and the first is taken that reads back as it should.
+namespace stagecut {
+
+struct Change {
+  std::string name;       ///< as Setting has it
+  SettingValue value;     ///< null, or a switch that is off, takes a flag away
+  bool is_usual = false;  ///< it is the trainer's default, so it need not be added
+  std::string spelling;   ///< in a script, all before the value of what is no flag: "export NAME="
+
+  bool operator==(const Change&) const = default;
+};
+
+/// Changes that state one thing together, and so are all made if any is needed.
+using ChangeGroup = std::vector<Change>;
+
+/// These make a change that need not be added if it says what is `usual`.
+Change size_change(std::string name, int64_t size, std::optional<int64_t> usual = std::nullopt);
+Change switch_change(std::string name, bool on, bool usual = false);
+/// An empty word takes the setting away.
+Change word_change(std::string name, std::string_view word, std::string_view usual = "");
+
+/// The settings of an edited text, or nothing if it can no longer be read.
+using Rereader = std::function<std::optional<Settings>(const std::string& text)>;
+
+struct EditContext {
+  Rereader reread;
+  /// Whether a setting decides the plan, and so should not change along with a variable that it shares.
+  std::function<bool(const std::string& name)> matters;
+  std::string near;  ///< the setting after which a new one is best put
+};
+
+/// Nothing if no edit was found that has this effect.
+std::optional<std::string> with_change(const std::string& text, const Change& change, const EditContext& context);
+
+}  // namespace stagecut

@@ -1,0 +1,52 @@
+#include "core/base/lists.h"
+#include "core/launch/languages.h"
+#include "core/shell/text.h"
+
+namespace stagecut {
+namespace {
+
+constexpr std::string_view kFirstRule = "- arguments -";
+constexpr std::string_view kLastRule = "- end of arguments -";
+
+size_t start_of_line(std::string_view text, size_t at) {
+  return text.rfind('\n', at) + 1;
+}
+
+/// A name, dots and a value, after whatever a launcher puts before each line. A long name has two blanks for its dots.
+std::optional<Setting> row_of(std::string_view line) {
+  const size_t dots = line.find(" .");
+  size_t name_end = dots;
+  size_t value_start = dots == std::string_view::npos ? dots : line.find_first_not_of('.', dots + 1);
+  if (dots == std::string_view::npos || (value_start < line.size() && line[value_start] != ' ')) {
+    line = trim(line);
+    name_end = value_start = line.rfind("  ");
+    if (name_end == std::string_view::npos) return std::nullopt;
+  }
+  std::string_view name = line.substr(0, name_end);
+  name.remove_prefix(name.find_last_of(" :\t") + 1);
+  if (name.empty() || !std::ranges::all_of(name, shell::is_name_letter)) return std::nullopt;
+  return Setting{setting_name(name), std::string(name),
+                 python_value(trim(line.substr(std::min(value_start, line.size()))))};
+}
+
+}  // namespace
+
+std::optional<std::string_view> arguments_in_log(std::string_view text) {
+  const size_t first = text.find(kFirstRule);
+  // People also paste the rows without the rules around them.
+  const size_t row = text.find("_parallel_size ....");
+  if (row == std::string_view::npos) return std::nullopt;
+  const size_t start = first < row ? start_of_line(text, first) : 0;
+  const size_t end = text.find('\n', text.find(kLastRule, row));
+  return text.substr(start, end == std::string_view::npos ? end : end + 1 - start);
+}
+
+Settings read_log(std::string_view text) {
+  Settings settings{.language = Language::Log};
+  for (const std::string_view line : split(text, '\n')) {
+    if (auto row = row_of(line)) settings.add(*std::move(row));
+  }
+  return settings;
+}
+
+}  // namespace stagecut

@@ -1,0 +1,203 @@
+#include "core/solve/launch/launch_request.h"
+
+#include <numeric>
+
+#include "core/base/error.h"
+#include "core/base/limits.h"
+#include "core/base/lists.h"
+#include "core/options/options.h"
+#include "core/plan/hardware.h"
+
+namespace stagecut {
+namespace {
+
+bool has_dim(const Model& model, const std::string& name) {
+  const auto is_it = [&](const Dim& dim) { return dim.symbol == name; };
+  return model.transformer || std::ranges::any_of(model.tensors, [&](const ModelTensor& tensor) {
+           return tensor.kind == TensorKind::Input && tensor.dims && std::ranges::any_of(*tensor.dims, is_it);
+         });
+}
+
+std::string layers_option(const LayerSplit& split) {
+  if (split.mtp_piece) return layout_string(split);
+  return join(mapped(split.counts, [](int count) { return std::to_string(count); }), ",");
+}
+
+class RequestCompleter {
+ public:
+  RequestCompleter(Request settings, const StatedLaunch& stated, const Graph& graph, const std::set<std::string>& given)
+      : request_(std::move(settings)), stated_(stated), launch_(stated.launch), graph_(graph), given_(given) {}
+
+  LaunchRequest run() && {
+    states_a_split_ ? follow_own_split() : take_launch_split();
+    if (!request_.stages) request_.stages = stages_for_a_silent_launch();
+    drop_idle_expert_shards();
+    count_devices();
+    drop_idle_pipeline_settings();
+    choose_hardware();
+    return {std::move(request_), std::move(assumptions_)};
+  }
+
+ private:
+  bool has_other_stages() const { return request_.stages != launch_.request.stages; }
+  int shards() const { return launch_.tensor_parallel.value_or(1) * request_.search.context_parallel; }
+
+  void assume(Severity severity, std::string sentence) {
+    assumptions_.push_back({severity, Code::LaunchAssumed, std::move(sentence)});
+  }
+
+  /// The launch's stages stay if the user's pieces can be shared among them.
+  void follow_own_split() {
+    const CutOptions& cut = request_.cut;
+    const StatedSplit split =
+        cut.label_file ? within(cut.label_file.name,
+                                [&] { return parse_stated_split(cut.label_file.text, graph_, request_.stages); })
+                       : StatedSplit{.layers = within("--layers", [&] { return parse_layer_split(cut.layers); })};
+    int pieces = split.layers ? length(split.layers->counts) : 1;
+    for (const Label& label : split.labels) pieces = std::max(pieces, label.piece + 1);
+    if (!given_.contains("stages")) {
+      if (split.stages) request_.stages = split.stages;
+      if (!request_.stages || request_.stages == 1 || request_.chunks || pieces % *request_.stages != 0)
+        request_.stages = std::max(pieces / request_.chunks.value_or(1), 1);
+    }
+    if (!request_.chunks) request_.chunks = std::max(pieces / *request_.stages, 1);
+  }
+
+  void take_launch_split() {
+    const bool wants_a_new_cut = request_.cut.kind || has_other_stages() || request_.schedule_file;
+    if (!stated_.split_failure.empty() && !wants_a_new_cut && !request_.chunks) throw Error(stated_.split_failure);
+    if (!stated_.split) return;
+    const StatedSplit& split = *stated_.split;
+    const int chunks = split.chunks.value_or(1);
+    const bool rules_them_out =
+        request_.stages == 1 || (given_.contains("schedule") && !allows_chunks(*request_.schedule, chunks));
+    if (!request_.chunks && !rules_them_out) request_.chunks = chunks;
+    if (wants_a_new_cut ||
+        request_.chunks.value_or(request_.schedule ? default_chunks(*request_.schedule) : 1) != chunks) {
+      if (!request_.cut.labels.empty() && !request_.cut.kind) request_.cut.kind = CutKind::Best;
+      return;
+    }
+    if (split.layers) request_.cut.layers = layers_option(*split.layers);
+    request_.cut.labels.insert(request_.cut.labels.begin(), split.labels.begin(), split.labels.end());
+  }
+
+  int stages_for_a_silent_launch() const {
+    constexpr int kUsualStages = 4;
+    const std::optional<int> replicas = given_.contains("replicas") ? request_.replicas : launch_.replicas;
+    if (request_.devices && replicas && *request_.devices % *replicas == 0) return *request_.devices / *replicas;
+    return std::gcd(request_.devices.value_or(kUsualStages), kUsualStages);
+  }
+
+  void drop_idle_expert_shards() {
+    const bool has_experts = graph_.transformer && graph_.transformer->experts.count > 0;
+    if (!given_.contains("expert-shards") && (!has_experts || shards() == 1)) request_.search.expert_shards.reset();
+  }
+
+  /// The fewest over which the experts can be spread.
+  int fewest_replicas() const {
+    const int64_t ranks = int64_t{request_.search.expert_parallel} * request_.search.expert_shards.value_or(1);
+    return static_cast<int>(ranks / std::gcd<int64_t>(ranks, shards()));
+  }
+
+  int replicas_of_the_launch(int64_t in_a_replica) {
+    const auto& devices = stated_.devices;
+    const int64_t in_its_own = int64_t{launch_.request.stages.value_or(1)} * launch_.tensor_parallel.value_or(1) *
+                               launch_.request.search.context_parallel;
+    const bool agrees = devices && (!launch_.replicas || *devices == in_its_own * *launch_.replicas);
+    if (agrees && *devices % (in_a_replica * fewest_replicas()) == 0) return static_cast<int>(*devices / in_a_replica);
+
+    const int replicas = launch_.replicas.value_or(fewest_replicas());
+    const std::string planned =
+        fmt::format("the plan has {} on {}", counted(replicas, "replica"), counted(replicas * in_a_replica, "device"));
+    if (devices) {
+      assumptions_.push_back({Severity::Warning, in_a_replica == in_its_own ? Code::LaunchRefused : Code::LaunchAssumed,
+                              fmt::format("The launch starts {}, which does not go with the parallel sizes, so {}.",
+                                          counted(*devices, "rank"), planned)});
+    } else if (!launch_.replicas) {
+      assume(Severity::Warning, fmt::format("The launch does not say how many ranks it has, so {}, the fewest that can "
+                                            "run it. Time and memory depend on that: give --devices.",
+                                            planned));
+    }
+    return replicas;
+  }
+
+  void count_devices() {
+    if (given_.contains("devices") && given_.contains("replicas")) return;
+    const int64_t in_a_replica = int64_t{*request_.stages} * shards();
+    if (given_.contains("devices")) {
+      if (*request_.devices % in_a_replica != 0) {
+        fail("--devices: {} is not a multiple of {} x {}; give --replicas too for other shards", *request_.devices,
+             counted(*request_.stages, "stage"), counted(shards(), "shard"));
+      }
+      request_.replicas = static_cast<int>(*request_.devices / in_a_replica);
+      return;
+    }
+    if (!given_.contains("replicas")) request_.replicas = replicas_of_the_launch(in_a_replica);
+    if (in_a_replica * request_.replicas > limits::kDevices)
+      fail("its {} devices are over the limit of {}", in_a_replica * request_.replicas, limits::kDevices);
+    request_.devices = static_cast<int>(in_a_replica * request_.replicas);
+  }
+
+  /// What a launch says of interleaving holds only for its own stages, and only if there are chunks.
+  void drop_idle_pipeline_settings() {
+    const int stages = *request_.stages;
+    const bool has_chunks = request_.chunks.value_or(request_.schedule ? default_chunks(*request_.schedule) : 1) > 1;
+    const int64_t micro_batches = request_.micro_batches.value_or(static_cast<int>(
+        request_.global_batch.value_or(0) / std::max<int64_t>(graph_.micro_batch_size * request_.replicas, 1)));
+    // Rounds of the usual size stay only to show that the launch itself would be refused.
+    const auto is_given = [&](const char* name) { return given_.contains(name); };
+    const bool is_another_step = std::ranges::any_of(
+        std::array{"micro-batches", "global-batch", "devices", "replicas", "dim", "chunks", "layers", "labels"},
+        is_given);
+    const bool is_usual = request_.round_size == stages && (micro_batches % stages == 0 || is_another_step);
+    if (!given_.contains("round-size") && (!has_chunks || has_other_stages() || is_usual)) request_.round_size.reset();
+    if (!given_.contains("overlap") && request_.overlap && !has_chunks) request_.overlap->pipeline = false;
+    const int pieces = stages * request_.chunks.value_or(1);
+    std::vector<int>& recomputed = request_.recompute_layers;
+    if (!given_.contains("recompute-layers") && length(recomputed) > 1 && length(recomputed) != pieces)
+      recomputed = {std::ranges::max(recomputed)};
+    const bool chose_chunks = is_given("chunks") || states_a_split_;
+    if (chose_chunks && !is_given("schedule") && request_.schedule && request_.chunks &&
+        !allows_chunks(*request_.schedule, *request_.chunks))
+      request_.schedule.reset();
+  }
+
+  void choose_hardware() {
+    if (given_.contains("hardware")) return;
+    if (stated_.hardware) return set_option(request_, "hardware", *stated_.hardware);
+    const Attachment& usual = request_.hardware;
+    const bool has_fp8 = (usual.text.empty() ? hardware_presets(usual.name)[0] : parse_hardware(usual.text)).has_fp8();
+    if (request_.graph.precision == Precision::Fp8 && !has_fp8) set_option(request_, "hardware", "h100");
+    assume(Severity::Note, fmt::format("The launch does not name its devices, so it opened on {}. Check --hardware.",
+                                       Path(request_.hardware.name).stem().string()));
+  }
+
+  Request request_;
+  const bool states_a_split_ = !request_.cut.layers.empty() || request_.cut.label_file;  ///< the user does
+  const StatedLaunch& stated_;
+  const Launch& launch_;
+  const Graph& graph_;
+  const std::set<std::string>& given_;
+  std::vector<Problem> assumptions_;
+};
+
+}  // namespace
+
+Request overridden_settings(const Launch& launch, const Model& model, const Overrides& overrides) {
+  Request request = launch.request;
+  std::erase_if(request.graph.dims, [&](const auto& dim) { return !has_dim(model, dim.first); });
+  if (!model.transformer) {  // these describe how a config is built and split
+    request.search.kind.reset();
+    request.search.sequence_parallel.reset();
+    request.graph.unfused_loss = false;
+  }
+  if (overrides.apply) overrides.apply(request);
+  return request;
+}
+
+LaunchRequest complete_request(Request settings, const StatedLaunch& stated, const Graph& graph,
+                               const std::set<std::string>& given) {
+  return RequestCompleter(std::move(settings), stated, graph, given).run();
+}
+
+}  // namespace stagecut

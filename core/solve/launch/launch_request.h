@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <set>
+
+#include "core/base/files.h"
+#include "core/trainers/trainer.h"
+
+/// Lays the user's options over what a launch says.
+namespace stagecut {
+
+struct Overrides {
+  std::function<void(Request&)> apply;  ///< may be empty
+  std::set<std::string> names;          ///< of the options that it sets
+};
+
+/// All that was read from a launch but its model.
+struct StatedLaunch {
+  Launch launch;
+  std::optional<int> devices;
+  std::optional<std::string> hardware;
+  std::optional<StatedSplit> split;
+  std::string split_failure;  ///< why its trainer would refuse the split, which matters unless the user gives another
+};
+
+struct LaunchRequest {
+  Request request;
+  std::vector<Problem> assumptions;
+};
+
+/// The launch's settings for this model, under the overrides. It is enough to bind the model.
+Request overridden_settings(const Launch& launch, const Model& model, const Overrides& overrides);
+
+/// Adds the split, the cluster and the hardware to the `settings` from above. What the user changed takes along what
+/// depends on it: other stages drop the launch's split, and other devices change its replicas.
+LaunchRequest complete_request(Request settings, const StatedLaunch& stated, const Graph& graph,
+                               const std::set<std::string>& given);
+
+}  // namespace stagecut

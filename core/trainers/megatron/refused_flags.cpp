@@ -1,0 +1,42 @@
+#include "core/trainers/megatron/megatron.h"
+
+namespace stagecut {
+
+/// From `validate_args` and `TransformerConfig`.
+std::vector<Refusal> refused_flags(SettingsReader& in, const Launch& launch) {
+  const Request& request = launch.request;
+  const int tensor_parallel = launch.tensor_parallel.value_or(1);
+  const auto has = [&](std::string_view names) { return in.peek(names) != nullptr; };
+  const bool interleaves =
+      has("num_layers_per_virtual_pipeline_stage") || in.size("num_virtual_stages_per_pipeline_rank") > 1;
+
+  std::vector<Refusal> refusals;
+  if (interleaves && request.stages == 1)
+    refusals.push_back({"virtual stages without a pipeline", "pipeline_model_parallel_size"});
+  if (has("pipeline_model_parallel_layout") &&
+      (interleaves || has("decoder_first_pipeline_num_layers decoder_last_pipeline_num_layers")))
+    refusals.push_back({"a layout beside other flags that split the layers", "pipeline_model_parallel_size"});
+  if (in.is_on("tp_comm_overlap") && tensor_parallel == 1)
+    refusals.push_back({"--tp-comm-overlap without tensor and sequence parallelism", "tp_comm_overlap"});
+  if (in.is_on("overlap_param_gather") && (request.zero == 0 || !in.is_on("overlap_grad_reduce")))
+    refusals.push_back({"--overlap-param-gather without --use-distributed-optimizer and --overlap-grad-reduce",
+                        "overlap_param_gather"});
+  if (in.word("recompute_granularity") == "full" && (!has("recompute_method") || !has("recompute_num_layers")))
+    refusals.push_back(
+        {"full recomputation without --recompute-method and --recompute-num-layers", "recompute_granularity"});
+
+  const Setting* layout = in.peek("pipeline_model_parallel_layout");
+  const bool has_chunks = interleaves || (layout != nullptr && std::ranges::count(layout->value.text, '|') >= 2);
+  if (has_chunks && request.stages == 2 && in.is_on("no_overlap_p2p_communication"))
+    refusals.push_back({"to interleave two stages without overlapping their sends", "no_overlap_p2p_communication"});
+
+  const bool has_shards = tensor_parallel * request.search.context_parallel > 1;
+  if (has_shards && !in.settings().program.empty() && in.text("env.cuda_device_max_connections") != "1") {
+    refusals.push_back(
+        {"tensor and context parallelism before Blackwell, unless CUDA_DEVICE_MAX_CONNECTIONS=1 is exported"});
+  }
+  in.take_unknowns();  // none of these decides the plan
+  return refusals;
+}
+
+}  // namespace stagecut
