@@ -13,10 +13,17 @@ std::vector<DifferenceLine> difference_of(std::string_view before, std::string_v
   const std::string plain_after = replace_all(after, "\r\n", "\n");
   dtl::Diff<std::string_view> diff(split(before, '\n'), split(plain_after, '\n'));
   diff.compose();
-  const std::vector<DifferenceLine> all = mapped(diff.getSes().getSequence(), [](const auto& step) {
+  std::vector<DifferenceLine> all = mapped(diff.getSes().getSequence(), [](const auto& step) {
     const DifferenceLine::Kind change = step.second.type == dtl::SES_ADD ? Added : Removed;
     return DifferenceLine{step.second.type == dtl::SES_COMMON ? Same : change, std::string(step.first)};
   });
+
+  // In each run of changes, what went stands before what came.
+  for (auto run = all.begin(); run != all.end();) {
+    const auto end = std::ranges::find(run, all.end(), Same, &DifferenceLine::kind);
+    std::ranges::stable_sort(run, end, {}, &DifferenceLine::kind);
+    run = end == all.end() ? end : end + 1;
+  }
 
   std::vector<DifferenceLine> shown;
   for (int at = 0; at < length(all); ++at) {

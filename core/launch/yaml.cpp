@@ -69,14 +69,36 @@ class YamlReader {
     return nullptr;
   }
 
+  /// OmegaConf's `${path}`, and the `${multiply:a, b}` and `${divide_floor:a, b}` of NeMo. What cannot be worked out
+  /// stays as it is.
+  SettingValue resolved(const SettingValue& value, const std::string& from, int depth) const {
+    constexpr int kDeepest = 4;
+    constexpr size_t kLongest = 1024;
+    const std::string& text = value.text;
+    if (!text.starts_with("${") || !text.ends_with('}') || depth > kDeepest || text.size() > kLongest) return value;
+    const std::string inner = text.substr(2, text.size() - 3);
+    const size_t colon = inner.find(':');
+    const size_t comma = inner.find(',');
+    if (colon == std::string::npos) {
+      const Setting* other = referred_to(setting_name(inner), from);
+      const bool is_plain = other != nullptr && other->value.items.empty() && other->value.text.size() <= kLongest;
+      return is_plain ? resolved(other->value, other->name, depth + 1) : value;
+    }
+    if (comma == std::string::npos || comma < colon) return value;
+    const auto operand = [&](const std::string& part) {
+      const int64_t number =
+          parse_integer(resolved(SettingValue::of(std::string(trim(part))), from, depth + 1).text).value_or(0);
+      return number < int64_t{1} << 31 ? number : 0;
+    };
+    const int64_t left = operand(inner.substr(colon + 1, comma - colon - 1));
+    const int64_t right = operand(inner.substr(comma + 1));
+    if (left <= 0 || right <= 0) return value;
+    if (inner.starts_with("multiply:")) return SettingValue::number(left * right);
+    return inner.starts_with("divide_floor:") ? SettingValue::number(left / right) : value;
+  }
+
   void follow_references(Setting& setting) const {
-    constexpr int kLongestChain = 4;
-    const auto is_reference = [](const std::string& text) { return text.starts_with("${") && text.ends_with('}'); };
-    const Setting* last = &setting;
-    for (int step = 0; step < kLongestChain && last != nullptr && is_reference(last->value.text); ++step)
-      last = referred_to(setting_name(last->value.text.substr(2, last->value.text.size() - 3)), last->name);
-    if (last != nullptr && last->value.kind != SettingValue::Kind::List && last->value.text.size() < 1024)
-      setting.value = SettingValue(last->value);
+    if (setting.value.text.starts_with("${")) setting.value = resolved(setting.value, setting.name, 0);
     if (setting.value.text.find("${") != std::string::npos || setting.value.text == "???")
       setting.unknowns = {setting.name};
   }

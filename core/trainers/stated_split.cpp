@@ -87,8 +87,8 @@ std::optional<StatedSplit> split_in_settings(std::string_view text, const Graph&
     }
   }
   for (const ReadSettings& read : readings) {
-    if (auto stated = split_by_readers(read, &TrainerDef::read_split, graph, stages)) return stated;
     if (auto stated = split_in_launch(read, graph, stages)) return stated;
+    if (auto stated = split_by_readers(read, &TrainerDef::read_split, graph, stages)) return stated;
   }
   if (auto stated = split_by_readers(readings.back(), &TrainerDef::read_loose_split, graph, stages)) return stated;
   if (!failure.empty() && !contains(text, '|')) throw Error(failure);

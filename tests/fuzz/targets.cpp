@@ -173,7 +173,8 @@ void launch(std::string_view bytes) {
   Request moved = solution.plan.request;
   set_option(moved, "layers", bytes.size() % 3 == 0 ? "1,1,1,1" : "3,1");
   set_option(moved, "recompute", "full");
-  export_plan(revise(solution, moved), find_export_format("launch"));
+  set_option(moved, "schedule", "interleaved");
+  if (kLanguage != Language::Log) export_plan(revise(solution, moved), find_export_format("launch"));
 }
 
 }  // namespace

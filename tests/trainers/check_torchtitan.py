@@ -16,7 +16,8 @@ from harness import Case, arguments_of, commas, compare, import_torch, random_sp
 
 require("torch", "tyro", "torchtitan")
 import_torch()
-stand_in_for("triton", "spmd_types", "grain", "datasets", "torchdata", "tensorboard", "torch.utils.tensorboard", "attn_gym")
+stand_in_for("triton", "spmd_types", "grain", "datasets", "torchdata", "tensorboard", "torch.utils.tensorboard", "attn_gym",
+             "torchtitan.components.dataloader")
 logging.disable(logging.CRITICAL)
 
 import torch

@@ -86,6 +86,7 @@ QDialog* open_launch_questions_dialog(const Opening& opening, const LaunchQuesti
   std::map<std::string, QLineEdit*> fields;
   for (const std::string& name : questions.variables) {
     fields[name] = named(new QLineEdit, qt(name));
+    if (opening.launch.answers.contains(name)) fields[name]->setText(qt(opening.launch.answers.at(name)));
     dialog->form().addRow(make_plain_label(is_number(name) ? QObject::tr("Argument %1").arg(qt(name)) : qt(name)),
                           fields[name]);
   }
@@ -97,6 +98,7 @@ QDialog* open_launch_questions_dialog(const Opening& opening, const LaunchQuesti
 
   return dialog->ask([=] {
     Opening answered = opening;
+    for (const auto& [name, field] : fields) answered.launch.answers.erase(name);
     const bool has_model = model != nullptr && !model->text().trimmed().isEmpty();
     if (model != nullptr && !has_model && fields.empty()) fail("Choose the model that this launch trains.");
     if (has_model) {
@@ -142,7 +144,8 @@ QString launch_summary(const OpenedLaunch& launch) {
       counts.push_back(
           fmt::format("{} {}", counts.empty() ? counted(count, "setting") : std::to_string(count), name_of(kind)));
   }
-  return qt(fmt::format("{} is {}: {}.", printable(launch.source.name), launch.found.form->title, listed(counts)));
+  return qt(
+      fmt::format("{} was read as {}: {}.", printable(launch.source.name), launch.found.form->title, listed(counts)));
 }
 
 }  // namespace stagecut::ui

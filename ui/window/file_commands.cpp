@@ -6,6 +6,7 @@
 #include <QFileInfo>
 #include <QMessageBox>
 
+#include "core/base/lists.h"
 #include "core/rewrite/bind.h"
 #include "core/solve/overwrite.h"
 #include "core/write/report.h"
@@ -169,13 +170,19 @@ void FileCommands::follow_failure(const QString& message) {
     banner_.inform(tr("%1 names a model that is not there. Where is it now?").arg(qt(plan.filename().string())),
                    {{tr("Locate the model…"), locate}});
   } catch (const LaunchIncomplete& incomplete) {
-    const Path shown_model =
-        document_.is_open() && !is_sample(document_.solution().model_path) ? document_.solution().model_path : Path();
-    open_launch_questions_dialog(opening, incomplete.questions(), shown_model, window_,
-                                 [this](const Opening& answered) { start_opening(answered); });
+    ask_about_launch(opening, incomplete.questions());
   } catch (const std::exception&) {
-    ask_for_dims_or_give_up(opening, message);
+    // An answer may be at fault, and none should have to be typed twice.
+    const Strings answered = mapped(opening.launch.answers, [](const auto& answer) { return answer.first; });
+    answered.empty() ? ask_for_dims_or_give_up(opening, message)
+                     : ask_about_launch(opening, {message.toStdString(), answered});
   }
+}
+
+void FileCommands::ask_about_launch(const Opening& opening, const LaunchQuestions& questions) {
+  const Path& shown_model = document_.solution().model_path;
+  open_launch_questions_dialog(opening, questions, is_sample(shown_model) ? Path() : shown_model, window_,
+                               [this](const Opening& answered) { start_opening(answered); });
 }
 
 void FileCommands::ask_for_dims_or_give_up(const Opening& opening, const QString& message) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/picture/scene/scene.h"
+#include "core/solve/launch/opened_launch.h"
 #include "ui/document/model_watch.h"
 #include "ui/document/recovery.h"
 
@@ -50,6 +51,7 @@ class FileCommands : public QObject {
   void follow_opening();
   void announce_launch();
   void follow_failure(const QString& message);
+  void ask_about_launch(const Opening& opening, const LaunchQuestions& questions);
   void ask_for_dims_or_give_up(const Opening& opening, const QString& message);
 
   Document& document_;

@@ -55,6 +55,12 @@ Launch read_deepspeed(SettingsReader& in) {
   return launch;
 }
 
+/// With several replicas the plan itself has this fault, but with one it is only in the words.
+std::vector<Refusal> refused_deepspeed_keys(SettingsReader& /*in*/, const Launch& launch) {
+  if (launch.request.zero < 2) return {};
+  return {{"ZeRO 2 and 3 under a pipeline", "zero_optimization.stage"}};
+}
+
 }  // namespace
 
 std::vector<ChangeGroup> deepspeed_changes(const PlanView& view) {
@@ -86,6 +92,7 @@ LaunchForm deepspeed_form() {
                    mentions(settings, "train_batch_size train_micro_batch_size_per_gpu zero_optimization.*");
           },
       .read = read_deepspeed,
+      .refusals = refused_deepspeed_keys,
       .unmodelled = {{"*offload_param.device partition_activations cpu_checkpointing cpu_offload", kNeedsLess},
                      {"zero_hpz_partition_size mics_shard_size autotp_size sequence_parallel_size", kDiffers, "1 0 -1"},
                      {"*offload_optimizer.ratio", kNeedsMore, "1 1.0"},

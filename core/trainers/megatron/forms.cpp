@@ -84,7 +84,8 @@ LaunchForm swift_form() {
   form.harmless.emplace_back(
       "model model_* adapters lora_* merge_lora *template* system *_steps max_epochs padding_free "
       "report_to streaming lazy_tokenize truncation_strategy freeze_vit freeze_aligner use_hf "
-      "agent_* *_thinking* beta packing_* add_version");
+      "agent_* *_thinking* beta packing_* vllm_* loss_type temperature top_p top_k *_alpha epsilon* reward_* lmbda "
+      "sleep_level external_plugins *_weight overlong_filter importance_sampling_level add_version");
   form.model_names = "model";
   return form;
 }
@@ -112,7 +113,8 @@ LaunchForm slime_form() {
       {"colocate", "the engine that makes rollouts shares the devices, and keeps some of their memory"});
   form.harmless.emplace_back(
       "*rollout* sglang_* router_* hf_checkpoint ref_* prompt_* *_key apply_chat_template* rm_* custom_* "
-      "advantage_* kl_loss_* entropy_* eps_clip* balance_data *_tis* dynamic_sampling_* over_sampling_* "
+      "advantage_* kl_loss_* entropy_* eps_clip* balance_data *_tis* tis_* use_tensorboard model_name loss_mask_type "
+      "prefill_num_servers dynamic_sampling_* over_sampling_* "
       "num_epoch loss_type disable_compute_* debug_* update_weight_* megatron_to_hf_mode num_gpus_per_node");
   form.model_names = "hf_checkpoint";
   return form;
@@ -136,12 +138,20 @@ std::vector<LaunchForm> megatron_forms() {
 
   LaunchForm flags = form_in<flag_dialect>("Megatron-LM flags");
   flags.recognises = [](const Settings& settings) {
-    return settings.language == Language::Shell && has_megatron_settings(settings);
+    const auto is_a_flag = [](const Setting& setting) {
+      return setting.written.starts_with("--") && !contains(setting.name, '.');
+    };
+    Settings own{.language = settings.language};
+    std::ranges::copy_if(settings.all, std::back_inserter(own.all), is_a_flag);
+    const bool only_converts = settings.runs("megatron */megatron") && settings.runs("export");
+    return settings.language == Language::Shell && has_megatron_settings(own) && !only_converts;
   };
   flags.refusals = refused_flags;
 
   LaunchForm keys = form_in<keyed_dialect>("Megatron-LM settings");
-  keys.recognises = has_megatron_settings;
+  keys.recognises = [](const Settings& settings) {
+    return settings.language != Language::Shell && has_megatron_settings(settings);
+  };
   keys.read_devices = logged_devices;
   return {log, swift_form(), slime_form(), nemo_form(), bridge_form(), flags, keys};
 }

@@ -9,7 +9,8 @@ std::vector<Unmodelled> megatron_unmodelled() {
       {"hybrid_layer_pattern hybrid_override_pattern is_hybrid_model heterogeneous_layers_config_* "
        "linear_attention_freq "
        "experimental_attention_variant attention_output_gate enable_mhc_connections moe_latent_size decoder_num_layers "
-       "spec custom_model_provider_path embed_layernorm num_experts_switch yaml_cfg",
+       "spec custom_model_provider_path embed_layernorm use_gated_attention post_*_layernorm num_experts_switch "
+       "yaml_cfg",
        kOtherModel},
       {"window_size sliding_window*", "every layer attends to the whole sequence in this plan, so the run is faster"},
       {"hidden_dropout attention_dropout", "the model's own dropout is planned in its place"},
@@ -92,7 +93,8 @@ std::vector<std::string_view> megatron_harmless() {
       "offload_modules "
       "wgrad_deferral_limit batch_invariant_* kitchen_* *_num_weight_shards transformer_pipeline_* "
       "use_layer_wise_param_layout "
-      "no_async_tensor_model_parallel_allreduce no_pipeline_parallel deepspeed_activation_checkpointing "
+      "no_async_tensor_model_parallel_allreduce no_pipeline_parallel abort_on_* max_padding_length "
+      "loss_on_targets_only skip_train_iteration_range deepspeed_activation_checkpointing "
       "checkpoint_num_layers",
       // Other kinds of model and of run
       "inference_* rl_* grpo_* refit_* logits_* dino_* bert_* biencoder_* indexer_* retriever_* vision_* swin_* img_* "

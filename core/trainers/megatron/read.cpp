@@ -88,7 +88,7 @@ void read_recomputation(SettingsReader& in, Request& request) {
     } else {
       request.recompute_modules = modules;
     }
-  } else if (!granularity.empty() && granularity != "none") {
+  } else if (!granularity.empty() && !matches_any("none null", granularity)) {
     in.reject("recompute_granularity", "must be selective or full");
   }
 }

@@ -114,7 +114,7 @@ void read_shape_attention(SettingsReader& in, TransformerSpec& spec) {
 
 void read_shape_mlp(SettingsReader& in, TransformerSpec& spec) {
   const bool swiglu = in.is_on("swiglu");
-  const bool geglu = in.is_on("quick_geglu");
+  const bool geglu = in.is_on("quick_geglu") || in.word("glu_activation").ends_with("glu");
   const bool relu = in.is_on("squared_relu");
   if (!swiglu && !geglu) spec.names.gate.clear();
   if (!swiglu) spec.activation = relu ? "Relu" : "Gelu";
@@ -127,7 +127,7 @@ void read_shape_mlp(SettingsReader& in, TransformerSpec& spec) {
 
 /// Two tokenizers have only ever had one size.
 int64_t read_vocabulary(SettingsReader& in) {
-  const auto padded = width(in, "padded_vocab_size");
+  const auto padded = width(in, "padded_vocab_size pad_vocab_size_to");
   int64_t size = width(in, "vocab_size").value_or(0);
   if (padded) return *padded;
   const int64_t extra = in.integer("extra_vocab_size", 0, kLargestSize).value_or(0);

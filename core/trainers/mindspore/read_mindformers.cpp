@@ -94,10 +94,10 @@ std::optional<TransformerSpec> read_mindformers_shape(SettingsReader& in) {
                                        "num_hidden_layers model_config.num_layers",
                                        "hidden_size",
                                        "num_attention_heads num_heads",
-                                       "num_key_value_heads n_kv_heads",
-                                       "head_dim",
-                                       "intermediate_size",
-                                       "vocab_size",
+                                       "num_key_value_heads n_kv_heads multi_query_group_num",
+                                       "head_dim kv_channels",
+                                       "intermediate_size ffn_hidden_size",
+                                       "vocab_size padded_vocab_size",
                                        "max_position_embeddings",
                                        "tie_word_embeddings",
                                        "attention_bias qkv_has_bias",
@@ -161,7 +161,10 @@ LaunchForm mindformers_form() {
            "use_past hidden_act qk_layernorm *qkv_concat use_contiguous_* input_sliced_sig untie_* add_bias_linear "
            "extend_method repetition_penalty max_decode_length top_k top_p do_sample batch_size pet_config.* "
            "*_aux_loss* *_loss_factor* norm_topk_prob n_group topk_* router_* scoring_func moe_router_* "
-           "moe_grouped_gemm block_size num_blocks is_dynamic multi_latent_attention"},
+           "moe_grouped_gemm block_size num_blocks is_dynamic multi_latent_attention print_* transform_* "
+           "remove_redundancy "
+           "train_precision_sync grouped_lr_* beta_* mscale* *epsilon *_fusion use_fused_* *_concat "
+           "use_attn_mask_compression"},
       .model_names = "trainer.model_name pretrained_model_dir",
       .write =
           [](const PlanView& view, const Settings& settings) {

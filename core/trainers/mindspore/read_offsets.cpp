@@ -10,9 +10,9 @@ std::optional<StatedSplit> read_mindformers_offset(SettingsReader& in, const Gra
   std::vector<Strings> rows = in.value("offset").value_or(SettingValue()).as_rows();
   const Setting* bare = in.peek(kBareList);
   if (bare != nullptr && contains(bare->value.shown(), '-')) rows = bare->value.as_rows();
-  const auto stated = in.integer("pipeline_stage", 1, limits::kPieces);
   if (rows.empty() && in.peek("parallel_config.pipeline_stage") == nullptr) return std::nullopt;
   if (rows.empty()) rows = {{"0"}};
+  const auto stated = in.integer("pipeline_stage", 1, limits::kPieces);
 
   const int layers = length(graph.layers);
   const int count = rows[0].size() > 1 && stated != 1 ? length(rows[0]) : stated.value_or(stages.value_or(0));

@@ -152,16 +152,24 @@ std::string mend_titan_flags(std::string text, const Settings& settings) {
   return text;
 }
 
-std::vector<Refusal> refused_titan_flags(SettingsReader& in, const Launch& /*launch*/) {
-  const Setting* flag = flag_swallowed_by_lists(in.settings());
-  if (flag == nullptr) return {};
-  return {{fmt::format("to see {} as a flag after the lists of modules, unless it is spelt with hyphens",
-                       printable(flag->written)),
-           flag->name}};
+std::vector<Refusal> refused_titan_settings(SettingsReader& in, const Launch& launch) {
+  std::vector<Refusal> refusals;
+  if (const Setting* flag = flag_swallowed_by_lists(in.settings())) {
+    refusals.push_back({fmt::format("to see {} as a flag after the lists of modules, unless it is spelt with hyphens",
+                                    printable(flag->written)),
+                        flag->name});
+  }
+  const SearchOptions& search = launch.request.search;
+  const int64_t sharded = in.integer("data_parallel_shard_degree", -1, limits::kDevices).value_or(-1);
+  if (sharded > 0 &&
+      sharded * search.context_parallel * launch.tensor_parallel.value_or(1) % search.expert_parallel != 0)
+    refusals.push_back(
+        {"to spread experts over replicas that are not sharded", "parallelism.data_parallel_shard_degree"});
+  return refusals;
 }
 
 std::vector<Refusal> refused_titan_overrides(SettingsReader& in, const Launch& launch) {
-  std::vector<Refusal> refusals = refused_titan_flags(in, launch);
+  std::vector<Refusal> refusals = refused_titan_settings(in, launch);
   const bool needs_eager_launches = launch.request.stages > 1 || launch.request.search.expert_parallel > 1;
   if (needs_eager_launches && !in.is_on("disable_cuda_graphs"))
     refusals.push_back({"stages or spread experts without --training.disable-cuda-graphs, unless the recipe sets it"});
@@ -193,7 +201,7 @@ std::vector<LaunchForm> torchtitan_forms() {
       .read = read_titan_toml,
       .read_devices = launcher_devices,
       .read_split = read_titan_split,
-      .refusals = refused_titan_flags,
+      .refusals = refused_titan_settings,
       .unmodelled = {{"enable_cpu_offload early_step_in_backward enable_fsdp_float8_all_gather", kNeedsLess},
                      {"training.dtype", kNeedsLess, "float32"},
                      {"disable_loss_parallel", kNeedsMore},

@@ -77,7 +77,7 @@ TEST_F(StatedSplits, AnExportReadsBackAndItsOtherSettingsAreOffered) {
   for (const auto& [kind, options] :
        {std::pair{"pytorch", "layers=1,3,3,1 stages=2 schedule=zb-v micro-batches=6"},
         {"megatron", "layers=3,5 devices=8 sequence-parallel context-parallel=2 dim=batch=2"},
-        {"torchtitan", "layers=3,5 devices=8 replicas=2 search=megatron schedule=gpipe micro-batches=4"},
+        {"torchtitan", "layers=3,5 devices=8 replicas=2 sequence-parallel schedule=gpipe micro-batches=4"},
         {"mindformers", "layers=3,5 devices=8 replicas=2 search=megatron micro-batches=4"}}) {
     const Solution original = solve(model, request_of(options));
     const Solution pasted =

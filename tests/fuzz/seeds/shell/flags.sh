@@ -7,7 +7,7 @@ case "${MODE:-plain}" in
   fp8|fast) TYPE="--fp8-format hybrid --bf16" ;;
   *) TYPE=--bf16 ;;
 esac
-MODEL=(--num-layers 4 --hidden-size 16 --num-attention-heads 4 --seq-length 8 --vocab-size 64)
+MODEL=(--num-layers 4 --hidden-size 16 --ffn-hidden-size 32 --num-attention-heads 4 --seq-length 8 --vocab-size 64)
 if [ "$TP" -gt 1 ] && [[ -z ${NO_SP:-} ]]; then MODEL+=(--sequence-parallel); fi
 for flag in swiglu disable-bias-linear; do MORE="${MORE:-} --$flag"; done
 cat > ds.json <<END
