@@ -36,6 +36,10 @@ Strings unchecked_settings(const Solution& solution) {
   if (request.offload != Offload::None) settings.emplace_back("offloading");
   if (request.optimizer != Optimizer::Adam) settings.emplace_back("SGD");
   if (request.optimizer_state != Width::Fp32) settings.emplace_back("optimizer state in bf16");
+  const TransformerSpec& spec = *solution.graph->transformer;
+  if (spec.has_recurrence()) settings.emplace_back("recurrent blocks");
+  if (spec.has(Mixer::SparseAttention)) settings.emplace_back("sparse attention");
+  if (spec.vision) settings.emplace_back("a vision tower");
   if (request.routing_skew > 1) settings.emplace_back("uneven routing");
   if (request.trainer != kNoTrainer && !trainer_of(request).has_measured_runs)
     settings.emplace_back(trainer_of(request).title);

@@ -19,6 +19,17 @@ void list_parameters(const Graph& graph, const Setup& setup, Analysis& analysis)
   }
 }
 
+std::string_view caveat_of(const Graph& graph) {
+  for (const Problem& problem : graph.problems) {
+    if (problem.code == Code::TextModelOnly) return "a part of the model is missing";
+    if (problem.code == Code::UnknownModelType) return "the model is a guess";
+    if (problem.code == Code::DefaultSize && problem.severity == Severity::Warning)
+      return "a size of the model is a guess";
+    if (problem.code == Code::UnknownShape) return "some shapes are not known";
+  }
+  return "";
+}
+
 }  // namespace
 
 std::string_view Analysis::verdict() const {
@@ -37,6 +48,7 @@ Analysis analyse(const Graph& graph, const Plan& plan, const Costs& costs) {
   Analysis analysis = measure(graph, plan, costs, cache);
   list_parameters(graph, plan.setup, analysis);
   analysis.throughput = throughput_of(graph, plan.setup, model_flops(graph, plan.setup.training), analysis.step_s);
+  analysis.caveat = caveat_of(graph);
   analysis.problems = check_plan(graph, plan, analysis);
   for (const auto* more : {&plan.cut.problems, &plan.strategies->problems, &graph.problems, &costs.problems})
     append(analysis.problems, *more);

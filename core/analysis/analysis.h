@@ -61,7 +61,8 @@ struct Analysis {
   StageId slowest_stage{0};
   StageId fullest_stage{0};  ///< by the share of its own memory
   bool fits = true;
-  bool tight = false;  ///< it fits, but some stage has less room than an allocator may need
+  bool tight = false;       ///< it fits, but some stage has less room than an allocator may need
+  std::string_view caveat;  ///< why the model may not be the one that is trained: "a part of the model is missing"
   Throughput throughput;
   std::vector<Problem> problems;  ///< of the model and the plan, errors first
 

@@ -73,6 +73,7 @@ class Dealer {
     const PieceContents& piece = pieces_[id];
     const auto recomputed = std::span(piece.layers).first(piece.recomputed_layers);
     if (std::ranges::binary_search(recomputed, flow_.segments[segment].layer)) return Mode::Recomputed;
+    if (flow_.segments[segment].is_tower_layer && usual_mode(plan_) == Mode::Recomputed) return Mode::Recomputed;
     return usual_mode(plan_) == Mode::Selective ? Mode::Selective : Mode::Stored;
   }
 

@@ -24,6 +24,8 @@ inline constexpr int64_t kPlacements = 100'000'000;  ///< pieces x nodes
 inline constexpr int64_t kWaits = 50'000'000;        ///< pairs of pieces with a transfer between them x micro-batches
 inline constexpr int64_t kPasses = 2'000'000;        ///< pieces x micro-batches
 
+inline constexpr int64_t kArchivedGraphBytes = int64_t{256} << 20;  ///< of a .pt2's model.json, once it is inflated
+
 inline constexpr int64_t kLaunchBytes = int64_t{4} << 20;  ///< of a launch, or of the arguments in a log
 inline constexpr int kSettings = 20'000;                   ///< of a launch
 inline constexpr int kSourcedFiles = 64;                   ///< of a script

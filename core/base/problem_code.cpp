@@ -12,6 +12,9 @@ std::string_view name_of(Code code) {
     case Code::MicroBatchCopies: return "micro-batch-copies";
     case Code::NoLoss: return "no-loss";
     case Code::OneRankGraph: return "one-rank-graph";
+    case Code::NoAttention: return "no-attention";
+    case Code::DefaultSize: return "default-size";
+    case Code::ImagePatches: return "image-patches";
     case Code::TextModelOnly: return "text-model-only";
     case Code::TimesDisagree: return "times-disagree";
     case Code::UnboundDim: return "unbound-dim";

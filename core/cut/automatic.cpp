@@ -39,7 +39,7 @@ class Cutter {
         search_(search),
         progress_(progress),
         pieces_(plan.setup.pieces()),
-        locks_(find_locks(graph, plan.request, pieces_, search.current)),
+        locks_(find_locks(graph, plan.request, pieces_, search.current, plan.setup.habits.cuts_towers)),
         units_(find_units(graph, locks_, search.granularity, pieces_)),
         trials_(graph, uncut_plan(graph, plan, locks_, units_), costs, units_, search.alike_recomputation, progress) {}
 

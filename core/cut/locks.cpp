@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
+#include "core/graph/layers.h"
 #include "core/graph/queries.h"
 #include "core/pipeline/colour.h"
 
@@ -67,9 +68,14 @@ void narrow_along_edges(const Graph& graph, Locks& locks) {
 
 }  // namespace
 
-Locks find_locks(const Graph& graph, const Request& request, int pieces, const Cut* current) {
+Locks find_locks(const Graph& graph, const Request& request, int pieces, const Cut* current, bool cuts_towers) {
   Locks locks{Table<NodeId, PieceRange>(graph.nodes.size(), {0, pieces - 1}), sets_to_keep(graph, request),
               floating_nodes(graph)};
+  if (!cuts_towers && graph.transformer && graph.transformer->vision) {
+    const Table<NodeId, int> slots = layer_slots(graph);
+    std::ranges::copy_if(graph.nodes.ids(), std::back_inserter(locks.together.emplace_back()),
+                         [&](NodeId id) { return slots[id] == 0; });
+  }
   if (current != nullptr) locks.boundaries = current->locked;
   const Table<NodeId, int> labels = resolve_labels(graph, request.cut.labels, false);
   for (const NodeId id : graph.nodes.ids()) {

@@ -25,6 +25,6 @@ struct Locks {
 
 /// The request's labels and scopes, the file's groups, and the boundaries that are locked in `current`, if there is
 /// one. Ranges are narrowed along the edges. Throws an Error that names the nodes if locks contradict each other.
-Locks find_locks(const Graph& graph, const Request& request, int pieces, const Cut* current);
+Locks find_locks(const Graph& graph, const Request& request, int pieces, const Cut* current, bool cuts_towers = true);
 
 }  // namespace stagecut

@@ -59,9 +59,15 @@ std::vector<int> unit_leaders(const Graph& graph, const Locks& locks, bool by_la
   auto sets = locks.together;
   if (by_layer) {
     const Table<NodeId, int> slots = layer_slots(graph);
-    std::map<std::pair<int, PieceRange>, std::vector<NodeId>> parts;  // a lock may fall inside a layer
+    std::map<std::tuple<int, int, PieceRange>, std::vector<NodeId>> parts;  // a lock may fall inside a layer
+    // A tower's layers are units too. What lies between two goes with the first, and what follows the last is one more.
+    const auto tower_layer = [&](NodeId id) { return graph[id].part.tower_layer; };
+    const NodeId last = std::ranges::max(graph.nodes.ids() | std::views::reverse, {}, tower_layer);
+    int tower_part = 0;
     for (const NodeId id : graph.nodes.ids()) {
-      if (slots[id] != kNoSlot) parts[{slots[id], locks.ranges[id]}].push_back(id);
+      tower_part = std::max(tower_part, tower_layer(id));
+      if (slots[id] != kNoSlot) parts[{slots[id], slots[id] == 0 ? tower_part : 0, locks.ranges[id]}].push_back(id);
+      if (id == last && tower_layer(id) >= 0) ++tower_part;
     }
     for (auto& [key, part] : parts) sets.push_back(std::move(part));
   }

@@ -48,6 +48,7 @@ struct Node {
   KernelTraits kernel;
   Annotations notes;
   Strings members;  ///< the fused nodes whose names it answers to
+  NodePart part;
 };
 
 struct Scope {
@@ -88,6 +89,10 @@ struct Graph {
 
   NodeId find_node(const std::string& node_name) const;
   ScopeId find_scope(const std::string& path) const;
+
+  /// A path as transformers has it, as this graph has it, and the other way round. Any other stays as it is.
+  std::string own_name(const std::string& path) const;
+  std::string outer_name(const std::string& path) const;
 
   /// Calls `visit` with the producer of each input that has one.
   template <class Visit>

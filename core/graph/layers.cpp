@@ -124,7 +124,9 @@ Table<NodeId, int> layer_slots(const Graph& graph) {
     if (graph[id].derived) continue;
     int latest = kNoSlot;
     graph.for_producers(id, [&](NodeId producer) { latest = std::max(latest, slots[producer]); });
-    if (graph[id].layer >= 0) {
+    if (graph[id].part.in_tower) {
+      slots[id] = 0;
+    } else if (graph[id].layer >= 0) {
       slots[id] = std::max(latest, graph[id].layer + 1);
     } else if (in_mtp(id)) {
       slots[id] = mtp;

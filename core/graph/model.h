@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -10,11 +11,13 @@
 #include "core/graph/annotations.h"
 #include "core/graph/attrs.h"
 #include "core/graph/kernel_traits.h"
+#include "core/graph/node_part.h"
 #include "core/graph/transformer_spec.h"
 
 namespace stagecut {
 
-/// One extent as a file gives it: a number, a name ("batch") or an expression ("batch*sequence").
+/// One extent as a file gives it: a number, a name ("batch") or an expression. That is a sum of products
+/// ("batch*sequence + 1"), or a call of Add, Mul, Pow, FloorDiv, CeilDiv, Mod, Max or Min ("FloorDiv(sequence,2)").
 struct Dim {
   int64_t extent = -1;  ///< negative unless it is a number
   std::string symbol;
@@ -37,6 +40,9 @@ struct ModelTensor {
   std::optional<Values> values;
 };
 
+/// Attributes whose numbers depend on the symbolic dimensions.
+using SizedAttrs = std::map<std::string, std::vector<Dim>>;
+
 struct ModelNode {
   std::string name;
   std::string op;  ///< as the file spells it
@@ -47,6 +53,9 @@ struct ModelNode {
   KernelTraits kernel;
   Annotations notes;
   Strings members;  ///< the nodes that were fused into this one
+  NodePart part;
+  SizedAttrs sized_attrs;
+  bool only_moves_data = false;  ///< it needs no definition, since its stored shapes say all that it costs
 };
 
 /// What to do when a shape that the file stores for a result differs from the inferred one.
@@ -75,7 +84,9 @@ struct Model {
   Strings outputs;                   ///< none: whatever nothing reads
   Strings layers;                    ///< none: found from the scopes
   StoredShapes stored_shapes = StoredShapes::MustAgree;
-  bool exported = false;  ///< written by an exporter, which spells out operators and leaves dead nodes
+  bool exported = false;          ///< written by an exporter, which spells out operators and leaves dead nodes
+  bool is_torch_program = false;  ///< its norms, rotations and attention are those that trainers run as one kernel each
+  std::map<std::string, int64_t> traced_dims;  ///< all symbolic dimensions with the extents of the export, if it says
   std::optional<TransformerSpec> transformer;  ///< in place of nodes, which then depend on the request
   PlanHints hints;
   std::shared_ptr<const OpenedLaunch> launch;  ///< the one that it was opened from or with, if any

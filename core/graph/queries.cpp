@@ -44,8 +44,9 @@ bool is_within(const Graph& graph, ScopeId inner, ScopeId outer) {
   return inner == outer;
 }
 
-std::vector<Match> match_name(const Graph& graph, const std::string& pattern) {
+std::vector<Match> match_name(const Graph& graph, const std::string& name) {
   constexpr int kNodeDepth = limits::kNesting + 1;
+  const std::string pattern = graph.own_name(name);
   const ScopeId exact = pattern.empty() ? ScopeId{} : graph.find_scope(pattern);
   const NodeId node = graph.find_node(pattern);
   if (exact && (!node || is_within(graph, graph[node].scope, exact))) {
@@ -68,7 +69,7 @@ std::vector<Match> match_name(const Graph& graph, const std::string& pattern) {
   Strings known = mapped(graph.scopes, [](const Scope& scope) { return scope.path; });
   append(known, mapped(graph.nodes, [](const Node& each) { return each.name; }));
   const auto longer =
-      std::ranges::find_if(known, [&](const std::string& name) { return name.ends_with('.' + pattern); });
+      std::ranges::find_if(known, [&](const std::string& each) { return each.ends_with('.' + pattern); });
   fail("no node or scope is called '{}'{}", pattern,
        longer != known.end() ? fmt::format("; did you mean '{}'?", *longer) : did_you_mean(pattern, known));
 }

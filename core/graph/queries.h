@@ -21,7 +21,7 @@ struct Match {
 
 /// What a user means by `pattern`: a node, or else a scope; with `*`, all of either that fit.
 /// Throws an Error with a suggestion if there is none.
-std::vector<Match> match_name(const Graph& graph, const std::string& pattern);
+std::vector<Match> match_name(const Graph& graph, const std::string& name);
 
 /// The nodes of all those matches, ascending.
 std::vector<NodeId> match_nodes(const Graph& graph, const std::string& pattern);

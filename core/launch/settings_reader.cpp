@@ -138,6 +138,8 @@ std::optional<bool> SettingsReader::flag(std::string_view names) {
 void SettingsReader::reject(std::string_view names, std::string_view reason) const {
   const Setting* setting = peek(names);
   if (setting == nullptr) fail("{} {}", split(names, ' ')[0], reason);
+  if (setting->value.text == " ")
+    fail("line {}: a blank stands after the backslash that should continue the line", setting->line);
   const bool is_bare = setting->value.kind == SettingValue::Kind::Switch && setting->written.starts_with("--");
   fail("{}{} {}, but it {}", setting->line > 0 ? fmt::format("line {}: ", setting->line) : "",
        printable(setting->title()), reason,

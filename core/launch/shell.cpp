@@ -146,7 +146,8 @@ class FlagReader {
     Strings strays;
     bool follows_flags = false;
     for (int at = 0; at < length(words); ++at) {
-      if (!starts_setting(plain[at])) {
+      const bool counts_ranks = at < program && plain[at] == "-np";  // mpirun's
+      if (!starts_setting(plain[at]) && !counts_ranks) {
         intern(is_hole(at) && follows_flags ? strays : settings.program, shown(words[at]));
         continue;
       }

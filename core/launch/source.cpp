@@ -10,8 +10,15 @@
 namespace stagecut {
 namespace {
 
+constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 void check_launch_size(size_t size) {
   if (size > limits::kLaunchBytes) fail("it is over the limit of {} for a launch", format_bytes(limits::kLaunchBytes));
+}
+
+std::string checked_size(std::string text) {
+  check_launch_size(text.size());
+  return text;
 }
 
 /// What follows the first name on a line.
@@ -38,9 +45,31 @@ Language language_of_line(std::string_view line) {
 
 LaunchSource launch_source(std::string name, std::string_view bytes) {
   std::string text = decode_text(bytes);
-  if (const auto arguments = arguments_in_log(text)) text = std::string(*arguments);
-  check_launch_size(text.size());
-  return {std::move(name), std::move(text), bytes.find("\r\n") != std::string_view::npos};
+  if (const auto arguments = arguments_in_log(text)) return {std::move(name), checked_size(std::string(*arguments))};
+  LaunchSource source{std::move(name), checked_size(std::move(text))};
+  const std::string plain = replace_all(bytes, "\r\n", "\n");
+  source.has_crlf = 2 * static_cast<ptrdiff_t>(bytes.size() - plain.size()) > std::ranges::count(plain, '\n');
+  if (plain.starts_with(kByteOrderMark)) source.encoding = Encoding::Utf8WithMark;
+  if (plain.size() < source.text.size() && !contains(plain, '\0')) source.encoding = Encoding::EightBit;
+  return source;
+}
+
+std::string LaunchSource::as_saved(const std::string& edited) const {
+  std::string lines = has_crlf ? replace_all(edited, "\n", "\r\n") : edited;
+  if (encoding != Encoding::EightBit) return encoding == Encoding::Utf8 ? lines : std::string(kByteOrderMark) + lines;
+  // Whatever code page it really has, each byte was read as one letter.
+  std::map<char32_t, char> byte_of;
+  for (int byte = 0x80; byte <= 0xFF; ++byte) {
+    const std::string letter = decode_text(std::string(1, static_cast<char>(byte)));
+    std::string_view rest = letter;
+    byte_of[take_code_point(rest)] = static_cast<char>(byte);
+  }
+  std::string bytes;
+  for (std::string_view rest = lines; !rest.empty();) {
+    const char32_t letter = take_code_point(rest);
+    bytes += byte_of.contains(letter) ? byte_of.at(letter) : static_cast<char>(letter);
+  }
+  return bytes;
 }
 
 std::optional<std::string> NamedFiles::find(const std::string& path) {

@@ -8,14 +8,22 @@
 
 namespace stagecut {
 
+/// How a file spells its text. One in UTF-16, which no trainer reads, is written back in UTF-8.
+enum class Encoding : uint8_t { Utf8, Utf8WithMark, EightBit };
+
 /// A launch with all that it takes to read it again, wherever its file has gone.
 struct LaunchSource {
   std::string name;  ///< of its file
   std::string text;
-  bool has_crlf = false;                       ///< the file did, though `text` has none
+  bool has_crlf = false;                       ///< most of the file's lines did, though `text` has none
   std::map<std::string, std::string> files;    ///< the texts of those that it names, by their paths from beside it
   std::map<std::string, std::string> answers;  ///< the user's values for what cannot be known
   std::optional<int> command;                  ///< which of several training commands is meant, from 1
+
+  Encoding encoding = Encoding::Utf8;
+
+  /// A text as this launch's file would hold it.
+  std::string as_saved(const std::string& edited) const;
 
   bool operator==(const LaunchSource&) const = default;
 };

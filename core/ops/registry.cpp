@@ -28,9 +28,9 @@ Rule batch_rule(const Graph& graph, const Node& node, const Call& call) {
 std::span<const OpDef> all_ops() {
   static const std::vector<OpDef> ops = [] {
     std::vector<OpDef> all;
-    for (const auto family :
-         {arithmetic_ops, attention_ops, conv_ops, creation_ops, einsum_ops, elementwise_ops, expert_ops, gather_ops,
-          join_ops, loss_ops, matmul_ops, norm_ops, recurrent_ops, reduce_ops, resample_ops, reshape_ops, slice_ops}) {
+    for (const auto family : {arithmetic_ops, attention_ops, conv_ops, creation_ops, einsum_ops, elementwise_ops,
+                              expert_ops, gather_ops, join_ops, loss_ops, matmul_ops, norm_ops, recurrent_ops,
+                              reduce_ops, resample_ops, reshape_ops, scan_ops, slice_ops}) {
       append(all, family());
     }
     return all;

@@ -103,8 +103,10 @@ std::vector<Option> model_options() {
                                "The type of weights and activations. fp8 is for the layers' products, with the rest in "
                                "bf16. A config.json trains in bf16.",
                                FIELD(graph.precision)),
-      kinds::choice<AttentionKind>("attention", "flash|eager",
-                                   "How a model built from a config.json computes attention.", FIELD(graph.attention)),
+      kinds::choice<AttentionKind>(
+          "attention", "flash|eager",
+          "How attention runs. A config.json has flash; in a graph, flash makes one operator of spelt-out attention.",
+          FIELD(graph.attention)),
       kinds::flag("mtp", "Adds a multi-token-prediction layer to a model built from a config.json.", FIELD(graph.mtp)),
       kinds::flag("unfused-loss", "Computes cross entropy without a fused kernel.", FIELD(graph.unfused_loss)),
       kinds::flag("combine", "Merges parallel branches that read one tensor.", FIELD(graph.combine)),

@@ -91,7 +91,7 @@ std::string throughput_text(const Throughput& throughput) {
 
 Color verdict_color(const Analysis& analysis, const Palette& palette) {
   if (!analysis.fits) return palette.danger;
-  return analysis.tight ? palette.warning : palette.good;
+  return analysis.tight || !analysis.caveat.empty() ? palette.warning : palette.good;
 }
 
 std::string hardware_name(const Solution& solution) {

@@ -18,6 +18,7 @@ struct Habits {
   Overlap overlap;
   Width gradients = Width::Fp32;
   bool holds_scores = false;       ///< a buffer for eager attention's scores stays allocated
+  bool cuts_towers = true;         ///< if not, a vision tower stays with the embedding
   bool runs_empty_pieces = false;  ///< a piece with nothing on it hands its input on
   int zero = 0;                    ///< the level that describes what the trainer holds and moves
 };

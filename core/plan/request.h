@@ -55,7 +55,7 @@ struct Pin {
 struct GraphOptions {
   std::map<std::string, int64_t> dims;
   Precision precision = Precision::Keep;
-  AttentionKind attention = AttentionKind::Flash;
+  std::optional<AttentionKind> attention;  ///< flash for a config, and as it stands for a graph
   bool combine = false;
   bool mtp = false;  ///< adds a multi-token-prediction layer
   bool unfused_loss = false;

@@ -14,6 +14,11 @@ Model read_onnx(std::string_view bytes);
 bool is_mindir(std::string_view bytes);
 Model read_mindir(std::string_view bytes);
 
+/// An archive from torch.export.save. Any other zip is refused for what it is.
+Model read_pt2(std::string_view bytes);
+/// The model.json in it.
+Model read_exported_program(std::string_view text);
+
 /// PipeDream's graph.txt.
 bool is_pipedream_profile(std::string_view text);
 Model read_pipedream_profile(std::string_view text);

@@ -10,16 +10,15 @@
 namespace stagecut {
 namespace {
 
-constexpr std::string_view kExport = "export the model to ONNX, or open its config.json";
+constexpr std::string_view kExport = "open the model's config.json, or export it with torch.export or to ONNX";
 
 /// Files that people give in place of a model, by how they start.
 void refuse_lookalikes(std::string_view bytes) {
   using namespace std::string_view_literals;
   if (trim(bytes).empty()) fail("the file is empty");
 
-  if (bytes.starts_with("PK\x03\x04") ||
-      (bytes.starts_with("\x80") && bytes.size() > 1 && bytes[1] >= 2 && bytes[1] <= 5)) {
-    fail("it is a PyTorch checkpoint or another archive, which holds weights but no graph; {}", kExport);
+  if (bytes.starts_with("\x80") && bytes.size() > 1 && bytes[1] >= 2 && bytes[1] <= 5) {
+    fail("it is a PyTorch checkpoint, which holds weights but no graph; {}", kExport);
   }
   if (bytes.size() > 9 && bytes.substr(4, 5) == "\0\0\0\0{"sv)
     fail("it is a safetensors file, which holds weights but no graph; {}", kExport);
@@ -57,10 +56,11 @@ Model parse_text_model(std::string text) {
   if (start.starts_with('<') && lower(start.substr(0, 4096)).find("html") != std::string::npos)
     fail("it is an HTML page, not a model; download the raw file");
   if (is_pipedream_profile(text)) return read_pipedream_profile(text);
-  fail("it is not a model in a known format (ONNX, MindIR, config.json, a graph file, a profile or a launch)");
+  fail("it is not a model in a known format (ONNX, .pt2, MindIR, config.json, a graph file, a profile or a launch)");
 }
 
 Model parse_binary_model(std::string_view bytes) {
+  if (bytes.starts_with("PK\x03\x04")) return read_pt2(bytes);
   return is_mindir(bytes) ? read_mindir(bytes) : read_onnx(bytes);
 }
 

@@ -4,8 +4,10 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
+#include "core/ops/registry.h"
 #include "core/rewrite/combine.h"
 #include "core/rewrite/fuse.h"
+#include "core/rewrite/fuse_attention.h"
 #include "core/rewrite/infer.h"
 #include "core/rewrite/kernels.h"
 #include "core/rewrite/times.h"
@@ -108,6 +110,25 @@ void apply_training_options(Draft& draft, const Model& source, const GraphOption
                     drafted(graph, [&](NodeId, NodeId built) { return std::ranges::binary_search(frozen, built); }));
 }
 
+void tidy_export(Draft& draft, const Model& source) {
+  remove_dead_nodes(draft);
+  fuse_spelt_out_ops(draft);
+  if (source.is_torch_program) fuse_torch_modules(draft);
+}
+
+void choose_attention(Draft& draft, const Model& source, bool asks_for_flash) {
+  if (!asks_for_flash && !source.is_torch_program) return;
+  if (asks_for_flash) fuse_spelt_out_attention(draft);
+  simplify_attention(draft);
+  remove_dead_nodes(draft);
+  const auto attends = [](const DraftNode& each) {
+    return !each.removed && def_of(each.node).family == Family::Attention;
+  };
+  if (asks_for_flash && std::ranges::none_of(draft.nodes, attends))
+    draft.problems.push_back({Severity::Warning, Code::NoAttention,
+                              "No attention was found in the graph, so --attention flash changes nothing."});
+}
+
 int64_t micro_batch_size(const Graph& graph) {
   if (graph.dims.contains("batch")) return graph.dims.at("batch");
   const auto input = std::ranges::find(graph.tensors, TensorKind::Input, &Tensor::kind);
@@ -125,10 +146,8 @@ Graph bind_model(const Model& model, const GraphOptions& options, const Fitting&
   const Model& source = model.transformer ? expanded : model;
 
   Draft draft = infer_or_blame_dims(source, bound.dims, options.dims);
-  if (source.exported) {
-    remove_dead_nodes(draft);
-    fuse_spelt_out_ops(draft);
-  }
+  if (source.exported) tidy_export(draft, source);
+  if (!model.transformer) choose_attention(draft, source, options.attention == AttentionKind::Flash);
   set_precision(draft, options.precision);
   if (options.combine) combine_branches(draft, fitting.named);
 

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "core/base/error.h"
+#include "core/base/limits.h"
 #include "core/base/lists.h"
 
 namespace stagecut {
@@ -10,6 +11,7 @@ namespace {
 
 constexpr int64_t kDefaultSequence = 128;
 constexpr int64_t kDefaultImageSide = 224;
+constexpr int64_t kDefaultPatches = 1024;  ///< of 14 pixels, in an image of 448 x 448
 constexpr int64_t kLongestDefaultContext = 4096;
 
 /// "2*batch + 1" as {{"2", "batch"}, {"1"}}.
@@ -19,8 +21,42 @@ std::vector<Strings> terms_of(const std::string& expression) {
   });
 }
 
+std::optional<int64_t> apply_function(std::string_view function, int64_t a, int64_t b) {
+  if (function == "Add") return checked_add(a, b);
+  if (function == "Mul") return checked_multiply(a, b);
+  if (function == "Max") return std::max(a, b);
+  if (function == "Min") return std::min(a, b);
+  if (b <= 0) return std::nullopt;
+  const int64_t remainder = ((a % b) + b) % b;
+  if (function == "Mod") return remainder;
+  if (function == "FloorDiv") return (a - remainder) / b;
+  if (function == "CeilDiv") return ((a - remainder) / b) + (remainder > 0 ? 1 : 0);
+  if (function != "Pow" || b > 62) return std::nullopt;
+  return product(Ints(b, a));
+}
+
+/// Takes one call, name or number off the front of `text`.
+std::optional<int64_t> evaluate_call(std::string_view& text, const Dims& dims, int depth) {
+  const std::string word(text.substr(0, text.find_first_of("(,)")));
+  text.remove_prefix(word.size());
+  if (!text.starts_with('(')) return dims.contains(word) ? dims.at(word) : parse_integer(word);
+  std::optional<int64_t> result;
+  while (depth < limits::kNesting && text.starts_with(result ? ',' : '(')) {
+    text.remove_prefix(1);
+    const std::optional<int64_t> operand = evaluate_call(text, dims, depth + 1);
+    result = result && operand ? apply_function(word, *result, *operand) : operand;
+    if (!result) return std::nullopt;
+  }
+  if (!text.starts_with(')')) return std::nullopt;
+  text.remove_prefix(1);
+  return result;
+}
+
 std::optional<int64_t> evaluate_dim(const Dim& dim, const Dims& dims) {
   if (dim.extent >= 0) return dim.extent;
+  if (std::string_view text = dim.symbol; text.ends_with(')') && !dims.contains(dim.symbol)) {
+    if (const auto value = evaluate_call(text, dims, 0)) return value;
+  }
   int64_t sum = 0;
   for (const Strings& term : terms_of(dim.symbol)) {
     int64_t value = 1;
@@ -47,9 +83,14 @@ int64_t default_extent(const std::string& symbol, int position, int rank) {
 Dims default_dims(const Model& model) {
   if (model.transformer) {
     const int64_t positions = model.transformer->positions;
-    return {{"batch", 1},
-            {"sequence", positions > 0 ? std::min(positions, kLongestDefaultContext) : kLongestDefaultContext / 2}};
+    Dims dims = {
+        {"batch", 1},
+        {"sequence", positions > 0 ? std::min(positions, kLongestDefaultContext) : kLongestDefaultContext / 2}};
+    if (const auto& vision = model.transformer->vision)
+      dims["patches"] = vision->image_patches > 0 ? vision->image_patches : kDefaultPatches;
+    return dims;
   }
+  if (model.is_torch_program) return model.traced_dims;
   Dims dims;
   for (const ModelTensor& tensor : model.tensors) {
     if (tensor.kind == TensorKind::Result || !tensor.dims) continue;

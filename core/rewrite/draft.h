@@ -15,12 +15,22 @@ struct DraftNode {
   bool removed = false;
 };
 
+/// What an exported tensor is known to be, from how it was made.
+struct MaskFacts {
+  bool is_positions = false;  ///< it counts along a sequence
+  int64_t lag = 0;            ///< by which those positions were moved back
+  bool is_causal = false;     ///< it hides later keys from each query
+  int64_t window = 0;         ///< and those further back than this, if it is not 0
+  bool has_weights = false;   ///< it is also a learned bias
+};
+
 /// A graph while it is rewritten. Nodes are in an order in which they can run. `producer` and `consumers` are kept up
 /// by `relink`, and nothing else of what GraphBuilder works out is there yet.
 struct Draft {
   Table<TensorId, Tensor> tensors;
   Table<NodeId, DraftNode> nodes;
   std::vector<Problem> problems;
+  std::map<TensorId, MaskFacts> masks;  ///< for those of which anything is known
 
   Node& operator[](NodeId id) { return nodes[id].node; }
   const Node& operator[](NodeId id) const { return nodes[id].node; }

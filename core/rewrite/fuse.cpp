@@ -145,7 +145,53 @@ void fuse_layer_norm(Draft& draft, NodeId mean) {
              {{"axis", Ints{std::ranges::min(axes)}}, {"epsilon", Values{*epsilon}}});
 }
 
+/// x * rsqrt(mean(x^2) + epsilon), perhaps in float32 between two casts, and then times a weight.
+void fuse_rms_norm(Draft& draft, NodeId mean) {
+  Trail trail(draft);
+  const NodeId square = trail.maker(trail.input(trail.claim(mean, "ReduceMean"), 0), "Pow");
+  const NodeId root = trail.reader(trail.reader(mean, "Add"), "Rsqrt");
+  NodeId last = trail.reader(root, "Mul");
+  TensorId x = trail.input(square, 0);
+  if (!last || !x || trail.other(last, trail.result(root)) != x || !trail.equals(trail.input(square, 1), 2) ||
+      draft[mean].attrs.integers("axes") != Ints{draft[x].type.rank() - 1})
+    return;
+  if (draft[x].consumers.size() == 2) {
+    if (const NodeId widening = trail.maker(x, "Cast")) x = trail.input(widening, 0);
+  }
+  std::vector<TensorId> inputs = {x};
+  for (const std::string_view op : {"Cast", "Mul", "Cast"}) {
+    const NodeId next = draft.only_reader(trail.result(last));
+    const TensorId weight = op == "Mul" ? trail.other(next, trail.result(last)) : TensorId{};
+    if ((op == "Mul" && (!weight || draft[weight].type.rank() != 1)) || !trail.claim(next, op)) continue;
+    if (weight) inputs.push_back(weight);
+    last = next;
+  }
+  trail.fuse(last, "RMSNormalization", inputs, {{"axis", Ints{-1}}});
+}
+
+/// x * cos + concat(-second half, first half) * sin.
+void fuse_rotation(Draft& draft, NodeId negation) {
+  Trail trail(draft);
+  const TensorId x = trail.input(trail.maker(trail.input(trail.claim(negation, "Neg"), 0), "Slice"), 0);
+  const NodeId turned = trail.reader(negation, "Concat");
+  const NodeId by_sines = trail.reader(turned, "Mul");
+  const NodeId sum = trail.reader(by_sines, "Add");
+  if (!x || !sum || draft[x].type.rank() != 4 || trail.input(trail.maker(trail.input(turned, 1), "Slice"), 0) != x)
+    return;
+  const TensorId cosines = trail.other(trail.maker(trail.other(sum, trail.result(by_sines)), "Mul"), x);
+  if (cosines) trail.fuse(sum, "RotaryEmbedding", {x, cosines, trail.other(by_sines, trail.result(turned))});
+}
+
 }  // namespace
+
+void fuse_torch_modules(Draft& draft) {
+  for (const NodeId id : draft.nodes.ids()) {
+    if (draft.nodes[id].removed || draft[id].opaque) continue;
+    if (draft[id].op == "ReduceMean") fuse_rms_norm(draft, id);
+    if (draft[id].op == "Neg") fuse_rotation(draft, id);
+  }
+  relink(draft);
+}
 
 void fuse_spelt_out_ops(Draft& draft) {
   for (const NodeId id : draft.nodes.ids()) {

@@ -8,4 +8,7 @@ namespace stagecut {
 /// Counted piece by piece they would seem to keep far more for the backward pass than the framework does.
 void fuse_spelt_out_ops(Draft& draft);
 
+/// The same for RMSNorm and rotary positions, as PyTorch models write them.
+void fuse_torch_modules(Draft& draft);
+
 }  // namespace stagecut

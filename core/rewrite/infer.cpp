@@ -10,6 +10,7 @@
 #include "core/ops/registry.h"
 #include "core/rewrite/builder.h"
 #include "core/rewrite/guards.h"
+#include "core/rewrite/masks.h"
 
 namespace stagecut {
 namespace {
@@ -130,6 +131,16 @@ class Inference {
     return constant;
   }
 
+  /// False if one depends on data.
+  bool resolve_sizes(const ModelNode& given, Attrs& attrs) const {
+    for (const auto& [name, sizes] : given.sized_attrs) {
+      const std::optional<Shape> numbers = evaluate_dims(sizes, dims_);
+      if (!numbers) return false;
+      attrs.set(name, *numbers);
+    }
+    return true;
+  }
+
   Types stored_types(const ModelNode& given, const Types& inputs) const {
     const DType usual = inputs.empty() ? DType::Float32 : inputs.front().dtype;
     return mapped(given.outputs, [&](const std::string& name) {
@@ -202,9 +213,10 @@ class Inference {
               .attrs = given.attrs,
               .kernel = given.kernel,
               .notes = given.notes,
-              .members = given.members};
+              .members = given.members,
+              .part = given.part};
     if (!std::ranges::all_of(take_guards(node.attrs), [&](const Guard& guard) { return holds(guard); })) return;
-    const bool constant_operands = resolve_operands(given, def, node);
+    const bool constant_operands = resolve_operands(given, def, node) && resolve_sizes(given, node.attrs);
     Call call{node.op,
               node.attrs,
               mapped(node.inputs, [&](TensorId input) { return draft_[input].type; }),
@@ -226,7 +238,10 @@ class Inference {
     if (node.opaque) call.outputs = stored;
     if (!node.opaque) node.attrs = call.attrs;
     for (const Type& output : call.outputs) check_shape(output.shape);
-    if (gap == Gap::UnknownOp && !node.notes.measured) unknown_ops_[node.op].push_back(node.name);
+    const bool loses_a_product = gap == Gap::Overruled && model_.is_torch_program &&
+                                 contains(std::array{Family::MatMul, Family::Conv, Family::Attention}, def->family);
+    if (((gap == Gap::UnknownOp && !given.only_moves_data) || loses_a_product) && !node.notes.measured)
+      unknown_ops_[node.op].push_back(node.name);
     if (!std::ranges::all_of(call.outputs, &Type::known) && !node.notes.measured) {
       ++incomplete_;
       if (gap != Gap::UnknownInput) shapeless_.push_back(node.name);
@@ -242,6 +257,7 @@ class Inference {
       if (i < length(values)) result.values = std::move(values[i]);
       node.outputs.push_back(add_tensor(std::move(result)));
     }
+    if (model_.exported) trace_masks(draft_, node);
     if (!folded) draft_.nodes.add({std::move(node), given.scope});
   }
 

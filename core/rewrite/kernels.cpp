@@ -47,7 +47,8 @@ bool is_linear(const Draft& draft, NodeId id) {
 void mark_plain_kernels(Draft& draft, bool unfused_loss) {
   for (const NodeId id : draft.nodes.ids()) {
     Node& node = draft[id];
-    node.kernel.grouped = node.inputs.size() > 1 && draft[node.inputs[1]].experts && is_linear(draft, id);
+    node.kernel.grouped =
+        node.op == "GroupedMatMul" || (node.inputs.size() > 1 && draft[node.inputs[1]].experts && is_linear(draft, id));
     node.kernel.unfused_loss = unfused_loss && def_of(node).family == Family::Loss;
   }
 }

@@ -46,7 +46,8 @@ class AdapterWriter {
                        .op = std::move(op),
                        .inputs = std::move(inputs),
                        .outputs = {output},
-                       .notes = {.label = notes.label, .group = notes.group}},
+                       .notes = {.label = notes.label, .group = notes.group},
+                       .part = base_.node.part},
                       base_.scope});
     return output;
   }

@@ -25,7 +25,7 @@ class MegatronSplit {
       const Sharding sharding = context_.sharding_of(id, assignment[id]);
       for (int i = 0; i < length(sharding.outputs); ++i) {
         const TensorId result = graph_[id].outputs[i];
-        const bool summed = !sharding.outputs[i].partial.empty() && is_stream(graph_[result].type.shape);
+        const bool summed = !sharding.outputs[i].partial.empty() && is_stream(id, graph_[result].type.shape);
         layouts_[result] =
             summed ? tokens_layout(graph_[result].type.shape, sequence_parallel_) : resolved(sharding.outputs[i]);
       }
@@ -43,18 +43,20 @@ class MegatronSplit {
                                       what, ways, listed(working, 12, "or"))});
     };
     const int64_t ways = mesh_.tensor.size;
-    require(spec_.heads, "attention heads", ways);
-    if (spec_.key_value_heads != spec_.heads && ways % spec_.key_value_heads != 0)
+    if (spec_.has_attention()) require(spec_.heads, "attention heads", ways);
+    if (spec_.has_attention() && spec_.key_value_heads != spec_.heads && ways % spec_.key_value_heads != 0)
       require(spec_.key_value_heads, "key-value heads", ways);
-    require(spec_.mlp_width, "MLP columns", ways);
+    if (spec_.has(FeedForward::Dense)) require(spec_.mlp_width, "MLP columns", ways);
+    if (spec_.has_recurrence()) require(spec_.recurrence.heads, "recurrent heads", mesh_.shards());
     require(graph_.dims.at("sequence"), "positions of the sequence",
             mesh_.context.size * (sequence_parallel_ ? ways : 1));
     return problems;
   }
 
  private:
-  bool is_stream(const Shape& shape) const {
-    return shape == Shape{graph_.dims.at("batch"), graph_.dims.at("sequence"), spec_.hidden};
+  bool is_stream(NodeId id, const Shape& shape) const {
+    return !graph_[id].part.in_tower &&
+           shape == Shape{graph_.dims.at("batch"), graph_.dims.at("sequence"), spec_.hidden};
   }
 
   /// The sequence, which is dimension 1, over the context axis and perhaps the tensor axis too.
@@ -77,7 +79,9 @@ class MegatronSplit {
     return with(id, strategy, input, canonical(Layout{{{dim, extent / parts / axis.size, axis}}}));
   }
 
+  /// A tower's patches are not split.
   Strategy by_tokens(NodeId id, int input, bool over_all) const {
+    if (graph_[id].part.in_tower) return {};
     return with(id, {}, input, tokens_layout(context_.forms[id].call.shape(input), over_all));
   }
 
@@ -94,11 +98,10 @@ class MegatronSplit {
 
   Strategy choose_product(NodeId id) const {
     const Node& node = graph_[id];
-    const std::string_view module = graph_[node.scope].name();
     const Tensor& weight = graph_[node.inputs[1]];
     const int last = weight.type.rank() - 1;
     const int columns = node.attrs.flag("transpose_b") ? last - 1 : last;
-    const bool by_rows = module == spec_.names.attention_out || module == spec_.names.down;
+    const bool by_rows = node.part.role == SplitRole::Rows;
     const int dim = by_rows ? (2 * last) - 1 - columns : columns;
     // An adapter's second factor follows a sum over the rows, after which each shard has its own tokens.
     const NodeId source = graph_[node.inputs[0]].producer;
@@ -107,12 +110,20 @@ class MegatronSplit {
     if (weight.experts)
       return with_token_copies(
           id, with_split(id, with_split(id, {}, 1, 0, mesh_.experts_in_replica), 1, dim, mesh_.expert_shards));
-    if (module == "gate" || module == "q_a_proj" || module == "kv_a_proj_with_mqa")
-      return by_tokens(id, 0, sequence_parallel_);
+    if (node.part.role == SplitRole::Whole) return by_tokens(id, 0, sequence_parallel_);
     const auto& readers = graph_[node.outputs[0]].consumers;
     const int parts =
         !by_rows && readers.size() == 1 && graph_[readers[0]].op == "Split" ? length(graph_[readers[0]].outputs) : 1;
     return with_split(id, by_tokens(id, 0, false), 1, dim, mesh_.tensor, parts);
+  }
+
+  /// The context ranks divide each shard's channels further, so an AllToAll gives each the whole sequence of its own.
+  Strategy by_channels(NodeId id) const {
+    const int64_t channels = context_.forms[id].call.shape(0)[2];
+    if (channels % mesh_.shards() != 0) return with_split(id, {}, 0, 2, mesh_.tensor);
+    const Layout layout{
+        {{2, channels / mesh_.tensor.size, mesh_.tensor}, {2, channels / mesh_.shards(), mesh_.context}}};
+    return with(id, {}, 0, canonical(layout));
   }
 
   Strategy choose(NodeId id) const {
@@ -124,10 +135,11 @@ class MegatronSplit {
       const bool is_vocabulary = graph_[node.inputs[1]].from_data;
       return is_vocabulary ? with_split(id, by_tokens(id, 1, false), 0, 0, mesh_.tensor) : Strategy();
     }
+    if (node.part.role == SplitRole::Channels) return by_channels(id);
     if (family == Family::Routing)
       return by_tokens(id, 1, sequence_parallel_ || mesh_.expert_shards.size < mesh_.tensor.size);
     const bool on_stream = family == Family::Norm || family == Family::Dropout || node.op == "Add";
-    if (on_stream && is_stream(form.call.shape(0))) return by_tokens(id, 0, sequence_parallel_);
+    if (on_stream && is_stream(id, form.call.shape(0))) return by_tokens(id, 0, sequence_parallel_);
     return following(context_, id, layouts_);
   }
 

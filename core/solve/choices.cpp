@@ -68,7 +68,8 @@ std::optional<PieceId> named_piece(const NamedCut& named, const Graph& graph, No
     if (const auto outer = named.scopes.find(graph[scope].path); outer != named.scopes.end())
       return PieceId{outer->second};
   }
-  return std::nullopt;
+  // Version 1 plans were made without the model's vision tower.
+  return node.part.in_tower ? std::optional(PieceId{0}) : std::nullopt;
 }
 
 }  // namespace

@@ -184,7 +184,10 @@ std::vector<Ladder> setting_ladders(const Solution& solution) {
   if (plan.setup.search == SearchKind::Megatron && plan.setup.shards > 1 && !plan.setup.sequence_parallel) {
     ladders.push_back({{"Split norms and dropout along the sequence", {{"sequence-parallel", "true"}}}});
   }
-  if (solution.graph->transformer && request.graph.attention == AttentionKind::Eager)
+  const auto is_softmax = [](const Node& node) { return node.op == "Softmax"; };
+  if (solution.graph->transformer
+          ? request.graph.attention == AttentionKind::Eager
+          : request.graph.attention != AttentionKind::Flash && std::ranges::any_of(solution.graph->nodes, is_softmax))
     ladders.push_back({{"Use flash attention", {{"attention", "flash"}}}});
   if (plan.setup.chunks == 1 && plan.setup.schedule_kind != ScheduleKind::OneFOneB)
     ladders.push_back({{"Use the 1F1B schedule", {{"schedule", "1f1b"}}}});

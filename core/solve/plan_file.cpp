@@ -16,6 +16,7 @@ using Json = nlohmann::ordered_json;
 
 constexpr std::string_view kPlanFormat = "stagecut-plan";
 constexpr int kPlanVersion = 1;
+constexpr std::array<std::string_view, 3> kEncodings = {"utf-8", "utf-8-bom", "8-bit"};
 constexpr std::array<std::string_view, 4> kOrigins = {"automatic", "labels", "layers", "edited"};
 
 std::optional<std::string> embedded_plan(std::string_view svg) {
@@ -108,18 +109,22 @@ NamedStrategies read_named_strategies(const Field& field) {
 }
 
 LaunchSource read_carried_launch(const Field& field) {
-  field.allow_only({"name", "text", "crlf", "files", "answers", "command"});
+  field.allow_only({"name", "text", "crlf", "encoding", "files", "answers", "command"});
   const auto text = [](const Field& value) { return value.text(); };
   LaunchSource source{field.text_or("name", "launch"), field.at("text").text(), field.flag_or("crlf", false),
                       read_map(field, "files", text), read_map(field, "answers", text)};
   if (const auto command = field.find("command"))
     source.command = static_cast<int>(command->integer(1, limits::kSettings));
+  const int encoding = index_of(kEncodings, field.text_or("encoding", kEncodings[0]));
+  if (encoding < 0) field.at("encoding").reject("it must be utf-8, utf-8-bom or 8-bit");
+  source.encoding = static_cast<Encoding>(encoding);
   return source;
 }
 
 Json carried_launch_json(const LaunchSource& source) {
   Json json = {{"name", source.name}, {"text", source.text}};
   if (source.has_crlf) json["crlf"] = true;
+  if (source.encoding != Encoding::Utf8) json["encoding"] = kEncodings[static_cast<int>(source.encoding)];
   if (!source.files.empty()) json["files"] = source.files;
   if (!source.answers.empty()) json["answers"] = source.answers;
   if (source.command) json["command"] = *source.command;

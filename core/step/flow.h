@@ -61,6 +61,7 @@ struct Segment {
   OperationId first;
   int size = 0;
   int layer = -1;
+  bool is_tower_layer = false;
   int kind = 0;  ///< equal for segments that lower to the same steps. Kinds are numbered as they first occur.
   std::vector<Port> ports;
 

@@ -188,7 +188,8 @@ LoweredSegment lower_segment(const Flow& flow, std::span<const OperationId> oper
 }
 
 bool runs_again(const Flow& flow, const Operation& operation, Mode mode) {
-  if (mode == Mode::Recomputed) return flow.graph[operation.node].layer >= 0;
+  if (mode == Mode::Recomputed)
+    return flow.graph[operation.node].layer >= 0 || flow.graph[operation.node].part.tower_layer >= 0;
   return mode == Mode::Selective && operation.repeat != Repeat::Never;
 }
 

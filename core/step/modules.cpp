@@ -82,7 +82,12 @@ class ModuleFinder {
       if (id == kRootScope || graph_[id].name() != names_.mlp) continue;
       const std::vector<NodeId> inside = nodes_under(graph_, id);
       const auto routes = [&](NodeId node) { return forms_[node].def->family == Family::Routing; };
-      if (std::ranges::any_of(inside, routes) == with_experts) append(nodes, inside);
+      // Nemotron-H has one name for all its blocks.
+      const auto mixes = [&](NodeId node) {
+        return forms_[node].def->family == Family::Attention || graph_[node].part.role == SplitRole::Channels;
+      };
+      if (std::ranges::none_of(inside, mixes) && std::ranges::any_of(inside, routes) == with_experts)
+        append(nodes, inside);
     }
     return nodes;
   }
@@ -116,7 +121,7 @@ Strings module_names() {
 
 Strings cheap_modules(const TransformerSpec& spec) {
   Strings modules = {"layernorm"};
-  if (contains(spec.experts.in_layer, true)) modules.emplace_back("moe_act");
+  if (spec.has(FeedForward::Experts)) modules.emplace_back("moe_act");
   if (spec.latent.key_value_rank > 0) modules.emplace_back("mla_up_proj");
   return modules;
 }

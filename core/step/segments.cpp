@@ -19,6 +19,7 @@ class SegmentKinds {
   int kind_of(const Segment& segment) {
     key_.clear();
     key_.push_back(segment.layer >= 0 ? 1 : 0);
+    key_.push_back(segment.is_tower_layer ? 1 : 0);
     int places = 0;
     for (const Port& port : segment.ports) {
       if (port.leaves) continue;
@@ -87,9 +88,10 @@ std::vector<std::vector<NodeId>> group_into_segments(const Graph& graph) {
     const bool is_layer = slot >= 1 && slot <= layers;
     bool is_open = false;
     for (const NodeId id : by_slot[slot] | std::views::reverse) {
-      if (!is_open) segments.emplace_back();
+      const int tower_layer = graph[id].part.tower_layer;
+      if (!is_open || graph[segments.back().back()].part.tower_layer != tower_layer) segments.emplace_back();
       segments.back().push_back(id);
-      is_open = is_layer || length(segments.back()) < kLongestRun;
+      is_open = is_layer || tower_layer >= 0 || length(segments.back()) < kLongestRun;
     }
   }
   return segments;
@@ -102,6 +104,7 @@ void describe_segments(Flow& flow) {
     for (const OperationId id : operations) {
       const Node& node = flow.graph[flow.operations[id].node];
       if (!node.derived) segment.layer = std::max(segment.layer, node.layer);
+      segment.is_tower_layer = node.part.tower_layer >= 0;
     }
     segment.ports = flow.ports_of(operations);
     segment.kind = kinds.kind_of(segment);

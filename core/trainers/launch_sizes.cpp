@@ -39,7 +39,7 @@ std::vector<Strings> recomputed_layers(const PlanView& view) {
   const Graph& graph = view.graph;
   return mapped(view.analysis.pieces, [&](const PieceFigures& piece) {
     const auto layers = std::span(piece.layers).first(std::min(piece.recomputed_layers, length(piece.layers)));
-    return mapped(layers, [&](int layer) { return graph[graph.layers[layer]].path; });
+    return mapped(layers, [&](int layer) { return graph.outer_name(graph[graph.layers[layer]].path); });
   });
 }
 

@@ -1,5 +1,7 @@
 #include "core/trainers/launcher.h"
 
+#include <fmt/format.h>
+
 #include <numeric>
 
 #include "core/base/error.h"
@@ -52,6 +54,7 @@ std::optional<int> launcher_devices(SettingsReader& in) {
     if (!per_node) per_node = devices_on_a_node();  // "gpu" or "auto"
     return product_of(first_given(in, kNodeCounts).empty() ? 1 : count(kNodeCounts), per_node);
   }
+  if (const auto ranks = count("launcher.np")) return ranks;
   // One task on each node starts the ranks itself.
   const std::optional<int> nodes = count("launcher.nodes sbatch.nodes");
   if (const auto tasks = count("launcher.ntasks sbatch.ntasks"); tasks && tasks != nodes) return tasks;
@@ -82,20 +85,28 @@ ChangeGroup device_changes(const Settings& settings, int devices) {
   const int64_t nodes = devices / per_node;
 
   ChangeGroup changes;
+  // A node's ranks must all see a device.
+  const auto with_ranks = [&](int64_t count) {
+    changes.push_back(size_change(ranks->name, count));
+    const Setting* visible = in.peek("env.cuda_visible_devices");
+    if (visible != nullptr && visible->unknowns.empty() && length(split(visible->value.text, ',')) < count)
+      changes.push_back(
+          word_change(visible->name, fmt::format("{}", fmt::join(indices(static_cast<int>(count)), ","))));
+    return changes;
+  };
   std::vector<std::string_view> counts(kSlurmNodes.rbegin(), kSlurmNodes.rend());
   counts.push_back(first_given(in, kNodeCounts));
   for (const std::string_view name : counts) {
     if (const Setting* setting = in.peek(name)) changes.push_back(size_change(setting->name, nodes));
   }
   // A script for one node cannot reach a second without being told where that is.
-  if (changes.empty()) return devices <= 8 ? ChangeGroup{size_change(ranks->name, devices)} : ChangeGroup();
+  if (changes.empty()) return devices <= 8 ? with_ranks(devices) : ChangeGroup();
   for (const std::string_view name : kSlurmTasks) {
     const Setting* tasks = in.peek(name);
     if (tasks != nullptr)
       changes.push_back(size_change(tasks->name, ranks->name.ends_with("ntasks_per_node") ? devices : nodes));
   }
-  changes.push_back(size_change(ranks->name, per_node));
-  return changes;
+  return with_ranks(per_node);
 }
 
 }  // namespace stagecut

@@ -61,7 +61,7 @@ std::vector<SettingUse> setting_uses(const SettingsReader& in, const LaunchForm&
 }
 
 std::vector<Strings> setting_rows(const std::vector<SettingUse>& uses) {
-  constexpr size_t kLongestValue = 40;
+  constexpr size_t kLongestValue = 24;
   std::vector<Strings> rows = {{"use", "line", "setting", "value", "effect"}};
   for (const SettingUse& use : uses) {
     const std::string value =

@@ -17,6 +17,7 @@ struct Launch {
   Request request;  ///< but for its devices and replicas, which depend on each other
   std::optional<int> tensor_parallel;
   std::optional<int> replicas;
+  std::optional<int> micro_batch_in_a_pipeline;  ///< if it has one stage, and would divide its batch on more
 };
 
 /// A split as a trainer's configuration states it: as layer counts, or else as labels.

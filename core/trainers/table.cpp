@@ -53,6 +53,7 @@ const TrainerDef& trainer_of(const Request& request) {
 Habits habits_of(const Graph& graph, const Request& request, const Setup& setup) {
   Habits habits{.overlap = request.overlap.value_or(Overlap{}),
                 .gradients = request.gradients.value_or(Width::Fp32),
+                .cuts_towers = request.trainer == kNoTrainer || trainer_of(request).module_cuts.has_value(),
                 .runs_empty_pieces = trainer_of(request).allows_empty_stage,
                 .zero = request.zero};
   if (const auto adjust = trainer_of(request).adjust_habits) adjust(graph, request, setup, habits);

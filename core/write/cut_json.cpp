@@ -52,6 +52,7 @@ Json summary(const Solution& solution) {
                {"exposed_s", exposed},
                {"fits", analysis.fits},
                {"tight", analysis.tight},
+               {"caveat", analysis.caveat},
                {"peak_bytes", whole(analysis.peak_bytes)},
                {"usable_bytes", whole(analysis.usable_bytes)},
                {"search_cost", solution.costs->search_cost},

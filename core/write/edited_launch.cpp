@@ -6,6 +6,7 @@
 #include "core/base/units.h"
 #include "core/options/options.h"
 #include "core/solve/launch/open_launch.h"
+#include "core/trainers/launcher.h"
 #include "core/write/nearest.h"
 
 namespace stagecut {
@@ -29,7 +30,8 @@ Strings differing_sizes(const Solution& launched, const Solution& planned) {
   compare("chunk", has.chunks, wants.chunks);
   compare("shard", has.shards, wants.shards);
   compare("micro-batch", has.micro_batches, wants.micro_batches);
-  if (layer_counts(launched) != layer_counts(planned)) differences.emplace_back("another split");
+  if (layer_counts(launched) != layer_counts(planned))
+    differences.emplace_back("another split (some kinds of launch can state only an even one)");
   return differences;
 }
 
@@ -71,6 +73,15 @@ class LaunchEditor {
   EditedLaunch run() && {
     constexpr int kRounds = 3;
     std::optional<Solution> launched = reopened();
+    if (!launched) {  // its sizes or its split are at fault, and the rest may be as the plan has it
+      const auto is_a_size = [](const Change& change) {
+        return matches_any("*parallel_size *_degree *pipeline_stage *offset *batch_size *nodes", change.name);
+      };
+      for (const ChangeGroup& group : unmet_groups(launched)) {
+        if (std::ranges::any_of(group, is_a_size)) apply(group);
+      }
+      launched = reopened();
+    }
     for (int round = 0; round < kRounds; ++round) {
       const std::string before = text_;
       for (const ChangeGroup& group : unmet_groups(launched)) apply(group);
@@ -82,8 +93,12 @@ class LaunchEditor {
     std::vector<Problem> problems =
         launched ? shortfalls(*launched)
                  : std::vector{not_stated(Severity::Error, "It no longer opens: " + failure_ + '.')};
+    if (launched)
+      std::ranges::copy_if(launched->model->problems, std::back_inserter(problems),
+                           [](const Problem& problem) { return problem.code == Code::LaunchRefused; });
+    append(problems, side_effects());
     append(problems, reminders());
-    return {launch_.source.has_crlf ? replace_all(text_, "\n", "\r\n") : text_, std::move(problems)};
+    return {launch_.source.as_saved(text_), std::move(problems)};
   }
 
  private:
@@ -122,12 +137,22 @@ class LaunchEditor {
     return overrides;
   }
 
+  Model bare_model() const {
+    Model model = *planned_.model;
+    model.problems.clear();
+    return model;
+  }
+
+  bool starts_other_ranks(const Solution& launched) const {
+    return launched.model->launch->ranks.value_or(planned_.plan.setup.devices()) != planned_.plan.setup.devices();
+  }
+
   std::optional<Solution> reopened() {
     LaunchInput input{.source = launch_.source, .position = launch_.found.position};
     input.source.text = text_;
     input.source.answers = answers_;
     try {
-      LaunchedPlan plan = open_launch(input, *planned_.model, beside_the_launch());
+      LaunchedPlan plan = open_launch(input, bare_model(), beside_the_launch());
       return solve(std::make_shared<const Model>(std::move(plan.model)), plan.request, progress_);
     } catch (const Error& error) {
       failure_ = error.what();
@@ -140,7 +165,8 @@ class LaunchEditor {
     const Settings settings = reread(text_).value_or(launch_.found.settings);
     std::vector<ChangeGroup> wanted = form_.write(view_of(planned_), settings);
     if (!launched) return wanted;
-    const std::vector<ChangeGroup> stated = form_.write(view_of(*launched), settings);
+    std::vector<ChangeGroup> stated = form_.write(view_of(*launched), settings);
+    if (starts_other_ranks(*launched)) std::erase(stated, device_changes(settings, planned_.plan.setup.devices()));
     const Strings remedies =
         mapped(launched->model->launch->refusals, [](const Refusal& refusal) { return refusal.remedy; });
     const auto is_a_remedy = [&](const Change& change) { return contains(remedies, change.name); };
@@ -161,6 +187,7 @@ class LaunchEditor {
       if (auto edited = with_change(text_, change, context)) {
         text_ = *std::move(edited);
         unmade_.erase(change.name);
+        changed_.insert(change.name);
       } else {
         unmade_.insert(change.name);
       }
@@ -175,6 +202,11 @@ class LaunchEditor {
   std::vector<Problem> shortfalls(const Solution& launched) const {
     const std::string by_hand =
         unmade_.empty() ? "" : fmt::format(" Change {} by hand.", listed(Strings(unmade_.begin(), unmade_.end()), 8));
+    if (starts_other_ranks(launched)) {
+      return {not_stated(Severity::Error,
+                         fmt::format("It starts {} in place of {}. Change its launcher by hand.",
+                                     counted(*launched.model->launch->ranks, "rank"), planned_.plan.setup.devices()))};
+    }
     if (const Strings sizes = differing_sizes(launched, planned_); !sizes.empty())
       return {not_stated(Severity::Error, fmt::format("It has {}.{}", listed(sizes, 8), by_hand))};
     const Analysis& figures = *launched.analysis;
@@ -188,9 +220,29 @@ class LaunchEditor {
                                    runs_out ? ", which does not fit" : "", by_hand))};
   }
 
+  /// A variable that was changed may also be part of a path or a name.
+  std::vector<Problem> side_effects() const {
+    const std::optional<Settings> before = reread(launch_.source.text);
+    const std::optional<Settings> after = reread(text_);
+    if (!before || !after) return {};
+    Strings moved;
+    for (const Setting& setting : after->all) {
+      const Setting* old = before->find(setting.name);
+      const bool differs = old != nullptr && old->value != after->find(setting.name)->value;
+      if (differs && !setting.is_outer() && !changed_.contains(setting.name)) intern(moved, printable(setting.title()));
+    }
+    if (moved.empty()) return {};
+    return {{Severity::Warning, Code::LaunchNotStated,
+             fmt::format("The launch makes {} from a value that has changed. Check that this is still what you want.",
+                         listed(moved, 8))}};
+  }
+
   /// What the user must still do for the launch to run the plan.
   std::vector<Problem> reminders() const {
     Strings sentences;
+    if (const int devices = planned_.plan.setup.devices(); launch_.ranks.value_or(devices) != devices)
+      sentences.push_back(
+          fmt::format("The plan has {}, where the launch had {}.", counted(devices, "rank"), *launch_.ranks));
     if (!launch_.states_cluster)
       sentences.push_back(
           fmt::format("The launch does not say how many ranks it has. Start {}.", planned_.plan.setup.devices()));
@@ -214,6 +266,7 @@ class LaunchEditor {
   std::string text_;
   std::map<std::string, std::string> answers_;
   std::set<std::string> unmade_;  ///< changes for which no edit was found
+  std::set<std::string> changed_;
   std::string failure_;
 };
 

@@ -145,8 +145,9 @@ std::string verdict(const Solution& solution) {
                              format_percent(analysis.timeline.idle_over_busy()))},
       {"Bottleneck", fmt::format("{}; lower bound {}", format_seconds(analysis.bottleneck_s),
                                  format_seconds(analysis.lower_bound_s))},
-      {"Memory", fmt::format("{}: stage {} peaks at {} of {} usable", analysis.verdict(), analysis.fullest_stage,
-                             format_bytes(analysis.peak_bytes), format_bytes(analysis.usable_bytes))},
+      {"Memory", fmt::format("{}: stage {} peaks at {} of {} usable{}{}", analysis.verdict(), analysis.fullest_stage,
+                             format_bytes(analysis.peak_bytes), format_bytes(analysis.usable_bytes),
+                             analysis.caveat.empty() ? "" : ", but ", analysis.caveat)},
       {"Limit", what_limits(solution)}};
   if (const double even_s = even_split_step_s(solution); even_s > 0 && analysis.step_s > 0) {
     const double gain = (even_s / analysis.step_s) - 1;

@@ -89,7 +89,7 @@ class ExportDialog : public QDialog {
     whole_->setVisible(format().is_the_launch());
     if (format().is_the_launch() && !whole_->isChecked() && !export_.text.empty()) {
       preview_->setPlaceholderText(tr("Your launch already states this plan."));
-      return show_difference(*preview_, difference_of(launch()->source.text, export_.text));
+      return show_difference(*preview_, difference_of(launch()->source.text, decode_text(export_.text)));
     }
     preview_->setPlaceholderText({});
     preview_->setExtraSelections({});

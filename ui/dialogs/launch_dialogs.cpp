@@ -78,10 +78,13 @@ QDialog* open_paste_dialog(const QString& text, QWidget* parent, const Opener& o
 QDialog* open_launch_questions_dialog(const Opening& opening, const LaunchQuestions& questions,
                                       const Path& likely_model, QWidget* parent, const Opener& open) {
   const bool has_two_ways = questions.wants_model && !questions.variables.empty();
-  auto* dialog = new FormDialog(QObject::tr("Open a launch"),
-                                qt(capitalised(questions.reason)) + '.' +
-                                    (has_two_ways ? QObject::tr(" Fill that in, or choose the model.") : ""),
-                                parent);
+  QString introduction = qt(capitalised(questions.reason)) + '.';
+  if (has_two_ways) introduction += QObject::tr(" Fill that in, or choose the model.");
+  if (questions.wants_new_cut) introduction += QObject::tr(" Open it with a new cut?");
+  const Path& launch_path = opening.launch.is_given() ? opening.launch.path : opening.path;
+  auto* dialog = new FormDialog(
+      QObject::tr("Open %1").arg(launch_path.empty() ? QObject::tr("a launch") : qt(launch_path.filename().string())),
+      introduction, parent);
   dialog->setMinimumWidth(questions.commands.empty() ? 520 : 720);
   std::map<std::string, QLineEdit*> fields;
   for (const std::string& name : questions.variables) {
@@ -91,7 +94,6 @@ QDialog* open_launch_questions_dialog(const Opening& opening, const LaunchQuesti
                           fields[name]);
   }
   const QListWidget* commands = questions.commands.empty() ? nullptr : add_command_list(*dialog, questions.commands);
-  const Path& launch_path = opening.launch.is_given() ? opening.launch.path : opening.path;
   const QLineEdit* model = questions.wants_model
                                ? add_model_row(*dialog, has_two_ways ? Path() : likely_model, launch_path.parent_path())
                                : nullptr;
@@ -109,6 +111,13 @@ QDialog* open_launch_questions_dialog(const Opening& opening, const LaunchQuesti
     for (const auto& [name, field] : fields) {
       if (!has_model || !field->text().isEmpty()) answered.launch.answers[name] = field->text().trimmed().toStdString();
     }
+    if (questions.wants_new_cut) {
+      answered.given.insert("cut");
+      answered.options = [others = opening.options](Request& request) {
+        if (others) others(request);
+        request.cut.kind = CutKind::Best;
+      };
+    }
     if (commands != nullptr) answered.launch.command = commands->currentRow() + 1;
     open(answered);
   });
@@ -118,7 +127,7 @@ QDialog* open_launch_settings_dialog(const OpenedLaunch& launch, QWidget* parent
   auto* dialog = new QDialog(parent);
   dialog->setWindowTitle(QObject::tr("The launch's settings"));
   dialog->setAttribute(Qt::WA_DeleteOnClose);
-  dialog->resize(1040, 600);
+  dialog->resize(1200, 600);
   auto* query = named(new QLineEdit, QObject::tr("Find a setting"));
   query->setPlaceholderText(query->objectName());
   auto* table = new TableView(QObject::tr("Launch settings"), "lrlll", 4);

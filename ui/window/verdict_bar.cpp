@@ -82,6 +82,7 @@ Drawing VerdictBar::draw(Size size, const Palette& palette) {
   say(now.fits ? fmt::format("{}: {} of {}", now.verdict(), format_bytes(now.peak_bytes), format_bytes(limit))
                : fmt::format("stage {} needs {} too much", now.fullest_stage, format_bytes(now.peak_bytes - limit)),
       verdict_color(now, palette), !now.fits, 24);
+  if (!now.caveat.empty()) say(fmt::format("but {}", now.caveat), palette.warning, true, 24);
   if (const auto errors = std::ranges::count(now.problems, Severity::Error, &Problem::severity))
     say(counted(errors, "error"), palette.danger, true, 24);
   say(fmt::format("bubble {} of the step", format_percent(now.bubble_fraction)), palette.ink, false, 24);

@@ -65,6 +65,7 @@ std::vector<OpDef> unary_ops() {
       unary("Sqrt", "", Output, [](double x) { return std::sqrt(x); }),
       unary("Rsqrt", "", Output, [](double x) { return 1 / std::sqrt(x); }),
       unary("Reciprocal", "Inv", Output, [](double x) { return 1 / x; }),
+      unary("SquaredRelu", "", First, [](double x) { return x > 0 ? x * x : 0; }),
       unary("Square", "", First, [](double x) { return x * x; }),
       unary("Neg", "", Nothing, [](double x) { return -x; }),
       unary("Abs", "", First, [](double x) { return std::abs(x); }),

@@ -15,7 +15,8 @@ struct Heads {
   int64_t keys = 0;  ///< those of a cache included
   int64_t key_size = 0;
   int64_t value_size = 0;
-  int mask = -1;   ///< which operand it is
+  int mask = -1;   ///< which operand it is. Under the attribute "chosen", it lists each query's keys.
+  int sinks = -1;  ///< the last operand, under the attribute "sinks"
   int cache = -1;  ///< the past keys, which the past values follow
 };
 
@@ -39,7 +40,12 @@ Heads heads_of(const Call& call) {
       !std::equal(k.begin(), k.end() - 1, v.begin())) {
     fail("queries {}, keys {} and values {} do not fit", format_list(q), format_list(k), format_list(v));
   }
-  if (call.op == "Attention" && length(call.inputs) > 3 && !contains(call.attrs.integers("absent", {}), 3))
+  if (call.attrs.flag("sinks")) {
+    heads.sinks = length(call.inputs) - 1;
+    require_rank(call, heads.sinks, 1, 1);
+  }
+  if (call.op == "Attention" && length(call.inputs) > 3 && heads.sinks != 3 &&
+      !contains(call.attrs.integers("absent", {}), 3))
     heads.mask = 3;
   for (int i = length(call.inputs) - 2; i > std::max(heads.mask, 2) && heads.cache < 0; --i) {
     if (call.inputs[i].rank() == 4 && call.inputs[i + 1].rank() == 4) heads.cache = i;
@@ -77,18 +83,22 @@ Rule attention_rule(const Call& call) {
   rule.inputs[0] = h.packed ? TensorFactors{{kBatch}, {kQueries}, {kKeyHeads, kGroup}} : scores;
   rule.inputs[1] = rule.inputs[2] = h.packed ? TensorFactors{{kBatch}, {}, {kKeyHeads}} : keys;
   if (h.mask >= 0) rule.inputs[h.mask] = rule.broadcast(call.shape(h.mask), scores);
+  if (h.sinks >= 0 && call.shape(h.sinks)[0] == h.query_heads) rule.inputs[h.sinks] = {{kKeyHeads, kGroup}};
   if (h.cache >= 0) rule.inputs[h.cache] = rule.inputs[h.cache + 1] = keys;
   rule.outputs = {rule.inputs[0], keys, keys, scores};
   rule.outputs.resize(call.outputs.size());
   return rule;
 }
 
-/// A causal mask leaves a triangle of the scores. A window takes from that a smaller triangle of the keys too far back.
+/// A causal mask leaves a triangle of the scores. A window takes from that a smaller triangle of the keys too far back,
+/// and a choice of keys takes as many. Chunks leave squares along the diagonal, or halves of them.
 double unmasked_share(const Attrs& attrs, double keys) {
-  if (!attrs.flag("is_causal")) return 1;
-  const auto window = static_cast<double>(attrs.integer("window", 0));
+  const auto chunk = static_cast<double>(attrs.integer("chunk", 0));
+  const double in_chunks = chunk > 0 && chunk < keys ? chunk / keys : 1;
+  if (!attrs.flag("is_causal")) return in_chunks;
+  const auto window = static_cast<double>(attrs.integer("chosen", attrs.integer("window", 0)));
   const double too_far = window > 0 && window < keys ? 1 - (window / keys) : 0;
-  return (1 - (too_far * too_far)) / 2;
+  return in_chunks * (1 - (too_far * too_far)) / 2;
 }
 
 /// Taken from the shapes alone, because slices of packed operands no longer hold the heads that the attributes count.
@@ -116,7 +126,7 @@ Attrs with_local_heads(const Lowering& lowering) {
 
 std::vector<BufferId> lower_attention(Lowering& lowering) {
   Attrs attrs = with_local_heads(lowering);
-  if (lowering.count(kQueries) > 1 && attrs.flag("is_causal")) {
+  if (lowering.count(kQueries) > 1 && (attrs.flag("is_causal") || attrs.has("chunk"))) {
     attrs.set("first_query",
               Ints{lowering.coordinate(kQueries) * heads_of(lowering.whole()).queries / lowering.count(kQueries)});
   }
@@ -146,6 +156,8 @@ Rule rotary_rule(const Call& call) {
   for (int i = 1; i < length(call.inputs); ++i) {
     if (!is_float(call.inputs[i].dtype)) {
       rule.inputs[i] = rule.broadcast(call.shape(i), positions);
+    } else if (call.inputs[i].rank() == 4) {  // it lines up with x
+      rule.inputs[i] = rule.broadcast(call.shape(i), rule.inputs[0]);
     } else {
       rule.inputs[i] =
           rule.broadcast(call.shape(i), looked_up ? TensorFactors() : TensorFactors{positions[0], positions[1], {}});
@@ -154,10 +166,57 @@ Rule rotary_rule(const Call& call) {
   return rule;
 }
 
+/// SparseIndex(q [batch, sequence, heads, size], k [batch, sequence, size], weights [batch, sequence, heads]) scores
+/// each earlier key by the weighted sum of relu(q k) over the heads, and gives the `chosen` best: [batch, 1, sequence,
+/// chosen].
+OpDef sparse_index() {
+  return {.name = "SparseIndex",
+          .operands = 3,
+          .infer =
+              [](const Call& call) {
+                require_rank(call, 0, 4, 4);
+                for (const int input : {1, 2}) require_rank(call, input, 3, 3);
+                const Shape& q = call.shape(0);
+                if (call.shape(2) != Shape{q[0], q[1], q[2]} || call.shape(1)[0] != q[0] || call.shape(1)[2] != q[3])
+                  fail("queries {}, keys {} and weights {} do not fit", format_list(q), format_list(call.shape(1)),
+                       format_list(call.shape(2)));
+                return Types{{{q[0], 1, q[1], std::min(call.attrs.integer("chosen"), call.shape(1)[1])}, DType::Int32}};
+              },
+          .rule =
+              [](const Call& call) {
+                Rule rule = unsplit_rule(call);
+                const int batch = rule.add(call.shape(0)[0], "batch");
+                const int queries = rule.add(call.shape(0)[1], "queries");
+                rule.factors[queries].contiguous = true;
+                rule.inputs[0] = {{batch}, {queries}, {}, {}};
+                rule.inputs[1] = {{batch}, {}, {}};
+                rule.inputs[2] = {{batch}, {queries}, {}};
+                rule.outputs[0] = {{batch}, {}, {queries}, {}};
+                return rule;
+              },
+          .work =
+              [](const Call& call) {
+                const auto size = [&](int input, int dim) { return static_cast<double>(call.shape(input)[dim]); };
+                const double score_bytes = 4 * size(0, 0) * size(0, 1) * size(1, 1);
+                return Work{.product = {size(0, 0) * size(0, 2), size(0, 1), size(1, 1), size(0, 3)},
+                            .streamed = true,
+                            .useful_share = 0.5,
+                            .extra_bytes = score_bytes,
+                            .scratch_bytes = score_bytes};
+              },
+          .lower =
+              [](Lowering& lowering) {
+                Attrs attrs = lowering.whole().attrs;
+                attrs.set("first_query", Ints{lowering.coordinate(1) * lowering.local().shape(0)[1]});
+                return lowering.run(lowering.inputs(), attrs);
+              }};
+}
+
 }  // namespace
 
 std::vector<OpDef> attention_ops() {
-  return {attention("Attention", "FlashAttention ScaledDotProductAttention"),
+  return {sparse_index(),
+          attention("Attention", "FlashAttention ScaledDotProductAttention"),
           attention("MultiHeadAttention", ""),
           attention("GroupQueryAttention", ""),
           {.name = "RotaryEmbedding",

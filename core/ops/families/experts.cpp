@@ -52,10 +52,45 @@ Rule routing_rule(const Call& call) {
   return rule;
 }
 
+/// GroupedMatMul(x [rows, in], weights [experts, in, out]) is PyTorch's product for sorted tokens. Routing is even here
+/// too: row r goes to expert r mod experts.
+OpDef grouped_product() {
+  return {.name = "GroupedMatMul",
+          .operands = 2,
+          .infer =
+              [](const Call& call) {
+                require_rank(call, 0, 2, 2);
+                require_rank(call, 1, 3, 3);
+                if (call.shape(1)[0] < 1 || call.shape(0)[1] != call.shape(1)[1])
+                  fail("{} cannot be multiplied by {}", format_list(call.shape(0)), format_list(call.shape(1)));
+                return shaped(call, {call.shape(0)[0], call.shape(1)[2]});
+              },
+          .rule =
+              [](const Call& call) {
+                const Shape& weights = call.shape(1);
+                const int64_t rows = call.shape(0)[0];
+                Rule rule = unsplit_rule(call);
+                const int rounds = rule.add(rows % weights[0] == 0 ? rows / weights[0] : 1, "rows");
+                const int inner = rule.add(weights[1], "inner dimension", Role::Sum);
+                const int columns = rule.add(weights[2], "columns");
+                rule.inputs[0] = {{rounds}, {inner}};
+                rule.inputs[1] = {{}, {inner}, {columns}};
+                rule.outputs[0] = {{rounds}, {columns}};
+                return rule;
+              },
+          .keep = Keep::Opposite,
+          .work =
+              [](const Call& call) {
+                const auto size = [&](int input, int dim) { return static_cast<double>(call.shape(input)[dim]); };
+                return Work{.product = {size(1, 0), size(0, 0) / size(1, 0), size(1, 2), size(1, 1)}};
+              }};
+}
+
 }  // namespace
 
 std::vector<OpDef> expert_ops() {
-  return {{.name = "Dispatch",
+  return {grouped_product(),
+          {.name = "Dispatch",
            .family = Family::Routing,
            .operands = 2,
            .infer = infer_dispatch,

@@ -23,6 +23,7 @@ std::vector<OpDef> recurrent_ops();
 std::vector<OpDef> reduce_ops();
 std::vector<OpDef> resample_ops();
 std::vector<OpDef> reshape_ops();
+std::vector<OpDef> scan_ops();
 std::vector<OpDef> slice_ops();
 
 }  // namespace stagecut

@@ -6,6 +6,7 @@ namespace stagecut {
 
 ConfigFamily variant_of(ConfigFamily base, std::string type, const FamilySizes& sizes) {
   TransformerSpec& spec = base.defaults;
+  base.other_names = "";
   spec.family = std::move(type);
   spec.layers = sizes.layers;
   spec.hidden = sizes.hidden;
@@ -18,11 +19,24 @@ ConfigFamily variant_of(ConfigFamily base, std::string type, const FamilySizes& 
   return base;
 }
 
-void read_attention_bias(const Field& config, TransformerSpec& spec) {
+ConfigFamily gated_family(std::string type, const FamilySizes& sizes, std::vector<ConfigSwitch> switches) {
+  return variant_of({.switches = std::move(switches)}, std::move(type), sizes);
+}
+
+ConfigFamily with_experts(ConfigFamily family, ExpertSpec experts) {
+  family.defaults.experts = experts;
+  return family;
+}
+
+void read_mlp_bias(const Config& config, TransformerSpec& spec) {
+  spec.mlp_bias = config.flag_or("mlp_bias", false);
+}
+
+void read_attention_bias(const Config& config, TransformerSpec& spec) {
   spec.qkv_bias = spec.attention_out_bias = config.flag_or("attention_bias", spec.qkv_bias);
 }
 
-void read_parallel_residual(const Field& config, TransformerSpec& spec) {
+void read_parallel_residual(const Config& config, TransformerSpec& spec) {
   const bool parallel = config.flag_or("use_parallel_residual", spec.wiring == Wiring::Parallel);
   spec.wiring = parallel ? Wiring::Parallel : Wiring::NormFirst;
 }
@@ -30,10 +44,18 @@ void read_parallel_residual(const Field& config, TransformerSpec& spec) {
 std::span<const ConfigFamily> config_families() {
   static const std::vector<ConfigFamily> kFamilies = [] {
     std::vector<ConfigFamily> all = gpt_families();
-    append(all, llama_families());
+    for (const auto more : {llama_families, expert_families, hybrid_families}) append(all, more());
     return all;
   }();
   return kFamilies;
+}
+
+const ConfigFamily* find_family(std::string_view type) {
+  const auto families = config_families();
+  const auto found = std::ranges::find_if(families, [&](const ConfigFamily& family) {
+    return family.defaults.family == type || (!type.empty() && contains(split(family.other_names, ' '), type));
+  });
+  return found == families.end() ? nullptr : &*found;
 }
 
 }  // namespace stagecut

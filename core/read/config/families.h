@@ -3,15 +3,13 @@
 #include <span>
 #include <vector>
 
-#include "core/base/json.h"
 #include "core/graph/transformer_spec.h"
+#include "core/read/config/keys.h"
 
 namespace stagecut {
 
-inline constexpr int64_t kLargestSize = int64_t{1} << 24;  ///< of any one size in a config
-
 /// Obeys keys that only some families have. It runs once the sizes are read.
-using ConfigSwitch = void (*)(const Field& config, TransformerSpec& spec);
+using ConfigSwitch = void (*)(const Config& config, TransformerSpec& spec);
 
 /// One `model_type` of Hugging Face's transformers.
 struct ConfigFamily {
@@ -20,14 +18,21 @@ struct ConfigFamily {
   bool groups_heads = true;  ///< it obeys the keys for key-value heads and the head size
   int dense_layers = 0;      ///< those before the first with experts
   int shared_experts = 0;
-  int full_attention_every = 0;  ///< where there is a sliding window, every so manyth layer has none
+  int full_attention_every = 0;    ///< where there is a sliding window, every so manyth layer has none
+  Mixer recurrence = Mixer::None;  ///< what its "linear_attention" or "mamba" layers have
+  std::string_view other_names;    ///< for the same model, separated by blanks
 };
 
 std::span<const ConfigFamily> config_families();
 
-/// The two lines of descent, each in the file of its name: a plain MLP with LayerNorm, and a gated one.
-std::vector<ConfigFamily> gpt_families();
-std::vector<ConfigFamily> llama_families();
+/// By any of its names. Null if there is none.
+const ConfigFamily* find_family(std::string_view type);
+
+// Each is in the file of its name.
+std::vector<ConfigFamily> gpt_families();    ///< with a plain MLP and LayerNorm
+std::vector<ConfigFamily> llama_families();  ///< with a gated MLP
+std::vector<ConfigFamily> expert_families();
+std::vector<ConfigFamily> hybrid_families();  ///< with recurrent blocks
 
 /// What a config that says nothing else builds.
 struct FamilySizes {
@@ -44,7 +49,16 @@ struct FamilySizes {
 /// `base` under another name and with other sizes.
 ConfigFamily variant_of(ConfigFamily base, std::string type, const FamilySizes& sizes);
 
-void read_attention_bias(const Field& config, TransformerSpec& spec);
-void read_parallel_residual(const Field& config, TransformerSpec& spec);
+ConfigFamily gated_family(std::string type, const FamilySizes& sizes, std::vector<ConfigSwitch> switches = {});
+ConfigFamily with_experts(ConfigFamily family, ExpertSpec experts);
+
+// Families that others descend from.
+ConfigFamily qwen2();
+ConfigFamily qwen3();
+ConfigFamily olmo2();
+
+void read_mlp_bias(const Config& config, TransformerSpec& spec);
+void read_attention_bias(const Config& config, TransformerSpec& spec);
+void read_parallel_residual(const Config& config, TransformerSpec& spec);
 
 }  // namespace stagecut

@@ -43,7 +43,7 @@ ConfigFamily gpt2() {
 ConfigFamily gpt_bigcode() {
   ConfigFamily family = gpt2();
   family.defaults.family = "gpt_bigcode";
-  family.switches = {[](const Field& config, TransformerSpec& spec) {
+  family.switches = {[](const Config& config, TransformerSpec& spec) {
     if (config.flag_or("multi_query", true)) spec.key_value_heads = 1;
   }};
   return family;
@@ -110,7 +110,7 @@ ConfigFamily bloom() {
   return family;
 }
 
-void read_falcon_switches(const Field& config, TransformerSpec& spec) {
+void read_falcon_switches(const Config& config, TransformerSpec& spec) {
   const bool newer = config.flag_or("new_decoder_architecture", false);
   if (!newer) spec.key_value_heads = config.flag_or("multi_query", true) ? 1 : spec.heads;
   set_biases(spec, config.flag_or("bias", false));
@@ -130,7 +130,7 @@ ConfigFamily falcon() {
   return family;
 }
 
-void read_opt_switches(const Field& config, TransformerSpec& spec) {
+void read_opt_switches(const Config& config, TransformerSpec& spec) {
   set_biases(spec, config.flag_or("enable_bias", true));
   if (const auto size = config.find("word_embed_proj_dim")) spec.embedding_size = size->integer(1, kLargestSize);
   if (!config.flag_or("layer_norm_elementwise_affine", true)) spec.norm = NormKind::LayerWithoutParameters;
@@ -183,7 +183,7 @@ ConfigFamily phi() {
   family.defaults.head_bias = true;
   family.defaults.tied = false;
   family.groups_heads = true;
-  family.switches = {[](const Field& config, TransformerSpec& spec) {
+  family.switches = {[](const Config& config, TransformerSpec& spec) {
     if (config.flag_or("qk_layernorm", false)) spec.query_key_norm = QueryKeyNorm::EachHead;
   }};
   return family;
@@ -194,7 +194,7 @@ ConfigFamily starcoder2() {
       plain_family("starcoder2", {30, 3072, 24, 49152, 4096, 12288, 2}, {.up = "c_fc", .down = "c_proj"});
   family.groups_heads = true;
   family.switches = {
-      [](const Field& config, TransformerSpec& spec) { set_biases(spec, config.flag_or("use_bias", true)); }};
+      [](const Config& config, TransformerSpec& spec) { set_biases(spec, config.flag_or("use_bias", true)); }};
   return family;
 }
 

@@ -3,23 +3,37 @@
 namespace stagecut {
 namespace {
 
-void read_mlp_bias(const Field& config, TransformerSpec& spec) {
-  spec.mlp_bias = config.flag_or("mlp_bias", false);
-}
-
-ConfigFamily gated_family(std::string type, const FamilySizes& sizes, std::vector<ConfigSwitch> switches = {}) {
-  return variant_of({.switches = std::move(switches)}, std::move(type), sizes);
-}
-
-ConfigFamily qwen2() {
-  ConfigFamily family = gated_family("qwen2", {32, 4096, 32, 151936, 32768, 22016, 32});
-  family.defaults.qkv_bias = true;
+ConfigFamily llama() {
+  ConfigFamily family = gated_family("llama", {32, 4096, 32, 32000, 2048, 11008}, {read_attention_bias, read_mlp_bias});
+  family.other_names = "granite";
   return family;
 }
 
-ConfigFamily qwen3() {
-  ConfigFamily family = gated_family("qwen3", {32, 4096, 32, 151936, 32768, 22016, 32, 128}, {read_attention_bias});
-  family.defaults.query_key_norm = QueryKeyNorm::EachHead;
+ConfigFamily mistral() {
+  ConfigFamily family = gated_family("mistral", {32, 4096, 32, 32000, 131072, 14336, 8});
+  family.other_names = "ministral";
+  return family;
+}
+
+ConfigFamily smollm3() {
+  ConfigFamily family = variant_of(llama(), "smollm3", {36, 2048, 16, 128256, 32768, 11008, 4});
+  family.defaults.tied = true;
+  return family;
+}
+
+ConfigFamily seed_oss() {
+  return gated_family("seed_oss", {64, 4096, 80, 155136, 524288, 27648, 8, 128},
+                      {read_mlp_bias, [](const Config& config, TransformerSpec& spec) {
+                         spec.qkv_bias = config.flag_or("attention_bias", true);
+                         spec.attention_out_bias = config.flag_or("attention_out_bias", false);
+                       }});
+}
+
+ConfigFamily glm4() {
+  ConfigFamily family = gated_family(
+      "glm4", {40, 4096, 32, 151552, 131072, 13696, 2, 128},
+      {[](const Config& config, TransformerSpec& spec) { spec.qkv_bias = config.flag_or("attention_bias", true); }});
+  family.defaults.names = {.norm_after_attention = "post_self_attn_layernorm", .norm_after_mlp = "post_mlp_layernorm"};
   return family;
 }
 
@@ -35,6 +49,7 @@ ConfigFamily gemma2() {
   family.defaults.names = {.norm_after_attention = "post_attention_layernorm",
                            .mlp_norm = "pre_feedforward_layernorm",
                            .norm_after_mlp = "post_feedforward_layernorm"};
+  family.defaults.window = 4096;
   family.full_attention_every = 2;
   return family;
 }
@@ -52,6 +67,42 @@ ConfigFamily phi3() {
   return family;
 }
 
+ConfigFamily cohere() {
+  ConfigFamily family = gated_family("cohere", {40, 8192, 64, 256000, 8192, 22528}, {read_attention_bias});
+  TransformerSpec& spec = family.defaults;
+  spec.names.mlp_norm.clear();
+  spec.norm = NormKind::LayerWithoutBias;
+  spec.wiring = Wiring::Parallel;
+  spec.tied = true;
+  family.switches.push_back([](const Config& config, TransformerSpec& read) {
+    if (config.flag_or("use_qk_norm", false)) read.query_key_norm = QueryKeyNorm::AllHeads;
+  });
+  return family;
+}
+
+/// Three layers of each four have a window.
+ConfigFamily mostly_sliding(ConfigFamily family, std::string type) {
+  family.defaults.family = std::move(type);
+  family.defaults.window = 4096;
+  family.full_attention_every = 4;
+  return family;
+}
+
+}  // namespace
+
+ConfigFamily qwen2() {
+  ConfigFamily family = gated_family("qwen2", {32, 4096, 32, 151936, 32768, 22016, 32});
+  family.defaults.qkv_bias = true;
+  return family;
+}
+
+ConfigFamily qwen3() {
+  ConfigFamily family = gated_family("qwen3", {32, 4096, 32, 151936, 32768, 22016, 32, 128}, {read_attention_bias});
+  family.defaults.query_key_norm = QueryKeyNorm::EachHead;
+  family.other_names = "qwen3_vl_text";
+  return family;
+}
+
 ConfigFamily olmo2() {
   ConfigFamily family = gated_family("olmo2", {32, 4096, 32, 50304, 2048, 11008}, {read_attention_bias});
   family.defaults.names = {.attention_norm = "",
@@ -62,63 +113,26 @@ ConfigFamily olmo2() {
   return family;
 }
 
-ConfigFamily cohere() {
-  ConfigFamily family = gated_family("cohere", {40, 8192, 64, 256000, 8192, 22528}, {read_attention_bias});
-  TransformerSpec& spec = family.defaults;
-  spec.names.mlp_norm.clear();
-  spec.norm = NormKind::LayerWithoutBias;
-  spec.wiring = Wiring::Parallel;
-  spec.tied = true;
-  family.switches.push_back([](const Field& config, TransformerSpec& read) {
-    if (config.flag_or("use_qk_norm", false)) read.query_key_norm = QueryKeyNorm::AllHeads;
-  });
-  return family;
-}
-
-ConfigFamily with_experts(ConfigFamily family, ExpertSpec experts) {
-  family.defaults.experts = std::move(experts);
-  return family;
-}
-
-ConfigFamily qwen2_moe() {
-  ConfigFamily family = with_experts(variant_of(qwen2(), "qwen2_moe", {24, 2048, 16, 151936, 32768, 5632, 16}),
-                                     {.count = 60, .chosen = 4, .width = 1408, .shared_gate = true});
-  family.defaults.names.shared_experts = "shared_expert";
-  family.shared_experts = 4;
-  return family;
-}
-
-ConfigFamily deepseek_v3() {
-  ConfigFamily family =
-      with_experts(gated_family("deepseek_v3", {61, 7168, 128, 129280, 4096, 18432}, {read_attention_bias}),
-                   {.count = 256, .chosen = 8, .width = 2048, .sigmoid = true});
-  family.defaults.latent = {.query_rank = 1536, .key_value_rank = 512};
-  family.dense_layers = 3;
-  family.shared_experts = 1;
-  return family;
-}
-
-}  // namespace
-
 std::vector<ConfigFamily> llama_families() {
-  const ConfigFamily mistral = gated_family("mistral", {32, 4096, 32, 32000, 131072, 14336, 8});
-  ConfigFamily mixtral = with_experts(mistral, {.count = 8, .chosen = 2});
-  mixtral.defaults.family = "mixtral";
-  return {gated_family("llama", {32, 4096, 32, 32000, 2048, 11008}, {read_attention_bias, read_mlp_bias}),
-          mistral,
+  ConfigFamily qwen2_vl = variant_of(qwen2(), "qwen2_vl_text", {80, 8192, 64, 152064, 32768, 29568, 8});
+  qwen2_vl.other_names = "qwen2_5_vl_text";
+  return {llama(),
+          mistral(),
+          variant_of(mistral(), "ministral3", {34, 4096, 32, 131072, 262144, 14336, 8, 128}),
+          smollm3(),
+          seed_oss(),
+          glm4(),
           qwen2(),
+          qwen2_vl,
           qwen3(),
           gemma(),
           gemma2(),
           gemma3(),
           phi3(),
           olmo2(),
+          mostly_sliding(olmo2(), "olmo3"),
           cohere(),
-          mixtral,
-          qwen2_moe(),
-          with_experts(variant_of(qwen3(), "qwen3_moe", {24, 2048, 32, 151936, 32768, 6144, 4}),
-                       {.count = 128, .chosen = 8, .width = 768}),
-          deepseek_v3()};
+          mostly_sliding(cohere(), "cohere2")};
 }
 
 }  // namespace stagecut

@@ -2,12 +2,9 @@
 
 namespace stagecut {
 
-TransformerBlocks::TransformerBlocks(const TransformerSpec& spec, const GraphOptions& options, ModelWriter& out)
-    : spec_(spec),
-      out_(out),
-      batch_(options.dims.at("batch")),
-      sequence_(options.dims.at("sequence")),
-      eager_(options.attention == AttentionKind::Eager) {
+TransformerBlocks::TransformerBlocks(const TransformerSpec& spec, int64_t batch, int64_t sequence,
+                                     AttentionKind attention, ModelWriter& out)
+    : spec_(spec), out_(out), batch_(batch), sequence_(sequence), eager_(attention == AttentionKind::Eager) {
   if (!spec.rotary) return;
   const Module tables = Module{spec.names.root} / "rotary_emb";
   const Shape shape = {sequence_,
@@ -16,32 +13,47 @@ TransformerBlocks::TransformerBlocks(const TransformerSpec& spec, const GraphOpt
   sines_ = out.constant((tables / "sin").path, shape, DType::BFloat16);
 }
 
-std::string TransformerBlocks::layer(const Module& layer, const std::string& x, int index) {
-  const bool with_experts = !spec_.experts.in_layer.empty() && spec_.experts.in_layer[index];
-  const bool windowed = spec_.window < sequence_ && !spec_.windowed.empty() && spec_.windowed[index];
+std::string TransformerBlocks::layer(const Module& layer, const std::string& x, const LayerBlocks& blocks) {
   const ModuleNames& names = spec_.names;
   const auto norm_if = [&](bool here, const std::string& name, const std::string& input) {
     return here ? norm_if_named(layer, name, input) : input;
   };
   const bool last = spec_.wiring == Wiring::NormLast;
-  const std::string normed = norm_if(!last, names.attention_norm, x);
-  const std::string attended =
-      norm_if_named(layer, names.norm_after_attention, attention(layer / names.attention, normed, windowed));
-  const std::string middle =
-      norm_if(last, names.attention_norm, out_.step(layer, "attention_residual", "Add", {x, attended}));
+  std::string normed = x;
+  std::string middle = x;
+  if (blocks.mixer != Mixer::None) {
+    normed = norm_if(!last, names.attention_norm, x);
+    const std::string mixed = norm_if_named(layer, names.norm_after_attention, mixer(layer, normed, blocks));
+    middle = norm_if(last, names.attention_norm,
+                     out_.step(layer, "attention_residual", "Add", {x, scaled(layer, "lambda_1", mixed)}));
+  }
+  if (blocks.feed_forward == FeedForward::None) return middle;
 
   const Module module = layer / names.mlp;
   const bool parallel = spec_.wiring == Wiring::Parallel;
   std::string y = parallel && names.mlp_norm.empty() ? normed : norm_if(!last, names.mlp_norm, parallel ? x : middle);
-  y = with_experts ? mixture(module, y) : mlp(module, y, spec_.mlp_width);
+  y = blocks.feed_forward == FeedForward::Experts ? mixture(module, y) : mlp(module, y, spec_.mlp_width);
   y = norm_if_named(layer, names.norm_after_mlp, dropout(module, "dropout", y, spec_.residual_dropout));
-  return norm_if(last, names.mlp_norm, out_.step(layer, "mlp_residual", "Add", {middle, y}));
+  return norm_if(last, names.mlp_norm, out_.step(layer, "mlp_residual", "Add", {middle, scaled(layer, "lambda_2", y)}));
 }
 
-std::string TransformerBlocks::linear(const Module& module, const std::string& x, int64_t in, int64_t out, bool bias) {
+std::string TransformerBlocks::mixer(const Module& layer, const std::string& x, const LayerBlocks& blocks) {
+  if (blocks.attends()) return attention(layer / spec_.names.attention, x, blocks);
+  const Module module = layer / spec_.names.recurrence;
+  if (blocks.mixer == Mixer::Mamba) return mamba(module, x);
+  return blocks.mixer == Mixer::Mamba2 ? mamba2(module, x) : delta_net(module, x);
+}
+
+std::string TransformerBlocks::scaled(const Module& layer, std::string_view name, const std::string& x) {
+  if (!spec_.layer_scale) return x;
+  return out_.module(layer / name, "Mul", {x, out_.parameter(layer / name / "weight", {spec_.hidden})});
+}
+
+std::string TransformerBlocks::linear(const Module& module, const std::string& x, int64_t in, int64_t out, bool bias,
+                                      SplitRole role) {
   Strings inputs = {x, out_.parameter(module / "weight", {in, out})};
   if (bias) inputs.push_back(out_.parameter(module / "bias", {out}));
-  return out_.module(module, "MatMul", std::move(inputs));
+  return out_.with_role(role, out_.module(module, "MatMul", std::move(inputs)));
 }
 
 std::string TransformerBlocks::norm(const Module& module, const std::string& x, int64_t width) {
@@ -63,27 +75,37 @@ std::string TransformerBlocks::dropout(const Module& module, std::string_view na
 }
 
 std::string TransformerBlocks::mlp(const Module& module, const std::string& x, int64_t width, int64_t experts) {
-  const auto project = [&](std::string_view name, const std::string& from, int64_t in, int64_t out) {
-    if (experts == 0) return linear(module / name, from, in, out, spec_.mlp_bias);
-    return out_.module(module / name, "MatMul",
-                       {from, out_.parameter(module / name / "weight", {experts, in, out}, true)});
+  const int64_t outer = experts > 0 && spec_.experts.latent_width > 0 ? spec_.experts.latent_width : spec_.hidden;
+  const auto project = [&](std::string_view name, const std::string& from, int64_t in, int64_t out, SplitRole role) {
+    if (experts == 0) return linear(module / name, from, in, out, spec_.mlp_bias, role);
+    Strings operands = {from, out_.parameter(module / name / "weight", {experts, in, out}, true)};
+    if (spec_.experts.bias) operands.push_back(out_.parameter(module / name / "bias", {experts, 1, out}, true));
+    return out_.with_role(role, out_.module(module / name, "MatMul", std::move(operands)));
   };
-  const bool gated = !spec_.names.gate.empty();
-  std::string inner = out_.step(module, "activation", spec_.activation,
-                                {project(gated ? spec_.names.gate : spec_.names.up, x, spec_.hidden, width)});
-  if (gated) inner = out_.step(module, "gating", "Mul", {inner, project(spec_.names.up, x, spec_.hidden, width)});
-  return project(spec_.names.down, inner, width, spec_.hidden);
+  const auto widen = [&](std::string_view name) { return project(name, x, outer, width, SplitRole::Columns); };
+  const bool has_gate = !spec_.names.gate.empty();
+  std::string inner =
+      out_.step(module, "activation", spec_.activation, {widen(has_gate ? spec_.names.gate : spec_.names.up)});
+  if (has_gate) inner = out_.step(module, "gating", "Mul", {inner, widen(spec_.names.up)});
+  return project(spec_.names.down, inner, width, outer, SplitRole::Rows);
 }
 
 std::string TransformerBlocks::mixture(const Module& module, const std::string& x) {
   const ExpertSpec& experts = spec_.experts;
-  const std::string scores = out_.step(module, "scores", experts.sigmoid ? "Sigmoid" : "Softmax",
-                                       {linear(module / "gate", x, spec_.hidden, experts.count)});
+  const std::string logits =
+      linear(module / spec_.names.router, x, spec_.hidden, experts.count, experts.bias, SplitRole::Whole);
+  const std::string scores = out_.step(module, "scores", experts.sigmoid ? "Sigmoid" : "Softmax", {logits});
   const std::string gates = out_.step(module, "top_k", "TopK", {scores}, {{"k", Ints{experts.chosen}}});
   out_.results(2);
-  const std::string tokens = out_.step(module, "dispatch", "Dispatch", {x, gates}, {{"experts", Ints{experts.count}}});
+  const auto through_latent = [&](std::string_view name, const std::string& from, int64_t in, int64_t out) {
+    return experts.latent_width > 0 ? linear(module / name, from, in, out, spec_.mlp_bias, SplitRole::Whole) : from;
+  };
+  const std::string sent = through_latent("fc1_latent_proj", x, spec_.hidden, experts.latent_width);
+  const std::string tokens =
+      out_.step(module, "dispatch", "Dispatch", {sent, gates}, {{"experts", Ints{experts.count}}});
   std::string routed =
       out_.step(module, "combine", "Combine", {mlp(module / "experts", tokens, experts.width, experts.count), gates});
+  routed = through_latent("fc2_latent_proj", routed, experts.latent_width, spec_.hidden);
   if (experts.shared_width == 0) return routed;
   std::string shared = mlp(module / spec_.names.shared_experts, x, experts.shared_width);
   if (experts.shared_gate) {

@@ -4,8 +4,8 @@
 
 namespace stagecut {
 
-std::string ModelWriter::input(std::string name, const Shape& shape) {
-  model_.tensors.push_back({.name = name, .kind = TensorKind::Input, .dims = fixed_dims(shape), .dtype = DType::Int64});
+std::string ModelWriter::input(std::string name, const Shape& shape, DType dtype) {
+  model_.tensors.push_back({.name = name, .kind = TensorKind::Input, .dims = fixed_dims(shape), .dtype = dtype});
   return name;
 }
 
@@ -39,6 +39,11 @@ Strings ModelWriter::results(int count) {
   return node.outputs;
 }
 
+std::string ModelWriter::with_role(SplitRole role, std::string result) {
+  model_.nodes.back().part.role = role;
+  return result;
+}
+
 std::string ModelWriter::add(const std::string& name, const Module& scope, std::string_view op, Strings inputs,
                              Attrs attrs) {
   model_.nodes.push_back({.name = name,
@@ -46,7 +51,8 @@ std::string ModelWriter::add(const std::string& name, const Module& scope, std::
                           .inputs = std::move(inputs),
                           .outputs = {name},
                           .attrs = std::move(attrs),
-                          .scope = scope.path});
+                          .scope = scope.path,
+                          .part = part_});
   return name;
 }
 

@@ -1,7 +1,9 @@
 #include "core/rewrite/transformer/transformer.h"
 
 #include "core/base/error.h"
+#include "core/base/lists.h"
 #include "core/rewrite/transformer/blocks.h"
+#include "core/rewrite/transformer/vision.h"
 
 namespace stagecut {
 namespace {
@@ -20,14 +22,16 @@ class LanguageModelWriter {
         embedding_size_(spec.embedding_size > 0 ? spec.embedding_size : spec.hidden),
         root_{spec.names.root},
         tokens_{options.dims.at("batch"), options.dims.at("sequence")},
-        blocks_(spec, options, out_) {}
+        blocks_(spec, tokens_[0], tokens_[1], options.attention.value_or(AttentionKind::Flash), out_),
+        images_(spec.vision ? write_vision_tower(spec, options, out_) : ImageTokens()) {}
 
   Model write(bool mtp) {
     Strings layers;
     std::string x = embed();
     for (int i = 0; i < spec_.layers; ++i) {
       const Module layer = root_ / spec_.names.layers / std::to_string(i);
-      x = blocks_.layer(layer, x, i);
+      x = blocks_.layer(layer, x, spec_.blocks_of(i));
+      if (i < length(images_.tapped)) x = out_.step(layer, "add_images", "Add", {x, images_.tapped[i]});
       layers.push_back(layer.path);
     }
     if (mtp && embedding_size_ != spec_.hidden) fail("--mtp needs an embedding that is as wide as the layers");
@@ -54,6 +58,7 @@ class LanguageModelWriter {
     Model model = out_.take();
     model.outputs = {x};
     model.layers = std::move(layers);
+    model.problems = std::move(images_.problems);
     return model;
   }
 
@@ -64,6 +69,7 @@ class LanguageModelWriter {
     table_ = out_.parameter(root_ / names.embedding / "weight", {spec_.vocabulary, embedding_size_});
     std::string x = out_.module(root_ / names.embedding, "Gather", {table_, ids});
     if (embedding_size_ != spec_.hidden) x = blocks_.linear(root_ / "project_in", x, embedding_size_, spec_.hidden);
+    if (spec_.vision) x = out_.step(root_ / names.embedding, "add_images", "Add", {x, images_.embedded});
     if (!names.positions.empty()) {
       const std::string table =
           out_.parameter(root_ / names.positions / "weight", {spec_.positions + spec_.spare_positions, spec_.hidden});
@@ -85,7 +91,10 @@ class LanguageModelWriter {
     std::string x = out_.step(mtp, "concat", "Concat", {blocks_.norm(mtp / "enorm", next, spec_.hidden), state},
                               {{"axis", Ints{2}}});
     x = blocks_.linear(mtp / "eh_proj", x, 2 * spec_.hidden, spec_.hidden);
-    return blocks_.norm(mtp / "norm", blocks_.layer(mtp / "block", x, spec_.layers - 1), spec_.hidden);
+    // A hybrid's has attention, whatever its last layer has.
+    LayerBlocks blocks = spec_.blocks_of(spec_.layers - 1);
+    if (blocks.mixer != Mixer::None && !blocks.attends() && spec_.has_attention()) blocks.mixer = Mixer::Attention;
+    return blocks_.norm(mtp / "norm", blocks_.layer(mtp / "block", x, blocks), spec_.hidden);
   }
 
   const TransformerSpec& spec_;
@@ -94,6 +103,7 @@ class LanguageModelWriter {
   Shape tokens_;
   ModelWriter out_;
   TransformerBlocks blocks_;
+  ImageTokens images_;
   std::string table_;
 };
 

@@ -31,6 +31,7 @@ class RequestCompleter {
   LaunchRequest run() && {
     states_a_split_ ? follow_own_split() : take_launch_split();
     if (!request_.stages) request_.stages = stages_for_a_silent_launch();
+    divide_batch_for_a_pipeline();
     drop_idle_expert_shards();
     count_devices();
     drop_idle_pipeline_settings();
@@ -65,7 +66,6 @@ class RequestCompleter {
 
   void take_launch_split() {
     const bool wants_a_new_cut = request_.cut.kind || has_other_stages() || request_.schedule_file;
-    if (!stated_.split_failure.empty() && !wants_a_new_cut && !request_.chunks) throw Error(stated_.split_failure);
     if (!stated_.split) return;
     const StatedSplit& split = *stated_.split;
     const int chunks = split.chunks.value_or(1);
@@ -86,6 +86,16 @@ class RequestCompleter {
     const std::optional<int> replicas = given_.contains("replicas") ? request_.replicas : launch_.replicas;
     if (request_.devices && replicas && *request_.devices % *replicas == 0) return *request_.devices / *replicas;
     return std::gcd(request_.devices.value_or(kUsualStages), kUsualStages);
+  }
+
+  void divide_batch_for_a_pipeline() {
+    const auto batch = request_.graph.dims.find("batch");
+    const auto& piped = launch_.micro_batch_in_a_pipeline;
+    if (request_.stages == 1 || !piped || batch == request_.graph.dims.end() || batch->second % *piped != 0) return;
+    if (batch->second != launch_.request.graph.dims.at("batch")) return;  // the user has chosen
+    if (request_.micro_batches && !given_.contains("micro-batches"))
+      request_.micro_batches = static_cast<int>(std::min<int64_t>(batch->second / *piped, limits::kMicroBatches));
+    batch->second = *piped;
   }
 
   void drop_idle_expert_shards() {
@@ -193,6 +203,12 @@ Request overridden_settings(const Launch& launch, const Model& model, const Over
   }
   if (overrides.apply) overrides.apply(request);
   return request;
+}
+
+bool keeps_split(const Request& settings, const Launch& launch) {
+  const CutOptions& cut = settings.cut;
+  return !cut.kind && cut.layers.empty() && !cut.label_file && settings.stages == launch.request.stages &&
+         !settings.chunks && !settings.schedule_file;
 }
 
 LaunchRequest complete_request(Request settings, const StatedLaunch& stated, const Graph& graph,

@@ -31,6 +31,9 @@ struct LaunchRequest {
 /// The launch's settings for this model, under the overrides. It is enough to bind the model.
 Request overridden_settings(const Launch& launch, const Model& model, const Overrides& overrides);
 
+/// Whether `settings` from above leave the cut to the launch.
+bool keeps_split(const Request& settings, const Launch& launch);
+
 /// Adds the split, the cluster and the hardware to the `settings` from above. What the user changed takes along what
 /// depends on it: other stages drop the launch's split, and other devices change its replicas.
 LaunchRequest complete_request(Request settings, const StatedLaunch& stated, const Graph& graph,

@@ -15,6 +15,7 @@ namespace {
                                         [](const std::string& name) { return fmt::format("--set {}=VALUE", name); }),
                                  " "));
   if (questions.wants_model) ways.emplace_back("give the model, with this file as --launch");
+  if (questions.wants_new_cut) ways.emplace_back("state a split with --layers, or find one with --cut best");
   if (!questions.commands.empty()) {
     ways.push_back("choose one with --launch-command N: " +
                    listed(mapped(indices(length(questions.commands)),
@@ -90,6 +91,7 @@ class LaunchReader {
     if (form_.read_devices != nullptr) stated_.devices = form_.read_devices(in_);
     device_unknowns_ = in_.take_unknowns();
     stated_.hardware = slurm_hardware(in_);
+    launch_.ranks = stated_.devices;
     launch_.states_cluster = stated_.devices || stated_.launch.replicas;
   }
 
@@ -198,6 +200,9 @@ LaunchedPlan open_launch(const LaunchInput& input, std::optional<Model> model, c
     const Graph graph = bind_model(reader.model(), settings.graph);
     reader.read_split(graph);
     reader.ask_for_unknowns();
+    if (const std::string& failure = reader.stated().split_failure;
+        !failure.empty() && keeps_split(settings, reader.stated().launch))
+      ask(input.source, {.reason = failure, .wants_new_cut = true});
     LaunchRequest completed = complete_request(std::move(settings), reader.stated(), graph, overrides.names);
     return LaunchedPlan{std::move(reader).finish(completed.assumptions), std::move(completed.request)};
   });

@@ -16,6 +16,7 @@ struct OpenedLaunch {
   int commands = 1;  ///< how many different training commands its text has
   bool is_the_model = false;
   bool states_cluster = false;  ///< it gives its ranks or its replicas
+  std::optional<int> ranks;     ///< that it starts, if it says
   std::vector<SettingUse> uses;
   std::vector<Refusal> refusals;
   std::set<std::string> used_answers;
@@ -27,6 +28,7 @@ struct LaunchQuestions {
   Strings variables;
   Strings commands;          ///< to choose from
   bool wants_model = false;  ///< a model would do in place of the variables, or is needed if there are none
+  bool wants_new_cut = false;
 };
 
 /// Thrown when a launch opens only with the user's help. Its text says how to answer on the command line.

@@ -48,9 +48,11 @@ std::vector<Problem> launch_remarks(const OpenedLaunch& launch, const SettingsRe
   for (const std::string& assumption : in.assumptions())
     remarks.push_back({Severity::Note, Code::LaunchAssumed, assumption});
   if (!settings.assumed_unset.empty()) {
-    remarks.push_back({Severity::Note, Code::LaunchAssumed,
-                       fmt::format("The launch is read as if its environment did not set {}.",
-                                   listed(settings.assumed_unset, kMostNamed))});
+    remarks.push_back(
+        {Severity::Note, Code::LaunchAssumed,
+         fmt::format(
+             "The launch is read as if it were started without {}.",
+             listed(mapped(settings.assumed_unset, [](const std::string& name) { return '$' + name; }), kMostNamed))});
   }
   if (const Strings secrets = secrets_of(launch.source); !secrets.empty()) {
     remarks.push_back({Severity::Warning, Code::LaunchSecret,
@@ -80,8 +82,7 @@ std::optional<Problem> shape_difference(const TransformerSpec& launched, const T
   compare("heads", launched.heads, planned.heads);
   compare("key-value heads", launched.key_value_heads, planned.key_value_heads);
   compare("head size", launched.head_size, planned.head_size);
-  if (planned.experts.count == 0 || contains(planned.experts.in_layer, false))
-    compare("MLP width", launched.mlp_width, planned.mlp_width);
+  if (planned.has(FeedForward::Dense)) compare("MLP width", launched.mlp_width, planned.mlp_width);
   compare("MLP", mlp_kind(launched), mlp_kind(planned));
   compare("output weights", head_kind(launched), head_kind(planned));
   compare("experts", launched.experts.count, planned.experts.count);

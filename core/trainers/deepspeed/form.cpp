@@ -29,7 +29,7 @@ Launch read_deepspeed(SettingsReader& in) {
       in.reject("train_batch_size", fmt::format("must be a multiple of {} x {}", *micro_batch, *passes));
     launch.replicas = static_cast<int>(*step / local);
   }
-  if (step && !launch.replicas) {
+  if (step) {
     request.global_batch = *step;
     if (!micro_batch) in.caution("train_micro_batch_size_per_gpu", "this plan has one sample in a micro-batch");
   } else {

@@ -71,11 +71,11 @@ std::vector<ChangeGroup> precision_changes(const Plan& plan, DType weights) {
           gradients};
 }
 
-std::vector<ChangeGroup> optimizer_changes(const Plan& plan, const LaunchSizes& sizes) {
+std::vector<ChangeGroup> optimizer_changes(const Plan& plan) {
   const bool has_half_state = uses(plan, Feature::HalfOptimizerState);
   const bool is_precision_aware = uses(plan, Feature::Offload) || has_half_state;
   const bool is_distributed = plan.request.zero > 0 || is_precision_aware;
-  const bool overlaps = uses(plan, Feature::ReplicaOverlap);
+  const bool overlaps = plan.setup.training && plan.request.overlap.value_or(Overlap()).replica;
   return {{word_change("optimizer", plan.request.optimizer == Optimizer::Sgd ? "sgd" : "adam", "adam")},
           {switch_change("use_distributed_optimizer", is_distributed)},
           {switch_change("use_precision_aware_optimizer", is_precision_aware),
@@ -83,7 +83,7 @@ std::vector<ChangeGroup> optimizer_changes(const Plan& plan, const LaunchSizes& 
            word_change("exp_avg_sq_dtype", has_half_state ? "bf16" : ""),
            switch_change("optimizer_cpu_offload", uses(plan, Feature::Offload))},
           {switch_change("overlap_grad_reduce", overlaps),
-           switch_change("overlap_param_gather", overlaps && sizes.zero == 1)}};
+           switch_change("overlap_param_gather", overlaps && is_distributed)}};
 }
 
 std::vector<ChangeGroup> overlap_changes(const Plan& plan) {
@@ -133,7 +133,7 @@ std::vector<ChangeGroup> megatron_changes(const PlanView& view, bool wants_layou
   if (graph.dims.contains("sequence")) groups.push_back({size_change("seq_length", graph.dims.at("sequence"))});
   append(groups, precision_changes(view.plan, sizes.precision));
   append(groups, kernel_changes(graph, view.plan));
-  append(groups, optimizer_changes(view.plan, sizes));
+  append(groups, optimizer_changes(view.plan));
   append(groups, overlap_changes(view.plan));
   groups.push_back(recompute_changes(view, sizes));
   return groups;

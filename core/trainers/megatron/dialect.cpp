@@ -89,6 +89,12 @@ std::vector<ChangeGroup> Dialect::write(const PlanView& view, const Settings& se
     ChangeGroup& group = groups.emplace_back();
     for (const Change& flag : flags) append(group, respelt(*this, settings, flag));
   }
+  const SettingsReader in(settings);
+  const Setting* longest = in.peek("max_position_embeddings");
+  const auto sequence = view.graph.dims.find("sequence");
+  if (longest != nullptr && sequence != view.graph.dims.end() &&
+      parse_integer(longest->value.text).value_or(sequence->second) < sequence->second)
+    groups.push_back({size_change(longest->name, sequence->second)});
   if (const auto variable = megatron_environment(view.plan.setup);
       variable && needs_environment && settings.language == Language::Shell)
     groups.push_back({*variable});

@@ -17,6 +17,16 @@ Dialect keyed_dialect() {
   return {};
 }
 
+/// Megatron-DeepSpeed left Megatron-LM before most of today's flags, and takes its types from DeepSpeed's JSON too.
+Dialect fork_dialect() {
+  return {.spellings = {{"tensor_model_parallel_size", "tensor_model_parallel_size"},
+                        {"pipeline_model_parallel_size", "pipeline_model_parallel_size"},
+                        {"checkpoint_activations", ""},
+                        {"bf16", ""},
+                        {"fp16", ""}},
+          .switches_take_values = false};
+}
+
 Dialect slime_dialect() {
   return {.defaults = {{"bf16", "true"},
                        {"use_distributed_optimizer", "true"},
@@ -148,12 +158,18 @@ std::vector<LaunchForm> megatron_forms() {
   };
   flags.refusals = refused_flags;
 
+  LaunchForm fork = form_in<fork_dialect>("Megatron-DeepSpeed flags");
+  fork.recognises = [](const Settings& settings) {
+    return settings.language == Language::Shell && has_megatron_settings(settings) &&
+           mentions(settings, "deepspeed deepspeed_config");
+  };
+
   LaunchForm keys = form_in<keyed_dialect>("Megatron-LM settings");
   keys.recognises = [](const Settings& settings) {
     return settings.language != Language::Shell && has_megatron_settings(settings);
   };
   keys.read_devices = logged_devices;
-  return {log, swift_form(), slime_form(), nemo_form(), bridge_form(), flags, keys};
+  return {log, swift_form(), slime_form(), nemo_form(), bridge_form(), fork, flags, keys};
 }
 
 }  // namespace stagecut

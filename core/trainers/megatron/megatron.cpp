@@ -73,6 +73,14 @@ std::vector<Problem> megatron_refusals(const TrainerDef& trainer, const PlanView
         {Severity::Error, Code::TrainerSharding, "Megatron-LM has context parallelism only with --attention flash."});
   }
   const Setup& setup = view.plan.setup;
+  const int tensor_parallel = setup.shards / request.search.context_parallel;
+  const auto& spec = view.graph.transformer;
+  const int ways = spec && spec->has(Mixer::DeltaNet) ? setup.shards : tensor_parallel;
+  if (spec && (spec->has(Mixer::Mamba2) || spec->has(Mixer::DeltaNet)) && spec->recurrence.groups % ways != 0) {
+    problems.push_back({Severity::Error, Code::TrainerSharding,
+                        fmt::format("Megatron-LM cannot divide {} of recurrent heads among {} shards.",
+                                    counted(spec->recurrence.groups, "group"), ways)});
+  }
   const std::optional<int> mtp_piece =
       has_mtp(view.graph) ? layer_form(view.graph, view.plan, trainer.layer_freedom).split.mtp_piece : std::nullopt;
   if (mtp_piece && *mtp_piece < setup.pieces() - setup.stages) {

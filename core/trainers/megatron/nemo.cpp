@@ -62,6 +62,14 @@ LaunchForm nemo_form() {
   };
   form.prepare = prepare_nemo;
   form.read = read_nemo;
+  form.write = [](const PlanView& view, const Settings& settings) {
+    std::vector<ChangeGroup> groups = nemo_dialect().write(view, settings);
+    const Precision precision = view.plan.request.graph.precision;
+    const std::string_view half = precision == Precision::Fp16 ? "16" : "bf16";
+    groups.push_back({word_change("trainer.precision", precision == Precision::Fp32 ? "32" : half)});
+    groups.push_back({switch_change("model.fp8", precision == Precision::Fp8)});
+    return groups;
+  };
   append(form.unmodelled, std::vector<Unmodelled>{{"megatron_amp_o2", kNeedsMore, "true"},
                                                   {"fsdp", kNeedsLess},
                                                   {"transformer_block_type", kOtherModel, "pre_ln"},

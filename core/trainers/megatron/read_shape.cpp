@@ -1,7 +1,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
-#include "core/read/config/families.h"
+#include "core/read/config/keys.h"
 #include "core/trainers/megatron/megatron.h"
 
 namespace stagecut {
@@ -81,7 +81,8 @@ void read_shape_experts(SettingsReader& in, TransformerSpec& spec) {
     return;
   }
   if (experts.chosen > experts.count) in.reject("moe_router_topk", fmt::format("must be at most {}", experts.count));
-  experts.in_layer = layers_with_experts(in, spec.layers);
+  for (const bool has_experts : layers_with_experts(in, spec.layers))
+    spec.blocks.push_back({.feed_forward = has_experts ? FeedForward::Experts : FeedForward::Dense});
   spec.experts = std::move(experts);
 }
 
@@ -117,7 +118,7 @@ void read_shape_mlp(SettingsReader& in, TransformerSpec& spec) {
   const bool geglu = in.is_on("quick_geglu") || in.word("glu_activation").ends_with("glu");
   const bool relu = in.is_on("squared_relu");
   if (!swiglu && !geglu) spec.names.gate.clear();
-  if (!swiglu) spec.activation = relu ? "Relu" : "Gelu";
+  if (!swiglu) spec.activation = relu ? "SquaredRelu" : "Gelu";
   // Three matrices of two thirds the width weigh as much as two.
   spec.mlp_width = width(in, "ffn_hidden_size").value_or(swiglu ? 8 * spec.hidden / 3 / 64 * 64 : 4 * spec.hidden);
   const bool has_biases = !in.is_on("disable_bias_linear");

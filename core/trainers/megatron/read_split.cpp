@@ -53,8 +53,7 @@ std::optional<StatedSplit> read_megatron_split(SettingsReader& in, const Graph& 
   if ((first || last) && embedding + loss > 0)
     fail("Megatron-LM does not count the embedding or the loss as a layer when a stage's layers are given");
   if (!first && !last && layers % *stages != 0) {
-    fail("Megatron-LM cannot share {} evenly among {} stages; state a split with --layers, or find one with --cut best",
-         counted(layers, "layer"), *stages);
+    fail("Megatron-LM cannot share {} evenly among {} stages", counted(layers, "layer"), *stages);
   }
   const std::vector<int> of_stage = with_given_ends(layers, *stages, first, last);
   if (per_chunk && !per_stage && of_stage[0] % *per_chunk != 0)

@@ -25,6 +25,9 @@ std::vector<Refusal> refused_flags(SettingsReader& in, const Launch& launch) {
     refusals.push_back(
         {"full recomputation without --recompute-method and --recompute-num-layers", "recompute_granularity"});
 
+  if (const auto longest = in.size("max_position_embeddings"); longest && in.size("seq_length") > *longest)
+    refusals.push_back({"a --seq-length above --max-position-embeddings", "max_position_embeddings"});
+
   const Setting* layout = in.peek("pipeline_model_parallel_layout");
   const bool has_chunks = interleaves || (layout != nullptr && std::ranges::count(layout->value.text, '|') >= 2);
   if (has_chunks && request.stages == 2 && in.is_on("no_overlap_p2p_communication"))

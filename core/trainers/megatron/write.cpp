@@ -24,6 +24,9 @@ std::string megatron_flags(const PlanView& view) {
     }
   }
 
+  if (const auto& spec = view.graph.transformer; spec && spec->positions < view.graph.dims.at("sequence"))
+    flags.push_back(fmt::format("--max-position-embeddings {}", view.graph.dims.at("sequence")));
+
   std::string text;
   if (const auto variable = megatron_environment(setup)) {
     text = "# Before Blackwell, tensor and context parallelism refuse to start without this.\n" + variable->spelling +

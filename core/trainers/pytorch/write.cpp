@@ -65,8 +65,8 @@ std::string pytorch_split(const PlanView& view) {
   const Setup& setup = view.plan.setup;
   TorchScript script{.imports = "import torch\n", .settings = "split_spec = {\n"};
   for (const auto& [module, after] : point_form(graph, view.plan).points) {
-    script.settings +=
-        fmt::format("    {}: SplitPoint.{},\n", string_literal(graph[module].path), after ? "END" : "BEGINNING");
+    script.settings += fmt::format("    {}: SplitPoint.{},\n", string_literal(graph.outer_name(graph[module].path)),
+                                   after ? "END" : "BEGINNING");
   }
   const Strings pieces =
       mapped(view.analysis.stages, [](const StageFigures& stage) { return list_literal(indices_of(stage.pieces)); });

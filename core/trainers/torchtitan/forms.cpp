@@ -99,6 +99,7 @@ Launch read_titan_toml(SettingsReader& in) {
   const int local = in.size("training.local_batch_size training.batch_size").value_or(8);
   const int piped = in.size("pipeline_parallel_microbatch_size").value_or(1);
   const int micro_batch = launch.request.stages > 1 ? piped : local;
+  if (launch.request.stages == 1) launch.micro_batch_in_a_pipeline = piped;
   if (local % micro_batch != 0)
     in.reject("pipeline_parallel_microbatch_size", fmt::format("must divide the local batch of {}", local));
   read_titan_batches(in, micro_batch, local / micro_batch, "global_batch_size", step_size(in, "global_batch_size"),

@@ -36,7 +36,8 @@ std::vector<Problem> torchtitan_refusals(const TrainerDef& trainer, const PlanVi
   const int tensor_parallel = setup.shards / request.search.context_parallel;
   std::vector<Problem> problems;
   require_balanced_context(trainer, view, setup.sequence_parallel ? tensor_parallel : 1, problems);
-  if (const auto& spec = view.graph.transformer; spec && spec->key_value_heads % tensor_parallel != 0) {
+  if (const auto& spec = view.graph.transformer;
+      spec && spec->has_attention() && spec->key_value_heads % tensor_parallel != 0) {
     problems.push_back({Severity::Error, Code::TrainerSharding,
                         fmt::format("torchtitan cannot divide {} among {} shards.",
                                     counted(spec->key_value_heads, "key-value head"), tensor_parallel)});

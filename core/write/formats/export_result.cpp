@@ -12,7 +12,8 @@ std::vector<Problem> export_problems(const Solution& solution, const Export& exp
   std::vector<Problem> problems = exported.obstacles;
   append(problems, exported.warnings);
   for (const Problem& problem : solution.analysis->problems) {
-    if (problem.severity != Severity::Note) intern(problems, problem);
+    // What was wrong with the launch that was opened is said anew for the one that is written.
+    if (problem.severity != Severity::Note && problem.code != Code::LaunchRefused) intern(problems, problem);
   }
   std::ranges::stable_sort(problems, {}, &Problem::severity);
   return problems;

@@ -36,6 +36,8 @@ std::vector<Card> cards_of(const Solution& solution, const Palette& palette) {
       {"Problems", errors > 0 ? counted(errors, "error") : "No errors",
        fmt::format("{}, {}", counted(count(Severity::Warning), "warning"), counted(count(Severity::Note), "note")),
        errors > 0 ? palette.danger : palette.good}};
+  if (!analysis.caveat.empty() && errors == 0)
+    cards[3] = {"Problems", "Not certain", std::string(analysis.caveat), palette.warning};
   if (hangs) cards[2] = {"Memory", "–", "the step does not finish", palette.ink};
   if (const Throughput& throughput = analysis.throughput; !hangs) {
     const std::string use =

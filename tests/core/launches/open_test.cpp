@@ -110,6 +110,15 @@ TEST_F(Launches, OptionsTakeAlongWhatDependsOnThem) {
               HasSubstr("not a multiple of 2 stages x 2 shards"));
 }
 
+TEST_F(Launches, AStepKeepsItsSamplesOnOtherStagesOrReplicas) {
+  const Solution piped = beside_llama(
+      "[training]\nlocal_batch_size = 8\n[parallelism]\ndata_parallel_shard_degree = 2\n", {{"stages", "4"}});
+  EXPECT_EQ(std::pair(piped.plan.setup.micro_batches, piped.graph->micro_batch_size), std::pair(8, int64_t{1}));
+  const std::string json =
+      R"({"train_batch_size": 32, "train_micro_batch_size_per_gpu": 1, "gradient_accumulation_steps": 16})";
+  EXPECT_EQ(beside_llama(json, {{"stages", "2"}, {"devices", "8"}}).plan.setup.micro_batches, 8);
+}
+
 TEST_F(Launches, ASweepVariesWhatTheLaunchFixed) {
   const Sources sources = find_sources(opening_of(megatron_script("--pipeline-model-parallel-size 4")));
   const Sweep ranked = sweep(sources.model, opened_for_sweep(sources.request));

@@ -113,7 +113,26 @@ TEST_F(Launches, WhatALaunchCannotStateIsSaid) {
   const Export larger =
       written_back(opened(fmt::format("torchrun --nproc-per-node 8 train.py {}", kShapeFlags), {{"devices", "16"}}));
   ASSERT_THAT(larger.obstacles, testing::SizeIs(1));
-  EXPECT_THAT(larger.obstacles[0].message, HasSubstr("8 devices in place of 16"));
+  EXPECT_THAT(larger.obstacles[0].message, HasSubstr("8 ranks in place of 16"));
+}
+
+TEST_F(Launches, BytesThatAreNoUtf8ComeBackAsTheyWere) {
+  const std::string script = megatron_script("--save /\xCA\xFD\xBE\x81 --pipeline-model-parallel-size 2");
+  EXPECT_THAT(written_back(opened(script, {{"stages", "4"}, {"cut", "even"}})).text,
+              HasSubstr("/\xCA\xFD\xBE\x81 --pipeline-model-parallel-size 4"));
+}
+
+TEST_F(Launches, WhatGoesWithAChangedSettingFollowsOrIsNamed) {
+  const std::string script =
+      megatron_script("--max-position-embeddings 32 --pipeline-model-parallel-size $PP --load pp$PP", "PP=2");
+  const Export longer = written_back(opened(script, {{"dim", "sequence=64"}, {"stages", "4"}, {"cut", "even"}}));
+  EXPECT_THAT(longer.text, HasSubstr("--max-position-embeddings 64"));
+  EXPECT_THAT(longer.warnings, testing::Contains(testing::Field(&Problem::message, HasSubstr("--load"))));
+
+  const std::string swift = "CUDA_VISIBLE_DEVICES=0,1 NPROC_PER_NODE=2 megatron sft --model m --max_length 32\n";
+  EXPECT_THAT(written_back(beside_llama(swift, {{"devices", "4"}})).text,
+              HasSubstr("CUDA_VISIBLE_DEVICES=0,1,2,3 NPROC_PER_NODE=4"));
+  EXPECT_THAT(written_back(beside_llama(swift, {{"stages", "12"}, {"devices", "12"}})).obstacles, testing::SizeIs(1));
 }
 
 TEST_F(Launches, FlagsThatTheTrainerWouldRefuseAreMended) {

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <set>
+
+#include "core/base/json.h"
+#include "core/base/problem.h"
+#include "core/base/text.h"
+
+namespace stagecut {
+
+inline constexpr int64_t kLargestSize = int64_t{1} << 24;  ///< of any one size in a config
+
+/// A size that a config leaves out, so that its family's holds.
+struct DefaultSize {
+  std::string key;
+  int64_t value = 0;
+  Strings lookalikes;  ///< keys of the config that are spelt nearly like it
+};
+
+/// What reading a config has come across.
+struct ConfigNotes {
+  std::vector<DefaultSize> defaults;
+  std::set<std::string, std::less<>> known_keys;
+};
+
+/// One object of a config.json. `keys` are the names that families and releases have for one setting, separated by
+/// blanks, the usual one first.
+class Config : public Field {
+ public:
+  /// `section` is put before its keys in messages: "vision_config.".
+  Config(const Field& object, std::string section, ConfigNotes& notes)
+      : Field(object), section_(std::move(section)), notes_(notes) {}
+
+  /// An empty one if the key is absent.
+  Config section(std::string_view key) const;
+
+  std::optional<Field> find_any(std::string_view keys) const;
+
+  /// From `least` up. If that is 0, a null is 0 too: none, or what follows from the other sizes. A default above 0 that
+  /// is used is noted.
+  int64_t size(std::string_view keys, int64_t otherwise, int64_t least = 1) const;
+  /// The same, from 0, for a setting that configs usually leave out.
+  int64_t detail(std::string_view keys, int64_t otherwise) const;
+
+  /// Those of a list, or `otherwise` if it is absent.
+  Ints numbers(std::string_view key, const Ints& otherwise = {}) const;
+
+ private:
+  std::string section_;
+  ConfigNotes& notes_;
+};
+
+/// A warning if a key looks misspelt, and else a note. Nothing if there are no defaults.
+std::optional<Problem> default_sizes_problem(const ConfigNotes& notes);
+
+}  // namespace stagecut
