@@ -25,7 +25,8 @@ std::string unexpected_word(const CLI::App& app) {
 }  // namespace
 
 PlanArguments::PlanArguments(CLI::App& app) {
-  app.add_option("MODEL", model_, "ONNX, MindIR, config.json, a graph file, a profile, a launch, a plan or a report.")
+  app.add_option("MODEL", model_,
+                 "config.json, .pt2, ONNX, MindIR, a graph file, a profile, a launch, a plan or a report.")
       ->type_name("");
   app.add_option("--plan", plan_, "A saved plan to start from. Options override it.")->type_name("FILE");
   app.add_option("--launch", launch_, "A trainer's script, log or configuration to start from. Options override it.")

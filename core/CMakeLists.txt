@@ -6,7 +6,6 @@ find_package(tomlplusplus 3 REQUIRED)
 find_package(yaml-cpp 0.7 REQUIRED)
 # libzip's own CMake files ask for its command-line tools too.
 find_library(ZIP_LIBRARY zip REQUIRED)
-find_path(DTL_INCLUDE_DIR dtl/dtl.hpp REQUIRED)
 find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # Each folder may include only those before it. `./run lint` reads the order from this list.
@@ -31,7 +30,7 @@ configure_file(base/embedded.cpp.in embedded.cpp @ONLY)
 add_library(stagecut_core STATIC ${CMAKE_CURRENT_BINARY_DIR}/embedded.cpp)
 stagecut_add_folders(stagecut_core ${CORE_FOLDERS} ${trainer_folders})
 target_include_directories(stagecut_core PUBLIC ${PROJECT_SOURCE_DIR})
-target_include_directories(stagecut_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR} PRIVATE ${DTL_INCLUDE_DIR})
+target_include_directories(stagecut_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(stagecut_core PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 # yaml-cpp gave its target a namespace in 0.8.
 target_link_libraries(stagecut_core PRIVATE simdjson::simdjson ${ZIP_LIBRARY} tomlplusplus::tomlplusplus

@@ -105,6 +105,10 @@ bool matches_glob(std::string_view pattern, std::string_view text) {
   return text.ends_with(parts.back());
 }
 
+bool matches_any(std::string_view patterns, std::string_view name) {
+  return std::ranges::any_of(split(patterns, ' '), [&](std::string_view each) { return matches_glob(each, name); });
+}
+
 std::optional<int64_t> parse_integer(std::string_view text) {
   return parse_whole<int64_t>(text);
 }

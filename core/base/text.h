@@ -27,6 +27,9 @@ std::string replace_all(std::string_view text, std::string_view from, std::strin
 /// Whether `pattern` spells all of `text`, where `*` stands for any run of characters.
 bool matches_glob(std::string_view pattern, std::string_view text);
 
+/// Whether any of some patterns, which blanks separate, spells the name.
+bool matches_any(std::string_view patterns, std::string_view name);
+
 /// The whole text as a number, spaces aside.
 std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_real(std::string_view text);  ///< finite

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace stagecut {
 
@@ -15,6 +17,15 @@ struct Measured {
   bool operator==(const Measured&) const = default;
 };
 
+/// How one dimension of an operand or a result is split. The other tensors of the node follow from it.
+struct TensorSplit {
+  std::string tensor;
+  int64_t dim = 0;  ///< negative from the end
+  int64_t parts = 1;
+
+  bool operator==(const TensorSplit&) const = default;
+};
+
 /// What a file may say about a node besides what it computes.
 struct Annotations {
   std::optional<int> label;  ///< its piece
@@ -22,6 +33,7 @@ struct Annotations {
   std::string pin;           ///< a strategy, as written
   std::string result_pin;    ///< a strategy for its results, as written
   std::optional<Measured> measured;
+  std::vector<TensorSplit> splits;  ///< a pin, where the plan has the shards for it
 
   bool operator==(const Annotations&) const = default;
 };

@@ -19,8 +19,8 @@ using Family = std::vector<ScopeId>;
 
 class LayerFinder {
  public:
-  explicit LayerFinder(const Graph& graph)
-      : graph_(graph), weighted_(graph.scopes.size()), sizes_(graph.scopes.size()) {
+  LayerFinder(const Graph& graph, LayerRule rule)
+      : graph_(graph), rule_(rule), weighted_(graph.scopes.size()), sizes_(graph.scopes.size()) {
     for (const Node& node : graph.nodes) {
       const bool weighted = std::ranges::any_of(node.inputs, [&](TensorId input) { return graph[input].is_weight(); });
       for (ScopeId scope = node.scope; scope && !node.derived; scope = graph[scope].parent) {
@@ -36,6 +36,7 @@ class LayerFinder {
       pending.pop_back();
       visit(scope, pending);
     }
+    if (rule_ == LayerRule::Blocks) drop_stems();
     // A few blocks in a corner, such as a classifier's, are not what the model is made of.
     if (nodes_in(blocks_) >= nodes_in(plain_)) plain_.clear();
     append(blocks_, plain_);
@@ -52,6 +53,36 @@ class LayerFinder {
   }
 
   bool has_parts(ScopeId scope) const { return !graph_[scope].children.empty(); }
+
+  /// A Sequential of single modules, such as a convolution, its norm and its activation.
+  bool is_chain(ScopeId scope) const {
+    return rule_ == LayerRule::Blocks && has_parts(scope) && graph_[scope].nodes.empty() &&
+           std::ranges::all_of(graph_[scope].children,
+                               [&](ScopeId child) { return !has_parts(child) && is_number(graph_[child].name()); });
+  }
+
+  /// Among real blocks, a chain is a stem or changes the resolution.
+  void drop_stems() {
+    Family real = blocks_;
+    std::erase_if(real, [&](ScopeId block) { return is_chain(block); });
+    if (2 * real.size() > blocks_.size()) blocks_ = real;
+  }
+
+  /// "fc1", "fc2" and "fc3" may be one layer repeated, where "conv1" and "conv2" are only told apart by their numbers.
+  bool repeats_one_module(const Family& family) const {
+    std::map<std::vector<Shape>, int> alike;
+    int most = 0;
+    for (const ScopeId member : family) {
+      std::vector<Shape> weights;
+      for (const NodeId id : graph_[member].nodes) {
+        for (const TensorId input : graph_[id].inputs) {
+          if (graph_[input].is_weight()) weights.push_back(graph_[input].type.shape);
+        }
+      }
+      most = std::max(most, ++alike[weights]);
+    }
+    return 2 * most > length(family);
+  }
 
   /// Like ResNet's "layer1", which only holds "layer1.0", "layer1.1" and so on.
   bool is_list_of_blocks(ScopeId scope) const {
@@ -76,16 +107,19 @@ class LayerFinder {
       const bool side_by_side = graph_[list].name().find("expert") != std::string_view::npos ||
                                 graph_[list].name().find("head") != std::string_view::npos;
       return length(blocks) > 1 && !side_by_side && 2 * sizes_[list] > sizes_[scope] && is_list_of_blocks(list) &&
-             std::ranges::is_permutation(part_names(blocks[0]), part_names(blocks[1]));
+             !is_chain(blocks[0]) && std::ranges::is_permutation(part_names(blocks[0]), part_names(blocks[1]));
     });
   }
 
   void visit(ScopeId scope, std::vector<ScopeId>& pending) {
     std::map<std::string_view, Family> families;
+    std::map<std::string_view, Family> lists;
     for (const ScopeId child : graph_[scope].children) {
       const auto stem = stem_of(graph_[child].name());
       if (sizes_[child] == 0) continue;
-      (stem && !is_list_of_blocks(child) ? families[*stem] : pending).push_back(child);
+      const bool is_list = stem && is_list_of_blocks(child);
+      if (stem) (is_list ? lists : families)[*stem].push_back(child);
+      if (!stem || is_list) pending.push_back(child);
     }
     for (auto& [stem, family] : families) {
       if ((!stem.empty() && family.size() == 1) ||
@@ -93,13 +127,18 @@ class LayerFinder {
         append(pending, family);
         continue;
       }
+      // What stands between lists of blocks, like a Swin's patch merging, only changes the resolution.
+      if (rule_ == LayerRule::Blocks && 5 * nodes_in(family) < nodes_in(lists[stem])) continue;
       if (weighted_[scope]) std::erase_if(family, [&](ScopeId member) { return !weighted_[member]; });
       const bool blocks = std::ranges::any_of(family, [&](ScopeId member) { return has_parts(member); });
-      append(blocks ? blocks_ : plain_, family);
+      const bool is_named_layer = stem.empty() || matches_any("*layer* *block*", lower(stem));
+      if (blocks || is_named_layer || rule_ == LayerRule::Numbered || repeats_one_module(family))
+        append(blocks ? blocks_ : plain_, family);
     }
   }
 
   const Graph& graph_;
+  LayerRule rule_;
   Table<ScopeId, bool> weighted_;
   Table<ScopeId, int> sizes_;
   Family blocks_;
@@ -108,8 +147,29 @@ class LayerFinder {
 
 }  // namespace
 
-std::vector<ScopeId> find_layers(const Graph& graph) {
-  return LayerFinder(graph).find();
+std::vector<ScopeId> find_layers(const Graph& graph, LayerRule rule) {
+  return LayerFinder(graph, rule).find();
+}
+
+void set_layers(Graph& graph, const std::vector<ScopeId>& layers) {
+  graph.layers.clear();
+  for (Scope& scope : graph.scopes) scope.layer = -1;
+  Table<ScopeId, ScopeId> layer_around(graph.scopes.size());
+  for (const ScopeId layer : layers) layer_around[layer] = layer;
+  for (const ScopeId id : graph.scopes.ids()) {  // parents come first
+    if (id != kRootScope && layer_around[graph[id].parent]) layer_around[id] = layer_around[graph[id].parent];
+  }
+  // Exporters hoist work on weights, so only the other nodes tell the order.
+  for (const Node& node : graph.nodes) {
+    const ScopeId layer = layer_around[node.scope];
+    if (!layer || node.derived || graph[layer].layer >= 0) continue;
+    graph.scopes[layer].layer = length(graph.layers);
+    graph.layers.push_back(layer);
+  }
+  for (const ScopeId id : graph.scopes.ids()) {
+    if (layer_around[id]) graph.scopes[id].layer = graph[layer_around[id]].layer;
+  }
+  for (Node& node : graph.nodes) node.layer = graph[node.scope].layer;
 }
 
 Table<NodeId, int> layer_slots(const Graph& graph) {

@@ -20,6 +20,7 @@ std::pair<std::string, int64_t> numbered_name(const Graph& graph, ScopeId id) {
         });
     name = ambiguous ? scope.path : fmt::format("{}.{}", list.name(), name);
   }
+  name = block_title(graph, id, name);
   const size_t digits = name.find_last_not_of("0123456789") + 1;
   const auto number = parse_integer(std::string_view(name).substr(digits));
   return {number ? name.substr(0, digits) : name, number.value_or(-1)};
@@ -84,6 +85,19 @@ std::vector<NodeId> match_nodes(const Graph& graph, const std::string& pattern) 
 std::string display_name(const Graph& graph, NodeId node) {
   const Scope& scope = graph[graph[node].scope];
   return scope.depth > 0 && scope.nodes.size() == 1 && scope.children.empty() ? scope.path : graph[node].name;
+}
+
+std::string block_title(const Graph& graph, ScopeId scope, const std::string& name) {
+  if (name.find_first_not_of("0123456789.") != std::string::npos) return name;
+  std::string kind;
+  for (const NodeId id : nodes_under(graph, scope)) {
+    const Node& node = graph[id];
+    const auto is_matrix = [&](TensorId input) { return graph[input].is_weight() && graph[input].type.rank() > 1; };
+    if (node.op == "Attention") return "Attention block " + name;
+    if (kind.empty() && !node.derived && std::ranges::any_of(node.inputs, is_matrix)) kind = node.op;
+  }
+  if (kind == "MatMul" || kind == "Gemm") kind = "Linear";
+  return kind.empty() ? "Block " + name : fmt::format("{} block {}", kind, name);
 }
 
 std::string layers_text(const Graph& graph, std::span<const int> layers) {

@@ -29,6 +29,9 @@ std::vector<NodeId> match_nodes(const Graph& graph, const std::string& pattern);
 /// The name that says most to a person: the module path if the node is alone in it, else its own name.
 std::string display_name(const Graph& graph, NodeId node);
 
+/// `name`, or "Conv block 5.2" for a scope whose name is only numbers.
+std::string block_title(const Graph& graph, ScopeId scope, const std::string& name);
+
 /// Ascending layer indices as "h.0-5", with a part for each list of layers.
 std::string layers_text(const Graph& graph, std::span<const int> layers);
 

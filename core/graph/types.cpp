@@ -37,6 +37,7 @@ constexpr auto kDTypes = std::to_array<DTypeRow>({
     {"uint64", 8, "u64"},
     {"bool", 1, "boolean bool_"},
     {"string", 8, "str"},
+    {"int2", 0.25, "i2 uint2"},
 });
 
 }  // namespace
@@ -64,7 +65,7 @@ DType dtype_from_code(int64_t code) {
   using enum DType;
   constexpr std::array kByCode = {Float32, Float32, UInt8,   Int8,   UInt16, Int16,     Int32,      Int64,    String,
                                   Bool,    Float16, Float64, UInt32, UInt64, Complex64, Complex128, BFloat16, Float8,
-                                  Float8,  Float8,  Float8,  Int4,   Int4,   Float4,    Float8};
+                                  Float8,  Float8,  Float8,  Int4,   Int4,   Float4,    Float8,     Int2,     Int2};
   if (code < 0 || code >= length(kByCode)) fail("element type {} is not known", code);
   return kByCode[code];
 }

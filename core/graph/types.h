@@ -32,6 +32,7 @@ enum class DType : uint8_t {
   UInt64,
   Bool,
   String,
+  Int2,
 };
 
 std::string_view name_of(DType dtype);

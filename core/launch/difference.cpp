@@ -1,22 +1,58 @@
 #include "core/launch/difference.h"
 
-#include <dtl/dtl.hpp>
-
-#include <cstdlib>
+#include <map>
 
 #include "core/base/lists.h"
 
 namespace stagecut {
 
+namespace {
+
+using Lines = std::vector<std::string_view>;
+
+/// The fewest removals and additions that turn `before` into `after` (Myers, Algorithmica 1, 1986). A path that has
+/// used x lines of `before` and y of `after` is on the diagonal x - y.
+std::vector<DifferenceLine> edit_script(const Lines& before, const Lines& after) {
+  using enum DifferenceLine::Kind;
+  std::vector<std::map<int, int>> furthest = {{{1, 0}}};  // for each number of edits, the largest x on each diagonal
+  const auto adds = [&](int edits, int diagonal) {
+    const std::map<int, int>& last = furthest[edits];
+    return diagonal == -edits || (diagonal != edits && last.at(diagonal - 1) < last.at(diagonal + 1));
+  };
+  const auto start_of = [&](int edits, int diagonal) {
+    return adds(edits, diagonal) ? furthest[edits].at(diagonal + 1) : furthest[edits].at(diagonal - 1) + 1;
+  };
+  int diagonal = length(before) - length(after);
+  for (int edits = 0;
+       edits == 0 || !furthest.back().contains(diagonal) || furthest.back().at(diagonal) < length(before); ++edits) {
+    std::map<int, int> reached;
+    for (int k = -edits; k <= edits; k += 2) {
+      int x = start_of(edits, k);
+      while (x < length(before) && x - k < length(after) && before[x] == after[x - k]) ++x;
+      reached[k] = x;
+    }
+    furthest.push_back(std::move(reached));
+  }
+
+  std::vector<DifferenceLine> script;
+  for (int edits = length(furthest) - 2; edits >= 0; --edits) {
+    const int start = start_of(edits, diagonal);
+    for (int x = furthest[edits + 1].at(diagonal); x > start; --x) script.push_back({Same, std::string(before[x - 1])});
+    if (edits == 0) break;
+    const bool added = adds(edits, diagonal);
+    script.push_back({added ? Added : Removed, std::string(added ? after[start - diagonal - 1] : before[start - 1])});
+    diagonal += added ? 1 : -1;
+  }
+  std::ranges::reverse(script);
+  return script;
+}
+
+}  // namespace
+
 std::vector<DifferenceLine> difference_of(std::string_view before, std::string_view after, int context) {
   using enum DifferenceLine::Kind;
   const std::string plain_after = replace_all(after, "\r\n", "\n");
-  dtl::Diff<std::string_view> diff(split(before, '\n'), split(plain_after, '\n'));
-  diff.compose();
-  std::vector<DifferenceLine> all = mapped(diff.getSes().getSequence(), [](const auto& step) {
-    const DifferenceLine::Kind change = step.second.type == dtl::SES_ADD ? Added : Removed;
-    return DifferenceLine{step.second.type == dtl::SES_COMMON ? Same : change, std::string(step.first)};
-  });
+  std::vector<DifferenceLine> all = edit_script(split(before, '\n'), split(plain_after, '\n'));
 
   // In each run of changes, what went stands before what came.
   for (auto run = all.begin(); run != all.end();) {

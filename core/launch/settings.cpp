@@ -65,8 +65,4 @@ std::string setting_name(std::string_view written) {
   return replace_all(lower(written), "-", "_");
 }
 
-bool matches_any(std::string_view patterns, std::string_view name) {
-  return std::ranges::any_of(split(patterns, ' '), [&](std::string_view each) { return matches_glob(each, name); });
-}
-
 }  // namespace stagecut

@@ -93,7 +93,4 @@ struct Settings {
 /// "Foo-bar" as "foo_bar".
 std::string setting_name(std::string_view written);
 
-/// Whether any of some patterns, which blanks separate, spells the name.
-bool matches_any(std::string_view patterns, std::string_view name);
-
 }  // namespace stagecut

@@ -101,32 +101,13 @@ int GraphBuilder::form_of(const Node& node) {
   return forms_.try_emplace(std::move(key), length(forms_)).first->second;
 }
 
-void GraphBuilder::number_layers(const std::vector<ScopeId>& layers) {
-  Table<ScopeId, ScopeId> layer_around(graph_.scopes.size());
-  for (const ScopeId layer : layers) layer_around[layer] = layer;
-  for (const ScopeId id : graph_.scopes.ids()) {  // parents come first
-    if (id != kRootScope && layer_around[graph_[id].parent]) layer_around[id] = layer_around[graph_[id].parent];
-  }
-  // Exporters hoist work on weights, so only the other nodes tell the order.
-  for (const Node& node : graph_.nodes) {
-    const ScopeId layer = layer_around[node.scope];
-    if (!layer || node.derived || graph_[layer].layer >= 0) continue;
-    graph_.scopes[layer].layer = length(graph_.layers);
-    graph_.layers.push_back(layer);
-  }
-  for (const ScopeId id : graph_.scopes.ids()) {
-    if (layer_around[id]) graph_.scopes[id].layer = graph_[layer_around[id]].layer;
-  }
-  for (Node& node : graph_.nodes) node.layer = graph_[node.scope].layer;
-}
-
 Graph GraphBuilder::finish(const Strings& layers) && {
   graph_.forms = length(forms_);
-  number_layers(layers.empty() ? find_layers(graph_) : mapped(layers, [&](const std::string& path) {
-    const ScopeId scope = graph_.find_scope(path);
-    if (!scope) fail("the layer '{}' is no node's scope", path);
-    return scope;
-  }));
+  set_layers(graph_, layers.empty() ? find_layers(graph_) : mapped(layers, [&](const std::string& path) {
+               const ScopeId scope = graph_.find_scope(path);
+               if (!scope) fail("the layer '{}' is no node's scope", path);
+               return scope;
+             }));
   return std::move(graph_);
 }
 

@@ -37,7 +37,6 @@ class GraphBuilder {
  private:
   ScopeId scope_at(const std::string& path);
   int form_of(const Node& node);
-  void number_layers(const std::vector<ScopeId>& layers);
 
   Graph graph_;
   std::unordered_map<std::string, int> forms_;

@@ -61,8 +61,9 @@ std::vector<NodeId> path_to_values(const Draft& draft, NodeId softmax) {
   return {};
 }
 
-/// The keys with their sequence before their size, as a view.
-TensorId untransposed_keys(Draft& draft, NodeId product) {
+/// The keys with their sequence before their size. A view that this needs takes the place of `spare`, which runs
+/// after `product` and is not needed any more.
+TensorId untransposed_keys(Draft& draft, NodeId product, NodeId spare) {
   const TensorId keys = draft[product].inputs[1];
   if (draft[product].attrs.flag("transpose_b")) return keys;
   Type type = draft[keys].type;
@@ -71,11 +72,12 @@ TensorId untransposed_keys(Draft& draft, NodeId product) {
   std::swap(type.shape.end()[-1], type.shape.end()[-2]);
   const std::string name = draft[product].name + ".keys";
   const TensorId view = draft.tensors.add({.name = name, .type = type});
-  DraftNode transposition{
-      {.name = name, .op = "Transpose", .inputs = {keys}, .outputs = {view}, .attrs = {{"perm", order}}},
-      draft.nodes[product].scope};
-  transposition.node.notes.label = draft[product].notes.label;
-  draft.nodes.add(std::move(transposition));
+  draft[spare] = {.name = name,
+                  .op = "Transpose",
+                  .inputs = {keys},
+                  .outputs = {view},
+                  .attrs = {{"perm", order}},
+                  .notes = draft[spare].notes};
   return view;
 }
 
@@ -100,17 +102,16 @@ void fuse_around(Draft& draft, NodeId softmax) {
   const auto is_learned = [&](TensorId mask) { return mask_facts(draft, mask).has_weights; };
   if (std::ranges::count_if(scores->masks, is_learned) > 1) return;
 
-  std::vector<TensorId> operands = {queries, untransposed_keys(draft, scores->product), values};
-  const auto importance = [&](TensorId mask) { return std::pair(is_learned(mask), mask_facts(draft, mask).is_causal); };
-  if (!scores->masks.empty()) operands.push_back(std::ranges::max(scores->masks, {}, importance));
   Node& fused = draft[after.back()];
-  fused.op = "Attention";
-  fused.inputs = std::move(operands);
-  // Where the heads are folded into the batch, the mask does not line up with them, and is only read.
-  fused.attrs = draft[queries].type.rank() == 3 && fused.inputs.size() > 3 ? Attrs{{"absent", Ints{3}}} : Attrs();
   for (const auto& members : {std::span(scores->path), std::span(after).first(after.size() - 1)}) {
     for (const NodeId id : members) fused.members.push_back(draft[id].name);
   }
+  fused.op = "Attention";
+  fused.inputs = {queries, untransposed_keys(draft, scores->product, softmax), values};
+  const auto importance = [&](TensorId mask) { return std::pair(is_learned(mask), mask_facts(draft, mask).is_causal); };
+  if (!scores->masks.empty()) fused.inputs.push_back(std::ranges::max(scores->masks, {}, importance));
+  // Where the heads are folded into the batch, the mask does not line up with them, and is only read.
+  fused.attrs = draft[queries].type.rank() == 3 && fused.inputs.size() > 3 ? Attrs{{"absent", Ints{3}}} : Attrs();
 }
 
 /// What [batch, heads x group, sequence, size] was before each head was repeated for its group, or else the tensor

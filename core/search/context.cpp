@@ -1,10 +1,12 @@
 #include "core/search/context.h"
 
 #include <map>
+#include <numeric>
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/graph/queries.h"
+#include "core/ops/shapes.h"
 #include "core/sharding/notation.h"
 
 namespace stagecut {
@@ -34,6 +36,52 @@ Strategy read_pin(const SearchContext& context, NodeId id, const std::string& te
     fail("it makes {} parts, and --fully-use-devices needs {} or 1", parts, context.setup.shards);
   }
   return result_text.empty() ? strategy : with_result_pin(form.rule, form.call, strategy, result_text);
+}
+
+/// The strategy under which a node's tensors are split as its file says.
+Strategy strategy_for_splits(const SearchContext& context, NodeId id) {
+  const Node& node = context.graph[id];
+  const Form& form = context.forms[id];
+  Ints counts(form.rule.factors.size(), 1);
+  for (const TensorSplit& split : node.notes.splits) {
+    const auto place_in = [&](const std::vector<TensorId>& tensors) {
+      return index_of(mapped(tensors, [&](TensorId each) { return context.graph[each].name; }), split.tensor);
+    };
+    const int input = place_in(node.inputs);
+    const int output = place_in(node.outputs);
+    if (input < 0 && output < 0) fail("it splits a tensor that the node does not use");
+    const TensorFactors& dims = input >= 0 ? form.rule.inputs[input] : form.rule.outputs[output];
+    int64_t parts = split.parts;
+    for (const int factor : dims[axis_in(split.dim, length(dims))]) {
+      const int64_t count = std::gcd(parts, form.rule.factors[factor].size);
+      counts[factor] = std::max(counts[factor], count);
+      parts /= count;
+    }
+    if (parts != 1) fail("dimension {} cannot be split into {} parts", split.dim, split.parts);
+  }
+  const int64_t parts = product(counts);
+  if (context.setup.shards % parts != 0)
+    fail("it makes {} parts, and a stage has {}", parts, counted(context.setup.shards, "shard"));
+  return from_counts(form.rule, form.call, counts, context.setup.shards);
+}
+
+/// A file is written for one number of devices, and still opens with another.
+void pin_stated_splits(SearchContext& context) {
+  std::map<std::string, Strings> refused;
+  for (const NodeId id : context.graph.nodes.ids()) {
+    const Node& node = context.graph[id];
+    if (node.notes.splits.empty() || context.pins[id] || node.op == "Reshape") continue;
+    try {
+      context.pins[id] = strategy_for_splits(context, id);
+    } catch (const Error& error) {
+      refused[error.what()].push_back(node.name);
+    }
+  }
+  for (const auto& [reason, nodes] : refused) {
+    context.problems.push_back({Severity::Warning, Code::BadStrategy,
+                                fmt::format("The file's sharding of {} is not used: {}.", listed(nodes, 2), reason),
+                                nodes});
+  }
 }
 
 void resolve_pins(SearchContext& context) {
@@ -91,6 +139,7 @@ SearchContext::SearchContext(const Graph& whole, const Request& asked, const Set
       pins(whole.nodes.size()),
       masks(whole.nodes.size()) {
   resolve_pins(*this);
+  pin_stated_splits(*this);
   if (request.search.cost == CostKind::Time) find_masks(*this);
 }
 

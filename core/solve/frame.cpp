@@ -1,10 +1,13 @@
 #include "core/solve/frame.h"
 
+#include <numeric>
+
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/cut/automatic.h"
 #include "core/cut/edit.h"
+#include "core/graph/layers.h"
 #include "core/graph/queries.h"
 #include "core/options/options.h"
 #include "core/pipeline/colour.h"
@@ -36,6 +39,21 @@ void read_stated_cut(Frame& frame, const Request& request) {
       std::ranges::any_of(frame.graph->nodes, [](const Node& node) { return node.notes.label.has_value(); });
   frame.by_labels =
       !cut.kind && !frame.stated.layers && (file_has_labels || !cut.labels.empty() || !frame.stated.labels.empty());
+}
+
+/// A layer split that was written for another way of counting layers keeps its meaning.
+void count_layers_as_stated(Frame& frame, const Model& model) {
+  if (!frame.stated.layers || model.transformer || !model.layers.empty()) return;
+  const std::vector<int>& counts = frame.stated.layers->counts;
+  const int64_t stated = std::accumulate(counts.begin(), counts.end(), int64_t{0});
+  for (const LayerRule rule : {LayerRule::Blocks, LayerRule::Numbered}) {
+    if (length(frame.graph->layers) == stated) return;
+    const std::vector<ScopeId> layers = find_layers(*frame.graph, rule);
+    if (length(layers) != stated) continue;
+    Graph renumbered = *frame.graph;
+    set_layers(renumbered, layers);
+    frame.graph = std::make_shared<const Graph>(std::move(renumbered));
+  }
 }
 
 int default_stages(const Frame& frame, const Request& request, const PlanHints& hints, int chunks) {
@@ -261,6 +279,7 @@ Frame make_frame(const Model& model, const Request& request, const Frame* earlie
         known ? earlier->graph : std::make_shared<const Graph>(bind_model(model, binding.options, binding.fitting));
     frame.binding = binding;
     read_stated_cut(frame, request);
+    count_layers_as_stated(frame, model);
     make_setup(frame, model, request);
   };
   // Padding depends on the shards, which may depend on the graph's labels, so the first binding can be the wrong one.

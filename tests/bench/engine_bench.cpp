@@ -7,7 +7,7 @@
 #include "tests/support/drafts.h"
 #include "tests/support/helpers.h"
 
-// Usage: engine-bench [LLAMA_3_70B.onnx [PLACEMENT_PROFILE.json ...]]
+// Usage: engine-bench [LLAMA_3_70B.onnx|.pt2 [PLACEMENT_PROFILE.json ...]]
 // Without an export, Llama-3-70B is built from its sample config.
 namespace stagecut::test {
 namespace {

@@ -183,6 +183,8 @@ std::span<const FuzzTarget> fuzz_targets() {
   static constexpr std::array kTargets = {
       FuzzTarget{"onnx", binary_model<read_onnx>, true},
       FuzzTarget{"mindir", binary_model<read_mindir>, true},
+      FuzzTarget{"pt2", binary_model<read_pt2>},
+      FuzzTarget{"program", binary_model<read_exported_program>},
       FuzzTarget{"graph", json_model<read_graph_file>},
       FuzzTarget{"config", json_model<read_config>},
       FuzzTarget{"placement", json_model<read_placement_profile>},

@@ -1,5 +1,6 @@
 #!/usr/bin/env python3
 """Runs exported PyTorch settings with real PyTorch. Usage: check_export.py STAGECUT_CLI. Exits with 77 without PyTorch."""
+import contextlib
 import importlib.util
 import json
 import os
@@ -123,6 +124,15 @@ class ExportTest(unittest.TestCase):
             with self.subTest(options):
                 script = self.stagecut("export", "--to", "pytorch", "--stages", "2", *options)
                 torch.multiprocessing.spawn(train_one_step, (script, str(self.folder / f"store{i}")), nprocs=2)
+
+    def test_the_readmes_lines_lead_to_a_split_that_trains(self) -> None:
+        readme = (Path(__file__).parents[2] / "README.md").read_text()
+        lines = readme.split("```python\n")[1].split("```")[0].replace("1, 4096, dtype=torch.long", f"{MICRO_BATCH}, {WIDTH}")
+        with contextlib.chdir(self.folder):
+            exec(lines, {"torch": torch, "MyModel": Stack})
+        self.model = self.folder / "model.pt2"
+        script = self.stagecut("export", "--to", "pytorch", "--stages", "2")
+        torch.multiprocessing.spawn(train_one_step, (script, str(self.folder / "store")), nprocs=2)
 
 
 if __name__ == "__main__":

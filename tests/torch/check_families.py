@@ -11,8 +11,11 @@ import sys
 import tempfile
 import unittest
 import warnings
+from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 if importlib.util.find_spec("transformers") is None:
     print("skipped: transformers is not installed")
@@ -95,6 +98,70 @@ def as_json(config: transformers.PretrainedConfig) -> dict[str, Any]:
     return json.loads(config.to_json_string(use_diff=False))
 
 
+SEQUENCE = 256
+ATTENTION = {"hidden_size": 1024, "num_attention_heads": 8, "num_key_value_heads": 2, "head_dim": 128, "intermediate_size": 64}
+# Models whose layers are all of one kind of block, with an MLP too narrow to hide an error in it.
+BLOCKS: dict[str, tuple[str, Callable[[int], dict[str, Any]]]] = {
+    "Mamba": ("mamba", lambda n: {"hidden_size": 512}),
+    "Mamba-2": ("mamba2", lambda n: {"hidden_size": 1024, "num_heads": 32, "n_groups": 1, "state_size": 64, "chunk_size": 64}),
+    "gated DeltaNet": ("qwen3_5_text", lambda n: ATTENTION | {
+        "layer_types": ["linear_attention"] * n, "linear_num_key_heads": 8, "linear_num_value_heads": 16}),
+    "gated attention": ("qwen3_5_text", lambda n: ATTENTION | {"layer_types": ["full_attention"] * n}),
+    "sliding attention": ("mistral", lambda n: ATTENTION | {"sliding_window": 64}),
+    "attention sinks": ("gpt_oss", lambda n: ATTENTION | {
+        "layer_types": ["sliding_attention"] * n, "num_local_experts": 4, "num_experts_per_tok": 1}),
+    "chunked attention": ("llama4_text", lambda n: ATTENTION | {
+        "intermediate_size_mlp": 64, "moe_layers": [], "attention_chunk_size": 64, "use_qk_norm": False}),
+    "sparse indexer": ("deepseek_v32", lambda n: {
+        "hidden_size": 1024, "num_attention_heads": 8, "num_key_value_heads": 8, "intermediate_size": 64, "q_lora_rank": 256,
+        "kv_lora_rank": 128, "index_n_heads": 4, "index_topk": 64})}
+FUSED_FUNCTIONS = """causal_conv1d_fn mamba_selective_scan mamba2_chunk_scan torch_chunk_gated_delta_rule
+eager_attention_forward""".split()
+
+
+def measured(config: transformers.PretrainedConfig) -> tuple[int, int]:
+    """The FLOPs of a forward pass, and the bytes that autograd saves from it."""
+    model = AutoModelForCausalLM.from_config(config, dtype=torch.bfloat16, attn_implementation="eager")
+    source = sys.modules[type(model).__module__]
+    weights = {each.untyped_storage().data_ptr() for each in model.parameters()}
+    saved: dict[int, dict[int, torch.Tensor]] = {}  # the views of each storage, by where they start
+
+    def keep(tensor: torch.Tensor) -> torch.Tensor:
+        saved.setdefault(tensor.untyped_storage().data_ptr(), {})[tensor.data_ptr()] = tensor
+        return tensor
+
+    def fused(function: Callable[..., Any]) -> Callable[..., Any]:
+        """It keeps only its operands for the backward pass, as the fused kernels of a GPU do."""
+        def run(*args: Any, **named: Any) -> Any:
+            for operand in filter(torch.is_tensor, [*args, *named.values()]):
+                keep(operand)
+            result = checkpoint(function, *args, use_reentrant=False, **named)
+            if "selective_scan" in function.__name__:  # its kernel also keeps what it has before the gate
+                keep(result.to(torch.bfloat16, copy=True))
+            if "delta_rule" in function.__name__:  # and this one the triangular matrix of each chunk of 64 tokens
+                keep(result[0].new_zeros(*result[0].shape[:3], 64))
+            return result
+        return run
+
+    with ExitStack() as patches:
+        for name in filter(vars(source).__contains__, FUSED_FUNCTIONS):
+            patches.enter_context(mock.patch.object(source, name, fused(getattr(source, name))))
+        for module in model.modules():
+            if "Norm" in type(module).__name__:
+                module.forward = fused(module.forward)
+        with FlopCounterMode(display=False) as counter, torch.autograd.graph.saved_tensors_hooks(keep, lambda tensor: tensor):
+            model.train()(torch.randint(config.vocab_size, (1, SEQUENCE)), use_cache=False)
+    # A trainer copies a part that it needs of a large tensor, where transformers holds on to the whole.
+    held = [list(views.values()) for at, views in saved.items() if at not in weights]
+    return counter.get_total_flops(), sum(min(sum(each.nbytes for each in views), views[0].untyped_storage().nbytes()) for views in held)
+
+
+def predicted(config: transformers.PretrainedConfig) -> tuple[int, int]:
+    options = ("--dim", f"sequence={SEQUENCE}")
+    stage = stagecut("cut", as_json(config), *options, "--stages", "1", "--micro-batches", "1")["stages"][0]
+    return stagecut("info", as_json(config), *options)["matmul_flops"], stage["memory"]["activations"]
+
+
 class Families(unittest.TestCase):
     def test_parameter_counts_are_exact_at_random_sizes(self) -> None:
         for family in filter(CONFIG_MAPPING.__contains__, LANGUAGE_MODELS + WITH_TOWERS):
@@ -103,6 +170,17 @@ class Families(unittest.TestCase):
                     config = random_config(family, random.Random(seed))
                     model = (AutoModelForImageTextToText if family in WITH_TOWERS else AutoModelForCausalLM).from_config(config)
                     self.assertEqual(stagecut("info", as_json(config))["parameters"], sum(each.numel() for each in model.parameters()))
+
+    @unittest.skipIf(not hasattr(transformers.models.mamba2.modeling_mamba2, "mamba2_chunk_scan"), "its scans are not functions yet")
+    def test_each_block_works_and_keeps_as_in_pytorch(self) -> None:
+        for block, (family, sizes) in BLOCKS.items():
+            configs = [AutoConfig.for_model(family, num_hidden_layers=n, vocab_size=512, pad_token_id=None, **sizes(n)) for n in (1, 2)]
+            theirs, ours = ([count(config) for config in configs] for count in (measured, predicted))
+            for i, what in enumerate(("FLOPs", "saved bytes")):
+                ratio = (ours[1][i] - ours[0][i]) / (theirs[1][i] - theirs[0][i])
+                print(f"{block}: {what} {ratio - 1:+.1%}")
+                with self.subTest(block=block, what=what):
+                    self.assertAlmostEqual(ratio, 1, delta=0.1)
 
 
 if __name__ == "__main__":

@@ -49,10 +49,10 @@ QDialog* open_new_model_dialog(const Path& folder, QWidget* parent, const std::f
   auto* start = named(new QComboBox, QObject::tr("Start from"));
   for (const ModelSizes& known : well_known_models()) start->addItem(qt(known.name));
   dialog->form().addRow(start->objectName(), start);
-  const auto add = [&](const QString& name, int least, int most) {
+  const auto add = [&](const QString& name, int least, int most, const QString& zero = QObject::tr("as usual")) {
     QSpinBox* box = make_spin_box(name, least, most);
     box->setKeyboardTracking(true);
-    if (least == 0) box->setSpecialValueText(QObject::tr("as usual"));
+    if (least == 0) box->setSpecialValueText(zero);
     dialog->form().addRow(name, box);
     return box;
   };
@@ -62,6 +62,8 @@ QDialog* open_new_model_dialog(const Path& folder, QWidget* parent, const std::f
       {add(QObject::tr("Heads"), 1, 1 << 16), &ModelSizes::heads},
       {add(QObject::tr("Key-value heads"), 0, 1 << 16), &ModelSizes::key_value_heads},
       {add(QObject::tr("MLP width"), 0, 1 << 22), &ModelSizes::mlp_width},
+      {add(QObject::tr("Experts"), 0, 1 << 12, QObject::tr("none")), &ModelSizes::experts},
+      {add(QObject::tr("Experts per token"), 0, 1 << 12), &ModelSizes::chosen_experts},
       {add(QObject::tr("Vocabulary"), 1, 1 << 24), &ModelSizes::vocabulary},
       {add(QObject::tr("Sequence length"), 1, 1 << 24), &ModelSizes::sequence}};
   const auto fill = [=](int index) {

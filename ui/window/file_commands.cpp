@@ -84,7 +84,7 @@ void FileCommands::start_opening(const Opening& opening) {
 void FileCommands::choose_and_open() {
   const Path path =
       ask_open_path(window_, tr("Open"), Path(recent_files().value(0).toStdString()).parent_path(),
-                    tr("Models, launches, plans and reports (*.json *.onnx *.mindir *.txt *.svg *.sh *.slurm "
+                    tr("Models, launches, plans and reports (*.json *.pt2 *.onnx *.mindir *.txt *.svg *.sh *.slurm "
                        "*.sbatch *.yaml *.yml *.toml *.log *.out);;All files (*)"));
   if (!path.empty()) open({path});
 }

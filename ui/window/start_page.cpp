@@ -12,6 +12,14 @@
 #include "ui/widgets/theme.h"
 
 namespace stagecut::ui {
+namespace {
+
+constexpr std::string_view kExportRecipe = R"(with torch.device("meta"):
+    model, example = MyModel(), torch.zeros(1, 4096, dtype=torch.long)
+program = torch.export.export(model, (example,))
+torch.export.save(program, "model.pt2"))";
+
+}  // namespace
 
 StartPage::StartPage(const QList<QAction*>& actions, QList<QAction*> lessons, std::function<void(const Path&)> open)
     : lessons_(std::move(lessons)),
@@ -20,9 +28,10 @@ StartPage::StartPage(const QList<QAction*>& actions, QList<QAction*> lessons, st
   auto* welcome = new RichText("Welcome");
   welcome->set_html(
       tr("<h1>Stagecut</h1><p>See which operator runs on which pipeline stage, move a boundary, and watch what that "
-         "does to time and memory. Open or drop your launch script or trainer's configuration, a config.json, an ONNX "
-         "or MindIR file, a graph file, a profile, a plan "
-         "or a report.</p>"));
+         "does to time and memory. Open or drop your launch script or trainer's configuration, a config.json, a .pt2, "
+         "ONNX or MindIR file, a graph file, a profile, a plan or a report.</p>"
+         "<p>Any PyTorch module becomes a .pt2 file, at any size and without its weights:</p>") +
+      "<pre>" + escaped(kExportRecipe) + "</pre>");
   QWidget* buttons = make_row({});
   for (QAction* action : actions)
     buttons->layout()->addWidget(make_button(action->text(), [action] { action->trigger(); }));

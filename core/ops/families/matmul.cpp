@@ -113,7 +113,7 @@ int64_t columns_in_attribute(const Call& call) {
 
 int64_t columns_of_fourth_operand(const Call& call) {
   require_rank(call, 3, 2, limits::kRank);
-  return call.shape(3).back();
+  return call.shape(3).end()[call.attrs.flag("transB") ? -2 : -1];
 }
 
 }  // namespace
@@ -128,7 +128,8 @@ std::vector<OpDef> matmul_ops() {
           matmul("MatMulInteger", "", ""),
           linear,
           n_bits,
-          packed_matmul<columns_of_fourth_operand>("QLinearMatMul")};
+          packed_matmul<columns_of_fourth_operand>("QLinearMatMul"),
+          packed_matmul<columns_of_fourth_operand>("QGemm")};
 }
 
 }  // namespace stagecut

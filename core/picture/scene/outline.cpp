@@ -4,6 +4,7 @@
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
+#include "core/graph/queries.h"
 #include "core/picture/scene/parts.h"
 
 namespace stagecut {
@@ -164,8 +165,9 @@ class OutlineMaker {
       outline_.leaves[part.nodes.front()] = outline_.groups.add(std::move(group));
       return;
     }
-    group.title = part.scope ? relative_to(graph_[part.scope].path, graph_[task.context])
-                             : stretch_title(graph_, part.nodes.front(), part.nodes.back());
+    group.title = part.scope
+                      ? block_title(graph_, part.scope, relative_to(graph_[part.scope].path, graph_[task.context]))
+                      : stretch_title(graph_, part.nodes.front(), part.nodes.back());
     pending_.push_back(
         {outline_.groups.add(std::move(group)), part.scope ? part.scope : task.context, std::move(part.nodes)});
   }

@@ -17,7 +17,7 @@ Model read_config(const Field& root);
 /// A language model as someone would describe it who has no file.
 struct ModelSizes {
   std::string name;
-  std::string family = "llama";  ///< or "gpt2"
+  std::string family = "llama";  ///< or "mixtral" or "gpt2"
   int layers = 0;
   int64_t hidden = 0;
   int64_t heads = 0;
@@ -25,6 +25,8 @@ struct ModelSizes {
   int64_t sequence = 0;         ///< written as the longest one; bind the dim "sequence" to train on it
   int64_t key_value_heads = 0;  ///< 0: as many as `heads`
   int64_t mlp_width = 0;        ///< 0: the family's usual multiple of `hidden`
+  int64_t experts = 0;          ///< in each layer, each as wide as `mlp_width`; 0: a plain MLP
+  int64_t chosen_experts = 0;   ///< by each token; 0: two
 
   bool operator==(const ModelSizes&) const = default;
 };

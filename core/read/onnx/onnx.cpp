@@ -8,6 +8,7 @@
 #include "core/read/formats.h"
 #include "core/read/inlining.h"
 #include "core/read/onnx/proto.h"
+#include "core/read/onnx/runtime_ops.h"
 #include "core/read/onnx/scopes.h"
 #include "core/read/onnx/weights.h"
 #include "core/rewrite/guards.h"
@@ -38,9 +39,28 @@ const Attribute* find_attribute(const std::vector<Attribute>& attributes, const 
   return found == attributes.end() ? nullptr : &*found;
 }
 
+/// Those that nodes use: first the ones with pipeline stages, and otherwise in the file's order.
+Strings used_configurations(const File& file) {
+  std::map<std::string, bool> has_stages;
+  Strings names = file.configurations;
+  const auto look_at = [&](const std::vector<Node>& nodes) {
+    for (const Node& node : nodes) {
+      for (const Placement& placement : node.placements) {
+        if (!has_stages.contains(placement.configuration)) intern(names, placement.configuration);
+        has_stages[placement.configuration] |= placement.stage.has_value();
+      }
+    }
+  };
+  look_at(file.graph.nodes);
+  for (const Function& function : file.functions) look_at(function.nodes);
+  std::erase_if(names, [&](const std::string& name) { return !has_stages.contains(name); });
+  std::ranges::stable_partition(names, [&](const std::string& name) { return has_stages.at(name); });
+  return names;
+}
+
 class Converter {
  public:
-  explicit Converter(const File& file) : file_(file) {
+  explicit Converter(const File& file) : file_(file), configurations_(used_configurations(file)) {
     for (const Function& function : file.functions)
       functions_[{function.domain, function.name, function.overload}] = &function;
   }
@@ -50,7 +70,7 @@ class Converter {
     model_.tensors = graph.initializers;
     for (const Node& node : graph.nodes) add_node(node, {});
     restore_named_copies(model_);
-    find_weights(model_);
+    find_weights(model_, constants_);
     add_inputs();
     append(model_.tensors, constants_);
     append(model_.tensors, branch_results_);
@@ -61,6 +81,11 @@ class Converter {
     recover_scopes(model_, mapped(model_.nodes, [&](const ModelNode& node) { return lost_.contains(node.name); }));
     if (std::ranges::any_of(graph.nodes, [](const Node& node) { return !node.name_scopes.empty(); }))
       restore_unnamed_copies(model_);
+    if (configurations_.size() > 1) {
+      model_.problems.push_back({Severity::Warning, Code::UnknownAttribute,
+                                 fmt::format("The file has the device configurations {}. Only '{}' is used.",
+                                             listed(configurations_), configurations_.front())});
+    }
     return std::move(model_);
   }
 
@@ -211,6 +236,17 @@ class Converter {
     }
   }
 
+  Annotations notes_of(const Node& node, const Site& site) const {
+    Annotations notes{.label = site.stage};
+    for (const Placement& placement : node.placements) {
+      if (configurations_.empty() || placement.configuration != configurations_.front()) continue;
+      if (placement.stage) notes.label = placement.stage;
+      for (const TensorSplit& split : placement.splits)
+        notes.splits.push_back({site.rename(split.tensor), split.dim, split.parts});
+    }
+    return notes;
+  }
+
   void add_node(const Node& node, const Site& site) {
     ++visited_;
     const auto rename = [&](const std::string& name) { return site.rename(name); };
@@ -218,7 +254,7 @@ class Converter {
                    .inputs = mapped(node.inputs, rename),
                    .outputs = mapped(node.outputs, rename),
                    .scope = scope_of(node, site),
-                   .notes = {.label = node.stage ? node.stage : site.stage}};
+                   .notes = notes_of(node, site)};
     while (!made.outputs.empty() && made.outputs.back().empty()) made.outputs.pop_back();
     const std::vector<Attribute> attributes = resolve(node.attributes, site);
     if (site.depth > 0) charge(made, attributes, site);
@@ -237,11 +273,15 @@ class Converter {
     add_attributes(made, attributes, site);
     for (const Guard& guard : site.guards) add_guard(made.attrs, guard);
     if (made.op == "If") add_branches(made, attributes, site);
-    if (node.name_scopes.empty() && !contains(node.name, '/') && site.depth == 0) lost_.insert(made.name);
-    model_.nodes.push_back(std::move(made));
+    const bool is_lost = node.name_scopes.empty() && !contains(node.name, '/') && site.depth == 0;
+    for (ModelNode& part : unfused(std::move(made))) {
+      if (is_lost) lost_.insert(part.name);
+      model_.nodes.push_back(std::move(part));
+    }
   }
 
   const File& file_;
+  Strings configurations_;
   std::map<std::array<std::string, 3>, const Function*> functions_;
   Model model_{.format = "ONNX", .stored_shapes = StoredShapes::Fallback, .exported = true};
   std::vector<ModelTensor> constants_;

@@ -155,6 +155,38 @@ Attribute parse_attribute(std::string_view message, int depth) {
   return attribute;
 }
 
+std::vector<TensorSplit> parse_sharding_spec(std::string_view message) {
+  constexpr std::array<uint32_t, 1> kSimpleSharding = {2};
+  std::string tensor;
+  std::vector<TensorSplit> splits;
+  for_entries(message, [&](const Entry& entry) {
+    if (entry.tag == 1) tensor = entry.text();
+    if (entry.tag != 4) return;
+    TensorSplit& split = splits.emplace_back();
+    for_entries(entry.bytes(), [&](const Entry& part) {
+      if (part.tag == 1) split.dim = part.integer();
+    });
+    for_nested(entry.bytes(), kSimpleSharding, [&](const Entry& part) {
+      if (part.tag == 3) split.parts = checked_multiply(split.parts, std::max<int64_t>(part.integer(), 1));
+    });
+  });
+  for (TensorSplit& split : splits) split.tensor = tensor;
+  return splits;
+}
+
+Placement parse_placement(std::string_view message) {
+  Placement placement;
+  for_entries(message, [&](const Entry& entry) {
+    if (entry.tag == 1) placement.configuration = entry.text();
+    if (entry.tag == 2) append(placement.splits, parse_sharding_spec(entry.bytes()));
+    if (entry.tag != 3) return;
+    if (entry.integer() < 0 || entry.integer() >= limits::kPieces)
+      fail("a node has pipeline stage {}", entry.integer());
+    placement.stage = static_cast<int>(entry.integer());
+  });
+  return placement;
+}
+
 Node parse_node(std::string_view message, int depth) {
   Node node;
   for_entries(message, [&](const Entry& entry) {
@@ -171,14 +203,7 @@ Node parse_node(std::string_view message, int depth) {
                   [&](const Entry& part) { pair[part.tag < pair.size() ? part.tag : 0] = part.bytes(); });
       if (pair[1] == "pkg.torch.onnx.name_scopes") node.name_scopes = pair[2];
     }
-    if (entry.tag == 10) {
-      for_entries(entry.bytes(), [&](const Entry& part) {
-        if (part.tag != 3 || node.stage) return;
-        if (part.integer() < 0 || part.integer() >= limits::kPieces)
-          fail("node '{}' has pipeline stage {}", node.name, part.integer());
-        node.stage = static_cast<int>(part.integer());
-      });
-    }
+    if (entry.tag == 10) node.placements.push_back(parse_placement(entry.bytes()));
   });
   return node;
 }
@@ -230,6 +255,10 @@ File parse(std::string_view bytes) {
       if (entry.tag == 7) file.graph = parse_graph(entry.bytes(), 0);
       if (entry.tag == 8) parse_opset(entry.bytes(), file);
       if (entry.tag == 25) file.functions.push_back(parse_function(entry.bytes()));
+      if (entry.tag != 26) return;
+      for_entries(entry.bytes(), [&](const Entry& part) {
+        if (part.tag == 1) file.configurations.push_back(part.text());
+      });
     });
   } catch (const protozero::end_of_buffer_exception&) {
     fail("it ends in the middle of a record, after {} bytes: it is cut off, or is not ONNX", bytes.size());

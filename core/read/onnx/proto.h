@@ -21,6 +21,13 @@ struct Attribute {
   std::vector<ModelTensor> weights;  ///< of a subgraph
 };
 
+/// Where a node runs under one of the file's device configurations.
+struct Placement {
+  std::string configuration;
+  std::optional<int> stage;
+  std::vector<TensorSplit> splits;
+};
+
 struct Node {
   std::string name;
   std::string op;
@@ -30,7 +37,7 @@ struct Node {
   Strings outputs;
   std::vector<Attribute> attributes;
   std::string name_scopes;  ///< the dynamo exporter's list of module paths, as Python
-  std::optional<int> stage;
+  std::vector<Placement> placements;
 };
 
 struct Graph {
@@ -55,6 +62,7 @@ struct File {
   int64_t opset = 0;  ///< of the default domain
   Graph graph;
   std::vector<Function> functions;
+  Strings configurations;
 };
 
 File parse(std::string_view bytes);

@@ -27,7 +27,13 @@ bool is_weight(const ModelTensor& tensor, bool multiplied) {
   const std::string name = lower(tensor.name);
   const auto says = [&](std::string_view word) { return name.find(word) != std::string::npos; };
   const bool single = std::ranges::all_of(*tensor.dims, [](const Dim& dim) { return dim.extent <= 1; });
-  if (!is_float(*tensor.dtype)) return !single && !tensor.values && (multiplied || says("weight"));  // quantised
+  if (!is_float(*tensor.dtype)) {
+    // Small integers are mostly shapes and indices, which quantised weights differ from by their type or their name.
+    const bool is_matrix = tensor.dims->size() > 1 && bytes_of(*tensor.dtype) <= 1 && *tensor.dtype != DType::Bool;
+    if (single || says("zero_point")) return false;
+    return (says("quantized") && (says("weight") || says("bias"))) ||
+           ((is_matrix || !tensor.values) && (multiplied || says("weight")));
+  }
   const bool is_mask = says("mask") && !says("mask_token") && !says("weight") && !says("bias");
   const bool is_gpt2_mask = tensor.dims->size() == 4 && name.ends_with("attn.bias");
   if (says("inv_freq") || says("cos_cache") || says("sin_cache") || is_mask || is_gpt2_mask) return false;
@@ -48,6 +54,13 @@ bool is_multiplied(const ModelNode& node, int operand, const std::unordered_set<
   return (weighs || node.op == "PRelu") && (operand > 0 || node.op == "Einsum");
 }
 
+/// Beside weights in initializers, a Constant is one only by a name that a module gave it. Paddle's end in ".w_0".
+bool may_be_weight(const ModelTensor& constant, bool holds_all_weights) {
+  if (!constant.dims || !constant.dtype) return false;
+  if (matches_any("*.w_* *.b_* *.weight *.bias", constant.name) && !contains(constant.name, '/')) return true;
+  return holds_all_weights && !constant.values;
+}
+
 std::unordered_map<std::string, ModelTensor> vectors_in(const Model& model) {
   std::unordered_map<std::string, ModelTensor> vectors;
   for (const ModelTensor& tensor : model.tensors) {
@@ -61,7 +74,7 @@ std::unordered_map<std::string, ModelTensor> vectors_in(const Model& model) {
 
 }  // namespace
 
-void find_weights(Model& model) {
+void find_weights(Model& model, std::span<ModelTensor> constants) {
   std::unordered_set<std::string_view> multiplied;
   std::unordered_set<std::string_view> statistics;
   for (const ModelNode& node : model.nodes | std::views::reverse) {
@@ -70,12 +83,21 @@ void find_weights(Model& model) {
       if (node.op == "BatchNormalization" && i >= 3) statistics.insert(node.inputs[i]);
     }
   }
-  for (ModelTensor& tensor : model.tensors) {
+  const auto mark = [&](ModelTensor& tensor) {
     const bool statistic = statistics.contains(tensor.name) || tensor.name.ends_with("running_mean") ||
                            tensor.name.ends_with("running_var");
-    if (statistic || !is_weight(tensor, multiplied.contains(tensor.name))) continue;
+    if (statistic || !is_weight(tensor, multiplied.contains(tensor.name))) return;
     tensor.kind = TensorKind::Parameter;
     tensor.trainable = is_float(*tensor.dtype);
+  };
+  std::ranges::for_each(model.tensors, mark);
+  const auto is_matrix = [&](const ModelTensor& constant) {
+    return multiplied.contains(constant.name) && !constant.values && constant.dims && constant.dims->size() > 1;
+  };
+  const bool in_constants = std::ranges::count(model.tensors, TensorKind::Parameter, &ModelTensor::kind) == 0 &&
+                            std::ranges::any_of(constants, is_matrix);
+  for (ModelTensor& constant : constants) {
+    if (may_be_weight(constant, in_constants)) mark(constant);
   }
 }
 

@@ -1,13 +1,15 @@
 #pragma once
 
+#include <span>
+
 #include "core/graph/model.h"
 
 /// ONNX does not say which initializers are weights, so that is told from their names and their use.
 namespace stagecut::onnx {
 
 /// Makes parameters of those among the model's tensors, which must all be initializers still. Masks and tables stay
-/// constants.
-void find_weights(Model& model);
+/// constants. `constants` are the values of Constant nodes, in which some exporters hold the weights.
+void find_weights(Model& model, std::span<ModelTensor> constants);
 
 /// Exporters store equal initializers once, and an untrained model's biases and norm scales are all equal. The legacy
 /// exporter names each lost one in an Identity, which becomes an initializer again.

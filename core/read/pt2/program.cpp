@@ -52,7 +52,7 @@ class ProgramReader {
       const std::string_view name = fields["arg"]["name"];
       Value value = frame.declared(name, sizes_);
       // A path without a dot could also be a node's name.
-      const std::string path(std::string_view(fields[fmt::format("{}_name", kind)]));
+      const std::string_view path = fields[fmt::format("{}_name", kind)];
       if (contains(path, '.')) value.name = path;
       declare(frame, name, value, kind == "parameter" ? TensorKind::Parameter : TensorKind::Constant);
       model_.tensors.back().trainable = kind == "parameter" && bool(frame.types.at(name)["requires_grad"]);

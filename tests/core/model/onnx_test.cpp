@@ -110,6 +110,82 @@ TEST(Onnx, SpeltOutGeluAndLayerNormAreFusedAndAnswerToTheirMembers) {
   EXPECT_EQ(graph.find_node("erf"), NodeId{1});
 }
 
+Message onnx_constant(const std::string& name, const Shape& shape) {
+  return onnx_node(name, "Constant", {}).add(5, Message().add(1, "value").add(5, onnx_weight("", shape)));
+}
+
+TEST(Onnx, WeightsInConstantNodesAreParameters) {
+  for (const std::string stem : {"linear_0.w_", "Constant_"}) {
+    const Graph graph =
+        onnx_graph({onnx_constant(stem + "0", {8, 100}), onnx_constant(stem + "1", {100}),
+                    onnx_node("p", "MatMul", {"x", stem + "0"}), onnx_node("y", "Add", {"p", stem + "1"})},
+                   {});
+    EXPECT_EQ(trainable_parameter_count(graph), 900) << stem;
+  }
+  const Graph with_a_table =
+      onnx_graph({onnx_constant("Constant_0", {100, 8}), onnx_node("p", "MatMul", {"x", "fc.weight"}),
+                  onnx_node("y", "MatMul", {"p", "Constant_0"})},
+                 {onnx_weight("fc.weight", {8, 100})});
+  EXPECT_EQ(parameter_count(with_a_table), 800);
+}
+
+TEST(Onnx, SmallQuantisedAndTwoBitWeightsCount) {
+  const auto packed = [](const std::string& name, int type) {
+    return Message().add(1, 8).add(1, 8).add(2, type).add(8, name).add(9, std::string(64, '\1'));
+  };
+  const Graph graph =
+      onnx_graph({onnx_node("a", "QGemm", {"x", "s", "s", "w", "s", "s"}).add(7, "com.microsoft"),
+                  onnx_node("wide", "DequantizeLinear", {"v", "s"}), onnx_node("y", "MatMul", {"a", "wide"})},
+                 {packed("w", 3), packed("v", 26), onnx_scalar("s", 1)});
+  EXPECT_EQ(parameter_count(graph), 128);
+  EXPECT_EQ(matmul_flops(graph), 2 * (2 * 6 * 8 * 8));
+}
+
+TEST(Onnx, TheRuntimesFusedAttentionIsAProjectionAndAttention) {
+  const Graph graph = onnx_graph(
+      {onnx_node("tokens", "Reshape", {"x", "shape"}), onnx_node("y", "Attention", {"tokens", "qkv.weight", "qkv.bias"})
+                                                           .add(7, "com.microsoft")
+                                                           .add(5, Message().add(1, "num_heads").add(3, 2))},
+      {onnx_integers("shape", {2, 3, 8}), onnx_weight("qkv.weight", {8, 24}), onnx_weight("qkv.bias", {24})});
+  EXPECT_THAT(ops_in(graph), ElementsAre("Reshape", "MatMul", "Split", "Attention"));
+  EXPECT_EQ(matmul_flops(graph), (2 * 6 * 8 * 24) + (2 * 2 * 3 * 3 * 16));
+}
+
+TEST(Onnx, OneDeviceConfigurationGivesTheStagesAndThePins) {
+  const auto placed = [](const std::string& configuration, int stage) {
+    return Message().add(1, configuration).add(3, stage);
+  };
+  const Message columns = Message().add(1, "b.weight").add(4, Message().add(1, -1).add(2, Message().add(3, 2)));
+  Message graph;
+  graph.add(1, onnx_node("a", "MatMul", {"x", "a.weight"}).add(10, placed("large", 3)).add(10, placed("small", 0)))
+      .add(1, onnx_node("y", "MatMul", {"a", "b.weight"})
+                  .add(10, placed("small", 1).add(2, columns))
+                  .add(10, placed("large", 7)))
+      .add(5, onnx_weight("a.weight", {8, 8}))
+      .add(5, onnx_weight("b.weight", {8, 8}))
+      .add(11, onnx_value("x", {4, 8}))
+      .add(12, Message().add(1, "y"));
+  const Model model = parse_model(
+      Message().add(1, 11).add(7, graph).add(26, Message().add(1, "small")).add(26, Message().add(1, "large")).bytes,
+      "onnx");
+  const Solution pinned = plan_for(model, "devices=4");
+  EXPECT_THAT(pieces_of(pinned, "y"), ElementsAre(1));
+  EXPECT_THAT(message_of(pinned, "unknown-attribute"), HasSubstr("Only 'small' is used"));
+  EXPECT_EQ(pinned.plan.strategies->of[NodeId{1}],
+            plan_for(model, "devices=4 pin=y=((1,1),(1,2))").plan.strategies->of[NodeId{1}]);
+  EXPECT_THAT(message_of(plan_for(model), "bad-strategy"), HasSubstr("it makes 2 parts, and a stage has 1 shard"));
+}
+
+TEST(Onnx, SpeltOutAttentionBecomesOneOperatorWhenAsked) {
+  const Model model = read_model(sample("t5_small.onnx"));
+  const Graph eager = bind_model(model, {});
+  const Graph flash = bind_model(model, {.attention = AttentionKind::Flash});
+  EXPECT_EQ(std::ranges::count(ops_in(flash), "Attention"), 18);
+  EXPECT_FALSE(contains(ops_in(flash), "Softmax"));
+  EXPECT_EQ(matmul_flops(flash), matmul_flops(eager));
+  EXPECT_EQ(parameter_count(flash), parameter_count(eager));
+}
+
 TEST(Onnx, FunctionsAreInlinedWithTheirCallsScopeAndStage) {
   const Message function = Message()
                                .add(1, "Block")

@@ -5,42 +5,10 @@
 
 #include "core/ops/shapes.h"
 #include "tests/core/proof/evaluated.h"
+#include "tests/core/proof/mixers.h"
 
 namespace stagecut::test {
 namespace {
-
-template <class Function>
-Reals reals_over(const Shape& shape, const Function& value) {
-  Reals reals;
-  tabulate(shape, [&](const Ints& index) { return reals.emplace_back(value(index)).value; });
-  return reals;
-}
-
-/// A call with its operands' values.
-struct Operands {
-  const Call& call;
-  const std::vector<Reals>& values;
-
-  Real at(int input, const Ints& index) const { return values[input][offset_in(call.shape(input), index)]; }
-  Real or_else(int input, const Ints& index, double otherwise) const {
-    return input < length(values) ? at(input, index) : otherwise;
-  }
-  int rank() const { return call.inputs[0].rank(); }
-
-  template <class Function>
-  Reals result(const Function& value, int output = 0) const {
-    return reals_over(call.outputs[output].shape, value);
-  }
-
-  /// The first operand's elements that differ from `index` only along `axes`.
-  Reals line(const Ints& index, const Ints& axes) const {
-    return reals_over(mapped(axes, [&](int64_t axis) { return call.shape(0)[axis]; }), [&](const Ints& along) {
-      Ints other = index;
-      for (size_t i = 0; i < axes.size(); ++i) other[axes[i]] = along[i];
-      return at(0, other);
-    });
-  }
-};
 
 Real sum_of(const Reals& values, Real (*term)(const Real&) = [](const Real& x) { return x; }) {
   Real sum;
@@ -93,6 +61,15 @@ Reals matmul_kernel(const Operands& o) {
       std::tie(b.end()[flip_b ? -1 : -2], b.end()[flip_b ? -2 : -1]) = std::pair(k, index.back());
       sum += o.at(0, a) * o.at(1, b);
     }
+    return sum;
+  });
+}
+
+Reals grouped_kernel(const Operands& o) {
+  return o.result([&](const Ints& index) {
+    Real sum;
+    for (int64_t k = 0; k < o.call.shape(0)[1]; ++k)
+      sum += o.at(0, {index[0], k}) * o.at(1, {index[0] % o.call.shape(1)[0], k, index[1]});
     return sum;
   });
 }
@@ -197,34 +174,6 @@ Reals batch_norm_kernel(const Operands& o) {
   });
 }
 
-Reals attention_kernel(const Operands& o) {
-  const Attrs& attrs = o.call.attrs;
-  const bool packed = o.rank() == 3;
-  const int64_t heads = packed ? attrs.integer("q_num_heads") : o.call.shape(0)[1];
-  const int64_t group = heads / (packed ? attrs.integer("kv_num_heads") : o.call.shape(1)[1]);
-  const int64_t size = o.call.shape(0).back() / (packed ? heads : 1);
-  return o.result([&](const Ints& index) {
-    const int64_t head = packed ? index[2] / size : index[1];
-    const int64_t query = index.end()[-2];
-    const auto element = [&](int input, int64_t position, int64_t d) {
-      const int64_t own_head = input == 0 ? head : head / group;
-      return o.at(input,
-                  packed ? Ints{index[0], position, (own_head * size) + d} : Ints{index[0], own_head, position, d});
-    };
-    Real total = 0;
-    Real sum = 0;
-    for (int64_t key = 0;
-         key < (attrs.flag("is_causal") ? attrs.integer("first_query", 0) + query + 1 : o.call.shape(1).end()[-2]);
-         ++key) {
-      Real score = o.or_else(3, {index[0], head, query, key}, 0);
-      for (int64_t d = 0; d < size; ++d) score += element(0, query, d) * element(1, key, d) / std::sqrt(size);
-      total += exp(score);
-      sum += exp(score) * element(2, key, index.back() % size);
-    }
-    return sum / total;
-  });
-}
-
 Reals rotary_kernel(const Operands& o) {
   const int64_t half = o.call.shape(0)[3] / 2;
   return o.result([&](const Ints& index) {
@@ -318,6 +267,12 @@ std::vector<Reals> run_kernel(const Call& call, const std::vector<Reals>& inputs
       {"RMSNormalization", layer_norm_kernel},
       {"BatchNormalization", batch_norm_kernel},
       {"Attention", attention_kernel},
+      {"SparseIndex", sparse_index_kernel},
+      {"CausalConv", causal_conv_kernel},
+      {"SelectiveScan", selective_scan_kernel},
+      {"StateSpaceScan", state_space_kernel},
+      {"GatedDeltaRule", delta_rule_kernel},
+      {"GroupedMatMul", grouped_kernel},
       {"RotaryEmbedding", rotary_kernel},
       {"SoftmaxCrossEntropyLoss", sparse_loss_kernel},
       {"SparseSoftmaxCrossEntropyWithLogits", sparse_loss_kernel},

@@ -51,6 +51,26 @@ std::vector<OpCase> product_cases() {
   };
 }
 
+std::vector<OpCase> mixer_cases() {
+  const Type queries = floats({2, 4, 4, 2});
+  const Type keys = floats({2, 2, 4, 2});
+  const Type x = floats({2, 3, 4});
+  const Type heads = floats({2, 3, 4, 2});
+  const Type groups = floats({2, 3, 2, 2});
+  const Type each = floats({4});
+  return {
+      {"Attention", {queries, keys, keys}, {{"is_causal", Ints{1}}, {"window", Ints{2}}}},
+      {"Attention", {queries, keys, keys}, {{"chunk", Ints{2}}}},
+      {"Attention", {queries, keys, keys, each}, {{"is_causal", Ints{1}}, {"sinks", Ints{1}}}},
+      {"SparseIndex", {floats({2, 4, 2, 2}), floats({2, 4, 2}), floats({2, 4, 2})}, {{"chosen", Ints{2}}}},
+      {"CausalConv", {x, floats({4, 2}), each}},
+      {"SelectiveScan", {x, x, floats({4, 2}), floats({2, 3, 2}), floats({2, 3, 2}), each}},
+      {"StateSpaceScan", {heads, groups, groups, x, each, each, each}},
+      {"GatedDeltaRule", {heads, groups, groups, x, each, each, x}},
+      {"GroupedMatMul", {floats({8, 2}), floats({2, 2, 4})}},
+  };
+}
+
 std::vector<OpCase> pointwise_cases() {
   const Type x = floats({4, 2, 4});
   const Type channel = floats({2});
@@ -156,6 +176,10 @@ void expect_every_strategy_trains_alike(const std::vector<OpCase>& cases) {
 
 TEST(Proof, EveryStrategyOfProductsTrainsLikeTheWhole) {
   expect_every_strategy_trains_alike(product_cases());
+}
+
+TEST(Proof, EveryStrategyOfScansAndMaskedAttentionTrainsLikeTheWhole) {
+  expect_every_strategy_trains_alike(mixer_cases());
 }
 
 TEST(Proof, EveryStrategyOfPointwiseOperatorsAndReductionsTrainsLikeTheWhole) {

@@ -129,6 +129,42 @@ TEST(Proof, TuningAndRecomputedModulesTrainLikeTheWhole) {
                                     fmt::format("stages=1 replicas=2 devices=4 sequence-parallel {}", options));
 }
 
+/// A family, and the keys that it needs besides the common ones.
+using Hybrid = std::pair<std::string_view, std::string_view>;
+
+class TinyHybrid : public testing::TestWithParam<Hybrid> {};
+
+TEST_P(TinyHybrid, TrainsLikeTheWholeUnderMegatronsSplit) {
+  const auto [family, keys] = GetParam();
+  const Model model = parse_model(
+      fmt::format(R"({{"model_type": "{}", "num_hidden_layers": 2, "hidden_size": 8, "num_attention_heads": 2,
+                      "num_key_value_heads": 2, "vocab_size": 8, "intermediate_size": 4, {}}})",
+                  family, keys),
+      "tiny");
+  for (const std::string_view options : {"sequence-parallel", "search=megatron recompute=full schedule=zb-h1"}) {
+    const Solution solution =
+        plan_for(model, fmt::format("dim=sequence=4 micro-batches=2 stages=2 devices=4 {}", options));
+    EXPECT_THAT(codes_of(solution), Not(Contains("bad-strategy"))) << options;
+    EXPECT_EQ(disagreement(solution, 8), "") << options;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Proof, TinyHybrid,
+    testing::Values(
+        Hybrid{"jamba", R"("attn_layer_period": 2, "attn_layer_offset": 1, "num_experts": 2, "mamba_d_state": 2)"},
+        Hybrid{"nemotron_h", R"("hybrid_override_pattern": "M-", "mamba_num_heads": 4, "mamba_head_dim": 2,
+                                "n_groups": 2, "ssm_state_size": 2)"},
+        Hybrid{"qwen3_5_text", R"("layer_types": ["linear_attention", "full_attention"], "head_dim": 8,
+                                  "linear_num_key_heads": 2, "linear_num_value_heads": 4, "linear_key_head_dim": 2,
+                                  "linear_value_head_dim": 2)"},
+        Hybrid{"gpt_oss", R"("head_dim": 4, "sliding_window": 2, "num_local_experts": 2, "num_experts_per_tok": 1)"},
+        Hybrid{"deepseek_v3", R"("kv_lora_rank": 4, "q_lora_rank": 4, "qk_nope_head_dim": 2, "qk_rope_head_dim": 2,
+                                 "v_head_dim": 2)"},
+        Hybrid{"deepseek_v32", R"("kv_lora_rank": 4, "q_lora_rank": 4, "qk_nope_head_dim": 2, "qk_rope_head_dim": 2,
+                                  "v_head_dim": 2, "index_n_heads": 2, "index_head_dim": 4, "index_topk": 2)"}),
+    [](const testing::TestParamInfo<Hybrid>& each) { return std::string(each.param.first); });
+
 Solution replicated_chain() {
   return plan_for(chain_of(2, 4).model, "stages=2 replicas=2 devices=8 search=batch micro-batches=2");
 }
