@@ -67,6 +67,7 @@ Opening PlanArguments::opening() const {
     const bool labels_were_the_cut = !request.cut.kind && request.cut.layers.empty();
     if (labels_were_the_cut && (values.contains("cut") || values.contains("layers"))) request.cut.labels.clear();
     for (const auto& [name, list] : values) {
+      if (name == "measured") continue;
       for (const std::string& value : list) set_option(request, name, value);
     }
   };
@@ -83,7 +84,13 @@ Opening PlanArguments::opening() const {
     const size_t start = answer.starts_with('$') ? 1 : 0;
     launch.answers[answer.substr(start, equals - start)] = answer.substr(equals + 1);
   }
-  return {.path = model_, .plan = plan_, .options = set_all, .given = given(), .launch = std::move(launch)};
+  const Strings measured = values_.contains("measured") ? values_.at("measured") : Strings();
+  return {.path = model_,
+          .plan = plan_,
+          .options = set_all,
+          .given = given(),
+          .launch = std::move(launch),
+          .measured = {measured.begin(), measured.end()}};
 }
 
 std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* argv) {

@@ -2,6 +2,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
 find_package(tomlplusplus 3 REQUIRED)
 find_package(yaml-cpp 0.7 REQUIRED)
 # libzip's own CMake files ask for its command-line tools too.
@@ -10,7 +11,7 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 
 # Each folder may include only those before it. `./run lint` reads the order from this list.
 set(CORE_FOLDERS
-    base graph ops ops/families sharding schedule plan rewrite rewrite/transformer read read/config read/mindir
+    base graph ops ops/families sharding schedule measured measured/read plan rewrite rewrite/transformer read read/config read/mindir
     read/onnx read/pt2 step cost pipeline analysis program search cut shell launch trainers options solve/launch solve accuracy picture
     picture/scene learn write write/formats write/report)
 
@@ -33,7 +34,7 @@ target_include_directories(stagecut_core PUBLIC ${PROJECT_SOURCE_DIR})
 target_include_directories(stagecut_core SYSTEM PUBLIC ${PROTOZERO_INCLUDE_DIR})
 target_link_libraries(stagecut_core PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 # yaml-cpp gave its target a namespace in 0.8.
-target_link_libraries(stagecut_core PRIVATE simdjson::simdjson ${ZIP_LIBRARY} tomlplusplus::tomlplusplus
+target_link_libraries(stagecut_core PRIVATE simdjson::simdjson ${ZIP_LIBRARY} ZLIB::ZLIB tomlplusplus::tomlplusplus
                       $<IF:$<TARGET_EXISTS:yaml-cpp::yaml-cpp>,yaml-cpp::yaml-cpp,yaml-cpp>)
 if(STAGECUT_FUZZER)
   target_compile_options(stagecut_core PRIVATE -fsanitize=fuzzer-no-link)

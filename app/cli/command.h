@@ -62,6 +62,7 @@ Command report_command(CLI::App& program);
 Command export_command(CLI::App& program);
 Command schedule_command(CLI::App& program);
 Command sweep_command(CLI::App& program);
+Command measured_command(CLI::App& program);
 Command accuracy_command(CLI::App& program);
 
 }  // namespace stagecut

@@ -27,7 +27,7 @@ Command info_command(CLI::App& program) {
   const CLI::Option* tensors = command->app().add_flag("--tensors")->description("Lists every tensor with its shape.");
   return {&command->app(), [=] {
             const Opening opening = command->opening();
-            const Sources sources = find_sources(opening);
+            const Sources sources = find_sources(opening, terminal_progress());
             const Graph graph =
                 within(opening.title(), [&] { return bind_model(*sources.model, sources.request.graph); });
             if (command->wants_plan_saved()) command->solve();
@@ -86,7 +86,7 @@ Command sweep_command(CLI::App& program) {
       "  stagecut-cli sweep config.json --devices 512 --global-batch 1536 --dim sequence=2048");
   return {&command->app(), [=] {
             const Opening opening = command->opening();
-            const Sources sources = find_sources(opening);
+            const Sources sources = find_sources(opening, terminal_progress());
             const Sweep ranked = within(opening.title(), [&] {
               const bool is_from_a_launch = sources.model->launch && !sources.saved;
               const Request base =

@@ -16,9 +16,9 @@ int main(int argc, char** argv) {
       "  stagecut-cli cut --help\n\n"
       "Exit status: 0 fine; 1 the plan has errors; 2 the file or the options could not be used.");
   const std::vector commands = {
-      info_command(program),     cut_command(program),    explain_command(program),
-      program_command(program),  report_command(program), export_command(program),
-      schedule_command(program), sweep_command(program),  accuracy_command(program),
+      info_command(program),     cut_command(program),      explain_command(program),  program_command(program),
+      report_command(program),   export_command(program),   schedule_command(program), sweep_command(program),
+      measured_command(program), accuracy_command(program),
   };
   add_generate_option(program);
   if (argc == 1) {

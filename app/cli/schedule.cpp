@@ -4,6 +4,7 @@
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/options/options.h"
+#include "core/schedule/order_search.h"
 #include "core/schedule/schedule_csv.h"
 #include "core/write/formats/formats.h"
 #include "core/write/formats/schedule_result.h"
@@ -92,6 +93,19 @@ Schedule named_schedule(const Request& request, int listed_pieces) {
   return make_schedule(kind_from(request), stages, chunks, micro_batches);
 }
 
+Schedule searched_schedule(const ScheduleArguments& arguments, const Schedule& sized,
+                           std::optional<int> max_in_flight) {
+  const int chunks = sized.pieces() / sized.stages();
+  if (max_in_flight.value_or(chunks) < chunks)
+    fail("--max-in-flight: one micro-batch alone has {} forward passes on a stage", chunks);
+  const std::vector<Schedule> found =
+      mapped(builtin_rivals(sized.stages(), chunks, sized.micro_batches), [&](const std::vector<Schedule>& rivals) {
+        return search_order(rivals, workload_from(arguments, rivals.front()), {max_in_flight});
+      });
+  return std::ranges::min(found, {},
+                          [&](const Schedule& each) { return simulate(each, workload_from(arguments, each)).length; });
+}
+
 std::string schedule_file_text(const Path& path, const Request& request, const Schedule& schedule,
                                const Timeline& timeline) {
   const std::string suffix = lower(path.extension().string());
@@ -112,6 +126,9 @@ Status run_schedule(ScheduleArguments arguments) {
   Schedule schedule =
       request.schedule_file ? own_schedule(request) : named_schedule(request, arguments.listed_pieces());
   if (request.inference) schedule = forward_only(std::move(schedule));
+  if (request.max_in_flight && request.schedule != ScheduleKind::Auto) fail("--max-in-flight is for --schedule auto");
+  if (request.schedule == ScheduleKind::Auto && !request.inference)
+    schedule = searched_schedule(arguments, schedule, request.max_in_flight);
   const Workload workload = workload_from(arguments, schedule);
   const Timeline timeline = simulate(schedule, workload);
   if (!arguments.output.empty())
@@ -133,7 +150,8 @@ Command schedule_command(CLI::App& program) {
   app.add_option("--backward", arguments->backward, "The time of its whole backward pass.")->type_name("T");
   app.add_option("--weight-grad", arguments->weight_grad, "The part of --backward that can wait (0).")->type_name("T");
   app.add_option("--transfer", arguments->transfer, "The time to cross a boundary between stages (0).")->type_name("T");
-  for (const std::string_view name : {"stages", "chunks", "micro-batches", "schedule", "schedule-file"}) {
+  for (const std::string_view name :
+       {"stages", "chunks", "micro-batches", "schedule", "schedule-file", "max-in-flight"}) {
     const Option& option = find_option(name);
     const std::string choices = option.choices.empty() ? "" : fmt::format(" [{}]", join(option.choices, ", "));
     app.add_option_function<std::string>(

@@ -25,19 +25,19 @@ Request request_from(const std::string& options) {
 
 }  // namespace
 
-std::vector<MeasuredRun> measured_runs() {
+std::vector<PublishedRun> published_runs() {
   const Field root = Field::parse(std::string(embedded_text("accuracy/runs.json")));
   std::map<std::string, std::shared_ptr<const Model>> models;
   for (const auto& [name, config] : root.at("models").members())
     models[name] = std::make_shared<const Model>(parse_model(config.dump(), name));
 
-  std::vector<MeasuredRun> runs;
+  std::vector<PublishedRun> runs;
   for (const Field& source : root.items_of("sources")) {
     for (const Field& entry : source.items_of("runs")) {
-      MeasuredRun run{.source = source.at("name").text(),
-                      .model_name = entry.at("model").text(),
-                      .options = source.at("options").text() + ' ' + entry.at("options").text(),
-                      .step_s = entry.at("step_s").amount()};
+      PublishedRun run{.source = source.at("name").text(),
+                       .model_name = entry.at("model").text(),
+                       .options = source.at("options").text() + ' ' + entry.at("options").text(),
+                       .step_s = entry.at("step_s").amount()};
       run.model = models.at(run.model_name);
       run.request = request_from(run.options);
       if (const auto peak = entry.find("peak_gib")) run.peak_bytes = peak->amount() * 0x1p30;
@@ -49,7 +49,7 @@ std::vector<MeasuredRun> measured_runs() {
   return runs;
 }
 
-Replay replay_of(const MeasuredRun& run, const Analysis& analysis) {
+Replay replay_of(const PublishedRun& run, const Analysis& analysis) {
   Replay replay{run, analysis.step_s, analysis.highest_peak_bytes(), analysis.fits};
   if (run.peak_of == PeakOf::First) replay.peak_bytes = analysis.stages.front().memory.peak();
   if (run.peak_of == PeakOf::Last) replay.peak_bytes = analysis.stages.back().memory.peak();
@@ -57,9 +57,9 @@ Replay replay_of(const MeasuredRun& run, const Analysis& analysis) {
 }
 
 std::vector<Replay> replay_all(const Progress& progress) {
-  const std::vector<MeasuredRun> runs = measured_runs();
+  const std::vector<PublishedRun> runs = published_runs();
   std::vector<Replay> replays;
-  for (const MeasuredRun& run : runs) {
+  for (const PublishedRun& run : runs) {
     progress.report("Planning the runs", static_cast<double>(length(replays)) / length(runs));
     replays.push_back(replay_of(run, *solve(run.model, run.request, progress.silent()).analysis));
   }
@@ -74,7 +74,7 @@ void Errors::add(double error) {
 std::vector<ErrorGroup> errors_by_group(std::span<const Replay> replays) {
   std::map<std::pair<bool, std::string>, ErrorGroup> groups;
   for (const Replay& replay : replays) {
-    const MeasuredRun& run = replay.run;
+    const PublishedRun& run = replay.run;
     const std::string& hardware = run.request.hardware.name;
     ErrorGroup& group =
         groups.try_emplace({run.has_experts(), hardware}, ErrorGroup{hardware, run.has_experts()}).first->second;

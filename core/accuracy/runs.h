@@ -14,7 +14,7 @@ namespace stagecut {
 /// Whose peak a run reports.
 enum class PeakOf : uint8_t { First, Last, Highest };
 
-struct MeasuredRun {
+struct PublishedRun {
   std::string source;
   std::string model_name;
   std::shared_ptr<const Model> model;
@@ -27,11 +27,11 @@ struct MeasuredRun {
   bool has_experts() const { return model->transformer && model->transformer->experts.count > 0; }
 };
 
-std::vector<MeasuredRun> measured_runs();
+std::vector<PublishedRun> published_runs();
 
 /// What Stagecut says of a run.
 struct Replay {
-  MeasuredRun run;
+  PublishedRun run;
   double step_s = 0;
   double peak_bytes = 0;  ///< of the stage that the run reports
   bool fits = false;
@@ -39,7 +39,7 @@ struct Replay {
   double time_error() const { return (step_s / run.step_s) - 1; }
 };
 
-Replay replay_of(const MeasuredRun& run, const Analysis& analysis);
+Replay replay_of(const PublishedRun& run, const Analysis& analysis);
 std::vector<Replay> replay_all(const Progress& progress = {});
 
 /// The sizes of some relative errors.

@@ -59,6 +59,10 @@ std::vector<ErrorGroup> recorded_errors() {
 Trust trust_in(const Solution& solution) {
   const Graph& graph = *solution.graph;
   const Cluster& cluster = solution.plan.setup.cluster;
+  if (solution.plan.request.calibration)
+    return {.text =
+                "The figures are calibrated by your own measurement. They hold best for other cuts and schedules of "
+                "the same sizes, and less well for other shards, batches or sequences."};
   if (solution.costs->measured_nodes == graph.nodes.size())
     return {.text =
                 "The operators' times are your own measurements. What is made of them was not checked against a run."};

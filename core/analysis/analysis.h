@@ -52,7 +52,8 @@ struct Analysis {
   Workload workload;
   Timeline timeline;  ///< in seconds
 
-  double step_s = 0;  ///< the timeline's length
+  double step_s = 0;        ///< the timeline's length
+  double step_bound_s = 0;  ///< no legal cut that fits has a shorter step
   double bottleneck_s = 0;
   double lower_bound_s = 0;
   double bubble_fraction = 0;  ///< idle time / total time

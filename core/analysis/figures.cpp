@@ -127,6 +127,7 @@ void add_times(const Plan& plan, const Costs& costs, Analysis& analysis) {
   analysis.timeline = simulate(*setup.schedule, analysis.workload);
   add_update_to_timeline(setup, costs, analysis);
   analysis.step_s = analysis.timeline.length;
+  analysis.step_bound_s = std::min(std::max(plan.cut.step_bound_s, costs.least_step_s), analysis.step_s);
   analysis.bubble_fraction = analysis.timeline.idle_over_total();
 }
 
@@ -140,6 +141,7 @@ Analysis measure(const Graph& graph, const Plan& plan, const Costs& costs, Fragm
   add_transfers(plan.setup, costs, analysis);
   if (plan.setup.habits.holds_scores) add_score_buffers(costs.flow, analysis);
   if (plan.setup.habits.overlap.expert && costs.flow.rules.mesh.spreads_experts()) add_crossing_micro_batch(analysis);
+  for (StageFigures& stage : analysis.stages) stage.memory.buffers += costs.calibration.extra_bytes;
   add_memory(plan.setup, analysis);
   add_times(plan, costs, analysis);
   return analysis;
@@ -150,7 +152,8 @@ std::span<const TrafficSpan> StageFigures::traffic_of(UpdatePart part) const {
     case UpdatePart::Reduction: return reductions;
     case UpdatePart::TiedSum: return tied_sums;
     case UpdatePart::Gather: return gathers;
-    case UpdatePart::Optimizer: break;
+    case UpdatePart::Optimizer:
+    case UpdatePart::Rest: break;
   }
   return {};
 }

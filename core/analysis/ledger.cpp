@@ -6,16 +6,6 @@
 
 namespace stagecut {
 
-double PieceMemory::change_bytes(Pass pass) const {
-  switch (pass) {
-    case Pass::Forward: return saved_bytes;
-    case Pass::Backward: return -saved_bytes;
-    case Pass::InputGrad: return deferred_bytes - saved_bytes;
-    case Pass::WeightGrad: return -deferred_bytes;
-  }
-  return 0;
-}
-
 /// Calls `visit(port, its memory, its storage's entry, its own entry)` for the ports that take memory.
 template <class Visit>
 void PieceLedger::for_each_port(const Portion& portion, const Visit& visit) {

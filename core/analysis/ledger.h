@@ -4,19 +4,10 @@
 #include <vector>
 
 #include "core/analysis/portions.h"
+#include "core/schedule/piece_memory.h"
 
 /// The one account of a stage's memory. The analysis reports it, and searches take their bounds from it.
 namespace stagecut {
-
-/// What one micro-batch takes on one piece.
-struct PieceMemory {
-  double saved_bytes = 0;      ///< from its forward pass to its backward pass
-  double deferred_bytes = 0;   ///< from the input half of a split backward pass to the weight half
-  PerPass<double> rise_bytes;  ///< how far each pass goes above the level at which it starts
-
-  /// What a pass adds to the level for good.
-  double change_bytes(Pass pass) const;
-};
 
 /// Follows the tensors that pass between a piece's segments, and adds each segment's own memory at its turn.
 /// One serves all pieces of an analysis, so that its tables are made once.

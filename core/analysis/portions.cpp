@@ -1,17 +1,10 @@
 #include "core/analysis/portions.h"
 
 #include "core/base/lists.h"
+#include "core/cost/scaling.h"
 
 namespace stagecut {
 namespace {
-
-int wanted_recomputed_layers(const Plan& plan, PieceId piece) {
-  if (usual_mode(plan) == Mode::Recomputed) return std::numeric_limits<int>::max();
-  const auto& counts =
-      plan.request.recompute_layers.empty() ? plan.cut.recompute_layers : plan.request.recompute_layers;
-  if (counts.empty() || !plan.setup.training) return 0;
-  return counts[std::min(piece.index, length(counts) - 1)];
-}
 
 void list_nodes_and_layers(const Graph& graph, const Plan& plan, const Placement& placement,
                            Table<PieceId, PieceContents>& pieces) {
@@ -49,11 +42,8 @@ class Dealer {
       if (auto& share = shares[piece]; share.empty() || share.back() != operation) share.push_back(operation);
     });
     for (auto& [piece, operations] : shares) {
-      if (length(operations) == segment.size) {
-        add_whole(id, piece);
-      } else {
-        add_fragment(id, piece, std::move(operations));
-      }
+      pieces_[piece].portions.push_back(
+          portion_of(plan_.setup, costs_, device_of(piece), mode_on(piece, id), std::move(operations), cache_));
     }
   }
 
@@ -71,10 +61,7 @@ class Dealer {
 
   Mode mode_on(PieceId id, SegmentId segment) const {
     const PieceContents& piece = pieces_[id];
-    const auto recomputed = std::span(piece.layers).first(piece.recomputed_layers);
-    if (std::ranges::binary_search(recomputed, flow_.segments[segment].layer)) return Mode::Recomputed;
-    if (flow_.segments[segment].is_tower_layer && usual_mode(plan_) == Mode::Recomputed) return Mode::Recomputed;
-    return usual_mode(plan_) == Mode::Selective ? Mode::Selective : Mode::Stored;
+    return mode_of(plan_, flow_.segments[segment], std::span(piece.layers).first(piece.recomputed_layers));
   }
 
   DeviceKind device_of(PieceId piece) const { return plan_.setup.cluster.stages[plan_.setup.stage_of(piece)].kind; }
@@ -82,20 +69,6 @@ class Dealer {
   void add_whole(SegmentId id, PieceId piece) {
     const Mode mode = mode_on(piece, id);
     pieces_[piece].portions.push_back({id, mode, costs_.segment(id, mode, device_of(piece))});
-  }
-
-  void add_fragment(SegmentId id, PieceId piece, std::vector<OperationId> operations) {
-    const Mode mode = mode_on(piece, id);
-    const auto [entry, is_new] = cache_.try_emplace({device_of(piece), mode, operations});
-    if (is_new) {
-      std::vector<Port> ports = flow_.ports_of(operations);
-      const auto cost = std::make_shared<const SegmentCost>(
-          price_segment(flow_, machine_of(plan_.setup, device_of(piece)), operations, ports, mode,
-                        costs_.segment(id, mode, device_of(piece)).get()));
-      entry->second = {id, mode, cost,
-                       std::make_shared<const Fragment>(Fragment{std::move(operations), std::move(ports)})};
-    }
-    pieces_[piece].portions.push_back(entry->second);
   }
 
   const Plan& plan_;
@@ -129,6 +102,38 @@ Table<PieceId, PieceContents> deal_segments(const Plan& plan, const Costs& costs
   Dealer dealer(plan, costs, placement, cache, pieces);
   for (const SegmentId id : costs.flow.segments.ids()) dealer.deal(id);
   return pieces;
+}
+
+Portion portion_of(const Setup& setup, const Costs& costs, DeviceKind device, Mode mode,
+                   std::vector<OperationId> operations, FragmentCache& cache) {
+  const Flow& flow = costs.flow;
+  const SegmentId id = flow.operations[operations.front()].segment;
+  const std::shared_ptr<const SegmentCost>& whole = costs.segment(id, mode, device);
+  if (length(operations) == flow.segments[id].size) return {id, mode, whole};
+  const auto [entry, is_new] = cache.try_emplace({device, mode, operations});
+  if (is_new) {
+    std::vector<Port> ports = flow.ports_of(operations);
+    const auto cost = std::make_shared<const SegmentCost>(
+        scaled(price_segment(flow, machine_of(setup, device), operations, ports, mode, whole.get()), costs.scales[id],
+               costs.calibration.activations));
+    entry->second = {id, mode, cost,
+                     std::make_shared<const Fragment>(Fragment{std::move(operations), std::move(ports)})};
+  }
+  return entry->second;
+}
+
+int wanted_recomputed_layers(const Plan& plan, PieceId piece) {
+  if (usual_mode(plan) == Mode::Recomputed) return std::numeric_limits<int>::max();
+  const auto& counts =
+      plan.request.recompute_layers.empty() ? plan.cut.recompute_layers : plan.request.recompute_layers;
+  if (counts.empty() || !plan.setup.training) return 0;
+  return counts[std::min(piece.index, length(counts) - 1)];
+}
+
+Mode mode_of(const Plan& plan, const Segment& segment, std::span<const int> recomputed_layers) {
+  if (std::ranges::binary_search(recomputed_layers, segment.layer)) return Mode::Recomputed;
+  if (segment.is_tower_layer && usual_mode(plan) == Mode::Recomputed) return Mode::Recomputed;
+  return usual_mode(plan) == Mode::Selective ? Mode::Selective : Mode::Stored;
 }
 
 Mode usual_mode(const Plan& plan) {

@@ -43,6 +43,16 @@ struct PieceContents {
 Table<PieceId, PieceContents> deal_segments(const Plan& plan, const Costs& costs, const Placement& placement,
                                             FragmentCache& cache);
 
+/// Of some ascending operations of one segment.
+Portion portion_of(const Setup& setup, const Costs& costs, DeviceKind device, Mode mode,
+                   std::vector<OperationId> operations, FragmentCache& cache);
+
+/// How many of a piece's layers the plan recomputes, if it has as many.
+int wanted_recomputed_layers(const Plan& plan, PieceId piece);
+
+/// `recomputed_layers` are ascending.
+Mode mode_of(const Plan& plan, const Segment& segment, std::span<const int> recomputed_layers);
+
 /// The Mode of what is not in a layer picked for recomputation.
 Mode usual_mode(const Plan& plan);
 

@@ -35,8 +35,8 @@ double add_update(const Analysis& analysis, Exposure& exposure) {
     // A wait for another stage counts with the sum that follows it.
     const double seconds = std::max(block.end - since, 0.0);
     since = std::max(since, block.end);
-    if (block.part == UpdatePart::Optimizer) {
-      optimizer_s = seconds;
+    if (block.part == UpdatePart::Optimizer || block.part == UpdatePart::Rest) {
+      optimizer_s += seconds;
       continue;
     }
     for (const TrafficSpan& span : stage.traffic_of(block.part))

@@ -192,6 +192,9 @@ void add_update_to_timeline(const Setup& setup, const Costs& costs, Analysis& an
     }
     timeline.length = std::max(timeline.length, row.step_end());
   }
+  if (costs.calibration.rest_s == 0) return;
+  for (StageTimeline& row : timeline.stages) extend(row, UpdatePart::Rest, costs.calibration.rest_s, timeline.length);
+  timeline.length += costs.calibration.rest_s;
 }
 
 std::map<TensorId, std::vector<StageId>> tied_parameters(const Setup& setup, const std::vector<Transfer>& transfers) {

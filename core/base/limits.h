@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 
 /// Bounds far above real use. Past them, input is refused at once instead of exhausting time or memory.
@@ -25,6 +26,13 @@ inline constexpr int64_t kWaits = 50'000'000;        ///< pairs of pieces with a
 inline constexpr int64_t kPasses = 2'000'000;        ///< pieces x micro-batches
 
 inline constexpr int64_t kArchivedGraphBytes = int64_t{256} << 20;  ///< of a .pt2's model.json, once it is inflated
+
+inline constexpr int kRecordedEvents = 50'000'000;         ///< of one trace
+inline constexpr size_t kEventBytes = size_t{4} << 20;     ///< of one event
+inline constexpr int64_t kTraceBytes = int64_t{16} << 30;  ///< of one trace or log, once it is inflated
+inline constexpr size_t kRunFileBytes = size_t{128}
+                                        << 20;  ///< of a trace without its events, or of another file of a run
+inline constexpr int kRunFiles = 20'000;
 
 inline constexpr int64_t kLaunchBytes = int64_t{4} << 20;  ///< of a launch, or of the arguments in a log
 inline constexpr int kSettings = 20'000;                   ///< of a launch

@@ -22,6 +22,17 @@ std::string_view name_of(Code code) {
     case Code::UnknownModelType: return "unknown-model-type";
     case Code::UnknownOp: return "unknown-op";
     case Code::UnknownShape: return "unknown-shape";
+    case Code::HeavyStage: return "heavy-stage";
+    case Code::LongUpdate: return "long-update";
+    case Code::OrderDiffers: return "order-differs";
+    case Code::Pauses: return "pauses";
+    case Code::PredictionOff: return "prediction-off";
+    case Code::RanOutOfMemory: return "ran-out-of-memory";
+    case Code::RunIncomplete: return "run-incomplete";
+    case Code::RunInferred: return "run-inferred";
+    case Code::SlowRank: return "slow-rank";
+    case Code::SlowTransfers: return "slow-transfers";
+    case Code::StaleCut: return "stale-cut";
     case Code::BadStrategy: return "bad-strategy";
     case Code::NoCutFits: return "no-cut-fits";
     case Code::NoPins: return "no-pins";

@@ -37,6 +37,18 @@ enum class Code : uint8_t {
   LaunchSecret,
   LaunchUnknownSetting,
 
+  // A measured run
+  HeavyStage,
+  LongUpdate,
+  OrderDiffers,
+  Pauses,
+  PredictionOff,
+  RanOutOfMemory,
+  RunIncomplete,
+  RunInferred,
+  SlowRank,
+  SlowTransfers,
+
   // Choosing strategies and a cut
   BadStrategy,
   NoCutFits,
@@ -44,6 +56,7 @@ enum class Code : uint8_t {
   NoStrategiesFit,
   OddVocabulary,
   SearchNotProved,
+  StaleCut,
   StalePlan,
 
   // Checking a plan

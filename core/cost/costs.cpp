@@ -5,6 +5,7 @@
 
 #include "core/base/lists.h"
 #include "core/cost/mindspore_model.h"
+#include "core/cost/scaling.h"
 
 namespace stagecut {
 namespace {
@@ -38,24 +39,62 @@ std::vector<TensorId> number_updates(Costs& costs) {
   return examples;
 }
 
-DeviceCosts price_on(const Flow& flow, const Machine& machine, const std::vector<TensorId>& stored) {
-  DeviceCosts costs;
-  for (const Segment& segment : flow.segments) {
-    if (segment.kind < length(costs.segments)) continue;
-    const std::vector<OperationId> operations = segment.operations();
-    auto& by_mode = costs.segments.emplace_back();
-    for (const Mode mode : kModes) {
-      const auto repeats = [&](OperationId id) { return runs_again(flow, flow.operations[id], mode); };
-      const bool is_new = mode == Mode::Stored || (flow.rules.training && std::ranges::any_of(operations, repeats));
-      by_mode[static_cast<int>(mode)] =
-          is_new ? std::make_shared<const SegmentCost>(price_segment(flow, machine, operations, segment.ports, mode))
-                 : by_mode.front();
+/// Numbers the kinds of segments with their scales, and returns the first of each.
+std::vector<SegmentId> number_prices(Costs& costs) {
+  std::map<std::pair<int, PassScale>, int> kinds;
+  std::vector<SegmentId> examples;
+  for (const SegmentId id : costs.flow.segments.ids()) {
+    const auto [entry, is_new] = kinds.try_emplace({costs.flow.segments[id].kind, costs.scales[id]}, length(kinds));
+    if (is_new) examples.push_back(id);
+    costs.price_kinds.add(entry->second);
+  }
+  return examples;
+}
+
+auto price_in_each_mode(const Flow& flow, const Machine& machine, const Segment& segment) {
+  const std::vector<OperationId> operations = segment.operations();
+  std::array<std::shared_ptr<const SegmentCost>, kModes.size()> by_mode;
+  for (const Mode mode : kModes) {
+    const auto repeats = [&](OperationId id) { return runs_again(flow, flow.operations[id], mode); };
+    const bool is_new = mode == Mode::Stored || (flow.rules.training && std::ranges::any_of(operations, repeats));
+    by_mode[static_cast<int>(mode)] =
+        is_new ? std::make_shared<const SegmentCost>(price_segment(flow, machine, operations, segment.ports, mode))
+               : by_mode.front();
+  }
+  return by_mode;
+}
+
+DeviceCosts price_on(const Costs& costs, const Machine& machine, const std::vector<SegmentId>& segments,
+                     const std::vector<TensorId>& stored) {
+  const Flow& flow = costs.flow;
+  const Calibration& calibration = costs.calibration;
+  DeviceCosts prices;
+  decltype(prices.segments) estimates;  // by kind
+  for (const SegmentId id : segments) {
+    const Segment& segment = flow.segments[id];
+    if (segment.kind == length(estimates)) estimates.push_back(price_in_each_mode(flow, machine, segment));
+    for (auto& cost : prices.segments.emplace_back(estimates[segment.kind])) {
+      if (costs.scales[id] != PassScale{} || calibration.activations != 1)
+        cost = std::make_shared<const SegmentCost>(scaled(*cost, costs.scales[id], calibration.activations));
     }
   }
-  costs.updates = mapped(stored, [&](TensorId id) {
-    return price_update(machine, StoredTensor(flow.rules, flow.graph[id], flow.layout(Flow::held(id))));
+  prices.updates = mapped(stored, [&](TensorId id) {
+    return scaled(price_update(machine, StoredTensor(flow.rules, flow.graph[id], flow.layout(Flow::held(id)))),
+                  calibration.update);
   });
-  return costs;
+  return prices;
+}
+
+/// Each segment runs somewhere, and at best on the kind of device that suits it.
+double least_step_s(const Costs& costs, const Setup& setup) {
+  double seconds = 0;
+  for (const SegmentId id : costs.flow.segments.ids()) {
+    seconds += setup.micro_batches * std::ranges::min(mapped(costs.devices.ids(), [&](DeviceKind kind) {
+                 const PerPass<PassRun>& passes = costs.segment(id, Mode::Stored, kind)->passes;
+                 return passes[Pass::Forward].time.seconds() + passes[Pass::Backward].time.seconds();
+               }));
+  }
+  return seconds / setup.stages;
 }
 
 double time_cost(const Costs& costs, const Setup& setup) {
@@ -103,8 +142,12 @@ Costs price(const Graph& graph, const Request& request, const Setup& setup,
   const bool by_time = request.search.cost == CostKind::Time;
   Costs costs{make_flow(graph, step_rules(request, setup), std::move(strategies), by_time)};
   const std::vector<TensorId> stored = number_updates(costs);
+  costs.calibration = request.calibration.value_or(Calibration());
+  costs.scales = segment_scales(costs.flow, costs.calibration);
+  const std::vector<SegmentId> segments = number_prices(costs);
   for (const DeviceKind kind : setup.cluster.kinds.ids())
-    costs.devices.add(price_on(costs.flow, machine_of(setup, kind), stored));
+    costs.devices.add(price_on(costs, machine_of(setup, kind), segments, stored));
+  costs.least_step_s = least_step_s(costs, setup);
   costs.search_cost = by_time ? time_cost(costs, setup) : mindspore_cost(costs.flow, request, setup);
   costs.measured_nodes = static_cast<int>(
       std::ranges::count_if(graph.nodes, [](const Node& node) { return node.notes.measured.has_value(); }));
@@ -165,7 +208,7 @@ SendCost price_send(const Flow& flow, const Setup& setup, TensorId tensor, Stage
   }
   const Layout layout = flow.rules.mesh.within_replica(flow.layout(Flow::held(tensor)));
   cost.buffer_bytes = ways * cost.bytes;
-  cost.one_way_s = send_s(setup, from, to, cost.bytes, replica_axes(layout, setup.shards));
+  cost.one_way_s = setup.transfer_scale * send_s(setup, from, to, cost.bytes, replica_axes(layout, setup.shards));
   return cost;
 }
 

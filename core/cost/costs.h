@@ -11,7 +11,7 @@ namespace stagecut {
 
 /// What a flow's segments and parameters cost on one kind of device.
 struct DeviceCosts {
-  std::vector<std::array<std::shared_ptr<const SegmentCost>, kModes.size()>> segments;  ///< by kind and mode
+  std::vector<std::array<std::shared_ptr<const SegmentCost>, kModes.size()>> segments;  ///< by price kind and mode
   std::vector<UpdateCost> updates;                                                      ///< by kind
 };
 
@@ -23,9 +23,13 @@ struct Costs {
   std::vector<Problem> problems;
   double search_cost = 0;  ///< the strategies' value under the request's cost model
   int measured_nodes = 0;  ///< those whose times come from a profile
+  Calibration calibration;
+  Table<SegmentId, PassScale> scales;  ///< which it gives the segments
+  Table<SegmentId, int> price_kinds;   ///< equal for segments of one kind and scale
+  double least_step_s = 0;             ///< the stages' mean work under any cut, which bounds the step
 
   const std::shared_ptr<const SegmentCost>& segment(SegmentId id, Mode mode, DeviceKind device = {0}) const {
-    return devices[device].segments[flow.segments[id].kind][static_cast<int>(mode)];
+    return devices[device].segments[price_kinds[id]][static_cast<int>(mode)];
   }
 
   /// Null for what no rank stores.

@@ -113,17 +113,19 @@ double offloaded_s(const Machine& machine, const Kernel& kernel) {
 double kernel_s(const Hardware& hardware, const Kernel& kernel) {
   const double bytes_per_s = hardware.memory_bytes_per_s * hardware.memory_efficiency;
   const double aside_s = kernel.side_bytes / bytes_per_s;
-  if (kernel.bytes == 0 && kernel.product.flops() == 0) return aside_s;
+  if (kernel.bytes == 0 && kernel.product.flops() == 0) return hardware.slowness * aside_s;
   const double arithmetic_s = kernel.streamed ? attention_s(hardware, kernel) : product_s(hardware, kernel);
-  return (kernel.times * (hardware.launch_s + std::max(arithmetic_s, kernel.bytes / bytes_per_s))) + aside_s;
+  return hardware.slowness *
+         ((kernel.times * (hardware.launch_s + std::max(arithmetic_s, kernel.bytes / bytes_per_s))) + aside_s);
 }
 
 double host_s(const Hardware& hardware, const Step& step) {
-  if (step.is_traffic()) return step.exchange->bucketed ? 0 : hardware.host_s;
+  if (step.is_traffic()) return step.exchange->bucketed ? 0 : hardware.slowness * hardware.host_s;
   const Kernel& kernel = step.kernel;
   // A grouped product is one call, which launches a kernel for each expert.
   const double experts_s = kernel.grouped ? kernel.product.batches * hardware.launch_s : 0;
-  return (kernel.calls * (hardware.host_s + experts_s)) + (kernel.routes ? hardware.routing_s : 0);
+  return hardware.slowness *
+         ((kernel.calls * (hardware.host_s + experts_s)) + (kernel.routes ? hardware.routing_s : 0));
 }
 
 double exchange_s(const Machine& machine, const Exchange& exchange) {
@@ -133,10 +135,10 @@ double exchange_s(const Machine& machine, const Exchange& exchange) {
   const double local = members_per_node(machine, exchange.axes);
   const double rounds = exchange.motion == Motion::AllReduce ? 2 : 1;
   const double seconds = rounds * wire_s(hardware, exchange, members, local);
-  if (exchange.bucketed) return seconds;
+  if (exchange.bucketed) return hardware.slowness * seconds;
   const double latency_s =
       ((local - 1) * hardware.intra_node_latency_s) + (std::log2(members / local) * hardware.inter_node_latency_s);
-  return hardware.launch_s + (rounds * latency_s) + seconds;
+  return hardware.slowness * (hardware.launch_s + (rounds * latency_s) + seconds);
 }
 
 LinkLevel link_level(const Machine& machine, const Axes& axes) {
@@ -146,14 +148,15 @@ LinkLevel link_level(const Machine& machine, const Axes& axes) {
 
 double step_s(const Machine& machine, const Step& step) {
   if (step.is_traffic()) return exchange_s(machine, *step.exchange);
-  return kernel_s(machine.hardware, step.kernel) + offloaded_s(machine, step.kernel);
+  return kernel_s(machine.hardware, step.kernel) + (machine.hardware.slowness * offloaded_s(machine, step.kernel));
 }
 
 LinkLevel link_level(const Setup& setup, StageId stage, StageId other) {
   const RankId first = setup.rank_of(std::min(stage, other), 0, 0);
   const RankId last = setup.rank_of(std::max(stage, other), setup.replicas - 1, setup.shards - 1);
   const int node = setup.cluster.hardware(stage).devices_per_node;
-  const bool alike = setup.cluster.stages[stage].kind == setup.cluster.stages[other].kind;
+  const bool alike = setup.cluster.stages[stage].kind == setup.cluster.stages[other].kind ||
+                     setup.cluster.hardware(stage).name == setup.cluster.hardware(other).name;
   return alike && first.index / node == last.index / node ? LinkLevel::WithinNode : LinkLevel::BetweenNodes;
 }
 
@@ -161,11 +164,11 @@ double send_s(const Setup& setup, StageId stage, StageId other, double bytes, co
   const auto from_one_end = [&](StageId end) {
     const Hardware& hardware = setup.cluster.hardware(end);
     if (link_level(setup, stage, other) == LinkLevel::WithinNode)
-      return hardware.intra_node_latency_s + (bytes / intra_node_speed(hardware, 1));
+      return hardware.slowness * (hardware.intra_node_latency_s + (bytes / intra_node_speed(hardware, 1)));
     const double whole_s = bytes / network_speed(hardware);
-    if (setup.search != SearchKind::Megatron) return hardware.inter_node_latency_s + whole_s;
+    if (setup.search != SearchKind::Megatron) return hardware.slowness * (hardware.inter_node_latency_s + whole_s);
     // Megatron has each copy send only its share, and gathers the shares again inside the receiving node.
-    return hardware.inter_node_latency_s + (whole_s / static_cast<double>(size_of(copies))) +
+    return (hardware.slowness * (hardware.inter_node_latency_s + (whole_s / static_cast<double>(size_of(copies))))) +
            exchange_s({hardware, setup.devices()}, {.motion = Motion::AllGather, .axes = copies, .bytes = bytes});
   };
   return std::max(from_one_end(stage), from_one_end(other));

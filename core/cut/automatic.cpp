@@ -5,8 +5,10 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
+#include "core/cut/best.h"
 #include "core/cut/fitting.h"
 #include "core/cut/shifting.h"
+#include "core/cut/stretches.h"
 #include "core/cut/weigh.h"
 
 namespace stagecut {
@@ -16,6 +18,11 @@ namespace {
 constexpr double kRounding = 1e-9;
 /// Shifting units is not worth trying on a cut that is fuller than this.
 constexpr double kWithinReach = 1.1;
+
+Plan without_its_cut(Plan plan) {
+  plan.cut = {};
+  return plan;
+}
 
 Plan uncut_plan(const Graph& graph, Plan plan, const Locks& locks, const Units& units) {
   if (units.count() < plan.setup.pieces()) {
@@ -34,7 +41,7 @@ class Cutter {
  public:
   Cutter(const Graph& graph, const Plan& plan, const Costs& costs, const CutSearch& search, const Progress& progress)
       : graph_(graph),
-        plan_(plan),
+        plan_(without_its_cut(plan)),
         costs_(costs),
         search_(search),
         progress_(progress),
@@ -47,7 +54,7 @@ class Cutter {
     if (search_.kind == CutKind::Even) return trials_.cut_of(trials_.attempt(by_count().piece_of));
     if (search_.kind == CutKind::Parameters) return trials_.cut_of(trials_.attempt(by_parameters().piece_of));
     weights_ = weigh_by_time(plan_, costs_, units_);
-    if (search_.quick) return quick_cut();
+    if (search_.effort == Effort::Quick) return quick_cut();
 
     // Memory is bounded from below here, so if this finds no cut, none fits.
     Partition narrowest = partition_exactly(weights_.bounds, progress_);
@@ -142,36 +149,66 @@ class Cutter {
     return cut;
   }
 
-  /// Simulates the narrowest cut and the plain ones, and shifts units from the best of them.
+  /// Simulates the narrowest cut and the plain ones. From the best of them, a chain is searched by branch and bound.
+  /// Whatever that cannot prove, and any other graph, has its units shifted.
   Cut fastest_cut(const Partition& narrowest) {
     for (const Partition& start : {narrowest, by_count(), by_parameters()}) consider(start);
     if (may_fit_) consider(in_order(without_memory(weights_.bounds)));
     if (!tried_.front().fits()) consider_frugal_cuts();
-    shift_the_best();
-    if (may_fit_ && !best_tried().fits()) {
-      if (auto fitting = some_fit(trials_, plan_.setup, weights_.bounds))
+    if (!is_chain(units_) || !best_tried().finishes) {
+      shift_the_best();
+      if (auto fitting =
+              may_fit_ && !best_tried().fits() ? some_fit(trials_, plan_.setup, weights_.bounds) : std::nullopt)
         tried_.push_back(improve_by_shifts(trials_, units_, *std::move(fitting)));
+      return best_or_fastest();
     }
-    return best_or_fastest();
+
+    const ChainProblem chain{trials_, plan_, costs_, units_, least_loads(), search_.alike_recomputation};
+    Optimum frugal;
+    if (!best_tried().fits()) {
+      frugal = most_frugal_along_chain(chain, std::ranges::min(tried_, {}, &Trial::fullness));
+      tried_.push_back(frugal.trial);
+      if (!frugal.trial.fits() && frugal.bound <= 1 && may_fit_) shift_the_best();
+    }
+    Optimum fastest =
+        fastest_along_chain(chain, best_tried().fits() ? best_tried() : std::ranges::min(tried_, {}, &Trial::step_s));
+    if (!fastest.is_proved && fastest.trial.fits())
+      fastest.trial = improve_by_shifts(trials_, units_, std::move(fastest.trial));
+    Cut cut = trials_.cut_of(fastest.trial);
+    cut.step_bound_s = fastest.bound;
+    cut.proved = fastest.is_proved && (fastest.trial.fits() || frugal.bound > 1 || !may_fit_);
+    if (!fastest.trial.fits()) note_that_none_fits(cut, frugal.bound > 1 || !may_fit_, frugal.is_proved);
+    return cut;
+  }
+
+  /// On unequal devices a unit's load is only an estimate, and half of it is taken as its bound.
+  Values least_loads() const {
+    return mapped(weights_.bounds.weights,
+                  [&](const Weight& weight) { return weight.load * (weights_.loads_are_bounds ? 1 : 0.5); });
   }
 
   Cut best_or_fastest() {
     if (best_tried().fits()) return trials_.cut_of(best_tried());
     Cut cut = trials_.cut_of(std::ranges::min(tried_, {}, &Trial::step_s));
-    if (pieces_ == 1) return cut;
+    note_that_none_fits(cut, !may_fit_, false);
+    return cut;
+  }
+
+  void note_that_none_fits(Cut& cut, bool is_certain, bool frugal_is_exact) const {
+    if (pieces_ == 1) return;
     const Trial frugal = std::ranges::min(tried_, {}, &Trial::fullness);
     const bool is_locked = !locks_.boundaries.empty() || !plan_.request.cut.labels.empty();
     cut.problems.push_back(
         {Severity::Note, Code::NoCutFits,
-         fmt::format(
-             "No cut{} was found that fits in {}, so this is the fastest. The most frugal needs {} usable on {}.",
-             is_locked ? " that keeps your locks" : "", format_bytes(frugal.peak_bytes / frugal.fullness),
-             format_bytes(frugal.peak_bytes), plan_.setup.cluster.is_uniform() ? "each device" : "its fullest stage")});
-    return cut;
+         fmt::format("No cut{} {}fits in {}, so this is the fastest. The most frugal {}needs {} usable on {}.",
+                     is_locked ? " that keeps your locks" : "", is_certain ? "" : "was found that ",
+                     format_bytes(frugal.peak_bytes / frugal.fullness), frugal_is_exact ? "" : "that was found ",
+                     format_bytes(frugal.peak_bytes),
+                     plan_.setup.cluster.is_uniform() ? "each device" : "its fullest stage")});
   }
 
   const Graph& graph_;
-  const Plan& plan_;
+  Plan plan_;
   const Costs& costs_;
   const CutSearch& search_;
   const Progress& progress_;

@@ -5,12 +5,17 @@
 
 namespace stagecut {
 
+enum class Effort : uint8_t {
+  Quick,  ///< for a first ranking of many plans: no proof, and no moving of boundaries by simulation
+  Full,
+};
+
 struct CutSearch {
   CutKind kind = CutKind::Best;
   Granularity granularity = Granularity::Layer;
   const Cut* current = nullptr;  ///< its locked boundaries stay
   bool alike_recomputation = false;
-  bool quick = false;  ///< for a first ranking of many plans: no proof, and no moving of boundaries by simulation
+  Effort effort = Effort::Full;
 };
 
 /// Cuts the graph for the setup and strategies of `plan`, whose own cut is ignored. No piece is empty.

@@ -57,6 +57,28 @@ class Programme {
     return length(levels_) > pieces && !levels_.back().empty() ? trace_back() : Partition{};
   }
 
+  /// For a graph that is too wide for `run`: each boundary goes where the load before it reaches its share.
+  Partition in_equal_shares() {
+    const int pieces = problem_.pieces();
+    levels_.assign(1, {State{}});
+    for (int level = 1, at = 0; level <= pieces; ++level) {
+      const State before = levels_.back().front();
+      const auto suits = [&](const Ideal& ideal) {
+        const int left = problem_.units() - ideal.size;
+        return level >= ideal.first_level && level <= ideal.last_level && left >= pieces - level &&
+               (level < pieces || left == 0);
+      };
+      int best = -1;
+      for (++at; at < length(ideals_) && (best < 0 || ideals_[best].weight.load < total_ * level / pieces); ++at) {
+        if (suits(ideals_[at])) best = at;
+      }
+      if (best < 0) return {};
+      const double load = weight_between(problem_, ideals_[before.ideal], ideals_[at = best]).load;
+      levels_.push_back({State{best, 0, 0, std::max(before.bottleneck, load)}});
+    }
+    return trace_back();
+  }
+
  private:
   struct State {
     int ideal = 0;
@@ -155,6 +177,7 @@ Partition along_prefixes(const Partitioning& problem, int places, Partition best
     if (found) best = found;
     if (found || programme.gave_up()) break;
   }
+  if (!best && programme.gave_up()) best = programme.in_equal_shares();
   best.lower_bound = simple_bound(problem);
   return best;
 }

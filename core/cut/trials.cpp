@@ -10,6 +10,7 @@ namespace {
 constexpr int64_t kSearchWork = 2'500'000;
 /// Lowering a fragment takes about as long as analysing this many.
 constexpr int64_t kFragmentWork = 2'000;
+constexpr int64_t kAdditionsForANode = 200;
 
 }  // namespace
 
@@ -35,7 +36,7 @@ Trial Trials::attempt(std::vector<int> piece_of) {
   adopt(piece_of);
   if (chooses) plan_.cut.recompute_layers = fit_recomputation(graph_, plan_, costs_, alike_recomputation_, cache_);
   const Analysis analysis = measure(graph_, plan_, costs_, cache_);
-  work_ += (chooses ? 3 : 1) * (graph_.nodes.size() + (int64_t{setup.pieces()} * setup.micro_batches));
+  work_ += work_of_an_attempt() / kAdditionsForANode;
   work_ += kFragmentWork * (length(cache_) - fragments);
 
   const auto fullness = [&](StageId stage) { return analysis.stages[stage].memory.peak() / setup.usable_bytes(stage); };
@@ -47,6 +48,9 @@ Trial Trials::attempt(std::vector<int> piece_of) {
               .fullness = fullness(analysis.fullest_stage)};
   for (const StageId stage : setup.stage_ids())
     trial.excess_bytes += std::max(analysis.stages[stage].memory.peak() - setup.usable_bytes(stage), 0.0);
+  for (const PieceFigures& piece : analysis.pieces)
+    trial.imbalance += (piece.forward_s + piece.backward_s) * (piece.forward_s + piece.backward_s);
+  trial.finishes = analysis.timeline.wait_cycle.empty();
   trial.strain = mapped(analysis.pieces, [&](const PieceFigures& piece) {
     return analysis.fits ? piece.load_s + analysis.stages[piece.stage].load_s : fullness(piece.stage);
   });
@@ -57,6 +61,12 @@ Cut Trials::cut_of(const Trial& trial) {
   adopt(trial.piece_of);
   plan_.cut.recompute_layers = trial.recompute_layers;
   return plan_.cut;
+}
+
+int64_t Trials::work_of_an_attempt() const {
+  const Setup& setup = plan_.setup;
+  const int analyses = plan_.request.recompute == Recompute::Auto && setup.training ? 3 : 1;
+  return kAdditionsForANode * analyses * (graph_.nodes.size() + (int64_t{setup.pieces()} * setup.micro_batches));
 }
 
 bool Trials::is_out_of_work() const {

@@ -16,8 +16,10 @@ struct Trial {
   double bottleneck_s = 0;
   double excess_bytes = 0;  ///< over all stages
   double peak_bytes = 0;
-  double fullness = 0;  ///< of the fullest stage, as a share of its memory
-  Values strain;        ///< for each piece: its stage's fullness while the cut does not fit, and else its time
+  double fullness = 0;   ///< of the fullest stage, as a share of its memory
+  double imbalance = 0;  ///< the sum of the pieces' squared times
+  bool finishes = true;  ///< its schedule does not hang
+  Values strain;         ///< for each piece: its stage's fullness while the cut does not fit, and else its time
 
   bool fits() const { return excess_bytes == 0; }
   /// It is nearer to fitting, or else has the shorter step.
@@ -39,6 +41,8 @@ class Trials {
   /// Each search may do the same amount of work.
   void start_search() { work_ = 0; }
   bool is_out_of_work() const;
+  /// In additions.
+  int64_t work_of_an_attempt() const;
 
  private:
   void adopt(const std::vector<int>& piece_of);

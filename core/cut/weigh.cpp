@@ -4,6 +4,7 @@
 
 #include "core/analysis/ledger.h"
 #include "core/base/lists.h"
+#include "core/cut/payers.h"
 
 namespace stagecut {
 namespace {
@@ -13,21 +14,6 @@ Partitioning weightless(const Units& units, int pieces) {
           .successors = units.successors,
           .ranges = units.ranges,
           .in_flight = Values(pieces)};
-}
-
-/// The units that make each node run.
-Table<NodeId, std::vector<int>> payers_of(const Graph& graph, const Units& units) {
-  Table<NodeId, std::vector<int>> payers(graph.nodes.size());
-  for (const NodeId id : graph.nodes.ids() | std::views::reverse) {
-    if (units.of[id] != kNoUnit) {
-      payers[id] = {units.of[id]};
-      continue;
-    }
-    graph.for_consumers(id, [&](NodeId consumer) { append(payers[id], payers[consumer]); });
-    sort_unique(payers[id]);
-    if (payers[id].empty()) payers[id] = {0};
-  }
-  return payers;
 }
 
 /// Collects what each piece with any of some units pays once.
@@ -53,12 +39,6 @@ class SharedWeights {
   Partitioning& problem_;
   std::map<std::vector<int>, int> ties_;
 };
-
-std::vector<int> payers_of_all(const Table<NodeId, std::vector<int>>& payers, std::span<const NodeId> nodes) {
-  std::vector<int> units;
-  for (const NodeId node : nodes) append(units, payers[node]);
-  return units;
-}
 
 /// How long each kind of device takes over the whole graph.
 Table<DeviceKind, double> device_times(const Costs& costs) {
@@ -111,10 +91,7 @@ class TimeWeigher {
     }
   }
 
-  std::vector<int> payers(OperationId id) const {
-    const Operation& operation = flow_.operations[id];
-    return operation.redistributes() ? payers_of_all(payers_, operation.readers) : payers_[operation.node];
-  }
+  std::vector<int> payers(OperationId id) const { return payers_of(payers_, flow_.operations[id]); }
 
   /// Where some layers may be recomputed, none takes less time than without that, or less memory than the best way.
   const SegmentCost& most_frugal(SegmentId id) const {

@@ -5,6 +5,8 @@
 #include "core/base/files.h"
 #include "core/base/limits.h"
 #include "core/base/units.h"
+#include "core/measured/read/read_run.h"
+#include "core/measured/run_file.h"
 #include "core/options/option_kinds.h"
 #include "core/plan/hardware.h"
 #include "core/plan/parallelism.h"
@@ -41,9 +43,18 @@ Attachment load_hardware(const std::string& name) {
   return file;
 }
 
+/// No device has only a few bytes, so such a number has lost its unit.
+double parse_memory(std::string_view text) {
+  constexpr double kLeastPlainBytes = 1024;
+  const double bytes = parse_bytes(text);
+  if (parse_real(text) && bytes < kLeastPlainBytes) fail("'{0}' needs a unit, as in {0}GiB or {0}B", trim(text));
+  return bytes;
+}
+
 std::string exact_size(double bytes) {
   const double gib = bytes / 0x1p30;
-  return gib * 1000 == std::round(gib * 1000) ? fmt::format("{}GiB", gib) : fmt::format("{}", bytes);
+  return gib * 1000 == std::round(gib * 1000) ? fmt::format("{}GiB", gib)
+                                              : fmt::format("{}{}", bytes, bytes < 1024 ? "B" : "");
 }
 
 constexpr std::array kOverlaps = {
@@ -115,6 +126,33 @@ std::vector<Option> model_options() {
   };
 }
 
+Attachment load_run(const std::string& path) {
+  return {path, run_file_text(read_run(std::vector<Path>{path}))};
+}
+
+double parse_step_time(const std::string& text) {
+  const bool is_milli = trim(text).ends_with("ms");
+  const double number = parse_real(text.substr(0, text.find_last_not_of("ms ") + 1)).value_or(0);
+  if (number < 1e-9 || number > 1e9 || trim(text).ends_with('m'))
+    fail("'{}' is not a time such as 12.5s or 740ms", text);
+  return is_milli ? number / 1000 : number;
+}
+
+std::vector<Option> measured_options() {
+  return {
+      kinds::file({"measured", "PATH",
+                   "A measured run, whose times and memory correct the estimates: traces or logs, or their folder."},
+                  FIELD(measured.run), load_run),
+      kinds::value({"measured-layers", "LIST", "The split that it ran with (the plan's, if that is stated)."},
+                   FIELD(measured.layers), std::identity(), std::identity()),
+      kinds::value(
+          {"measured-step", "TIME", "The step time that this plan really had, such as 12.5s. It scales every time."},
+          FIELD(measured.step_s), &parse_step_time, [](double seconds) { return fmt::format("{}s", seconds); }),
+      kinds::value({"calibration", "FACTORS", "What a measured run came to, such as all=1.2,0-3=1.1/0.9,stage2=1.4."},
+                   FIELD(calibration), &parse_calibration, &calibration_text),
+  };
+}
+
 std::vector<Option> cluster_options() {
   Option hardware = kinds::file(
       {"hardware", "NAME|FILE", "A preset, a comma list of presets with one for each stage, or a hardware file."},
@@ -132,7 +170,7 @@ std::vector<Option> cluster_options() {
       hardware,
       kinds::value(
           {"memory", "SIZE", "Memory of one device, such as 40GiB, or a comma list by stage (the hardware's)."},
-          FIELD(memory_bytes), [](const std::string& text) { return mapped(split(text, ','), parse_bytes); },
+          FIELD(memory_bytes), [](const std::string& text) { return mapped(split(text, ','), parse_memory); },
           [](const std::vector<double>& sizes) { return join(mapped(sizes, exact_size), ","); }),
       kinds::value({"reserve", "SHARE", "Memory kept back for the runtime (4%, and a plan is tight within 14%)."},
                    FIELD(reserve), &parse_fraction, [](double share) { return fmt::format("{}", share); }),
@@ -228,6 +266,9 @@ std::vector<Option> training_options() {
       kinds::integer({"round-size", "N",
                       "Micro-batches that go through all chunks before the next do, when interleaved (about P)."},
                      FIELD(round_size), 1, limits::kMicroBatches),
+      kinds::integer(
+          {"max-in-flight", "N", "The most forward passes that a stage may hold under --schedule auto (what fits)."},
+          FIELD(max_in_flight), 1, limits::kMicroBatches),
       kinds::file({"schedule-file", "CSV", "A schedule of your own, in PyTorch's CSV."}, FIELD(schedule_file),
                   load_file),
       kinds::choice<Recompute>("recompute", kRecomputes,
@@ -272,7 +313,8 @@ std::span<const Option> plan_options() {
                                       {"Cluster", &cluster_options},
                                       {"Cut", &cut_options},
                                       {"Strategies", &strategy_options},
-                                      {"Training", &training_options}}) {
+                                      {"Training", &training_options},
+                                      {"Measured", &measured_options}}) {
       for (Option& option : make()) all.emplace_back(std::move(option)).group = group;
     }
     return all;

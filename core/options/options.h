@@ -21,7 +21,7 @@ enum class OptionKind : uint8_t {
 /// One plan option. The command line, the plan file and the window's settings are all made from this one table.
 struct Option {
   std::string name;   ///< "micro-batches"
-  std::string group;  ///< "Model", "Cluster", "Cut", "Strategies" or "Training"
+  std::string group;  ///< "Model", "Cluster", "Cut", "Strategies", "Training" or "Measured"
   OptionKind kind = OptionKind::Value;
   std::string placeholder;  ///< "M"
   std::string help;

@@ -67,7 +67,7 @@ Drawing draw_accuracy(std::span<const Replay> replays, const Palette& palette) {
   std::vector<ScatterDot> times;
   std::vector<ScatterDot> peaks;
   for (const Replay& replay : replays) {
-    const MeasuredRun& run = replay.run;
+    const PublishedRun& run = replay.run;
     const Color color = palette.stage(StageId{intern(presets, run.request.hardware.name)});
     const std::string tip = fmt::format("{}: {}", run.source, run.model_name);
     times.push_back({run.step_s, replay.step_s, color, !run.has_experts(), tip});

@@ -153,6 +153,7 @@ class TimelinePainter {
   }
 
   Color update_color(UpdatePart part) const {
+    if (part == UpdatePart::Rest) return palette_.tint(palette_.muted, 0.35);
     if (part == UpdatePart::Optimizer) return palette_.tint(palette_.muted, 0.7);
     return palette_.traffic(part == UpdatePart::TiedSum ? Parallelism::Pipeline : Parallelism::Replica);
   }

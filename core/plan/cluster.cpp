@@ -25,11 +25,13 @@ double Cluster::most_usable_bytes() const {
 }
 
 std::string Cluster::name() const {
-  return listed(mapped(kinds, [](const Hardware& kind) { return kind.name; }));
+  Strings names;
+  for (const Hardware& kind : kinds) intern(names, kind.name);
+  return listed(names);
 }
 
 Cluster make_cluster(int stages, const std::vector<Hardware>& devices, const std::vector<double>& memory_bytes,
-                     std::optional<double> reserve) {
+                     std::optional<double> reserve, const Calibration& calibration) {
   for (const auto& [option, count] : {std::pair{"--hardware", length(devices)}, {"--memory", length(memory_bytes)}}) {
     if (count > 1 && count != stages)
       fail("{} has {} entries, but the plan has {}; give one for each stage, or one for all", option, count,
@@ -38,7 +40,8 @@ Cluster make_cluster(int stages, const std::vector<Hardware>& devices, const std
   Cluster cluster;
   std::vector<Hardware> kinds;
   for (int stage = 0; stage < stages; ++stage) {
-    const Hardware& device = devices[stage % length(devices)];
+    Hardware device = devices[stage % length(devices)];
+    device.slowness *= calibration.slowness * (calibration.stages.contains(stage) ? calibration.stages.at(stage) : 1);
     const double bytes = memory_bytes.empty() ? device.memory_bytes : memory_bytes[stage % length(memory_bytes)];
     cluster.stages.add({DeviceKind{intern(kinds, device)}, bytes, bytes * (1 - reserve.value_or(kLeastReserve)),
                         bytes * (1 - reserve.value_or(kAmpleReserve))});

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/base/ids.h"
+#include "core/plan/calibration.h"
 #include "core/plan/hardware.h"
 
 namespace stagecut {
@@ -40,6 +41,6 @@ struct Cluster {
 /// A `reserve` that is given is exact, and leaves no range in which a plan is tight.
 /// Throws an Error that names the option if a list has another length.
 Cluster make_cluster(int stages, const std::vector<Hardware>& devices, const std::vector<double>& memory_bytes,
-                     std::optional<double> reserve);
+                     std::optional<double> reserve, const Calibration& calibration = {});
 
 }  // namespace stagecut

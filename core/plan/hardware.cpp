@@ -39,6 +39,7 @@ constexpr auto kHardwareFields = std::to_array<HardwareField>({
     {"routing_us", "The host's time to route to experts or back, µs", &Hardware::routing_s, kMicrosecond},
     {"intra_node_latency_us", "A hop within a node, µs", &Hardware::intra_node_latency_s, kMicrosecond},
     {"inter_node_latency_us", "A hop between nodes, µs", &Hardware::inter_node_latency_s, kMicrosecond},
+    {"slowness", "What every time is multiplied by", &Hardware::slowness, 1, Rate},
 });
 
 /// A judgement. The fitted presets have from 0.5 to 0.8.

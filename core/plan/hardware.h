@@ -42,6 +42,7 @@ struct Hardware {
   double routing_s = 500 * kMicrosecond;
   double intra_node_latency_s = 2 * kMicrosecond;
   double inter_node_latency_s = 8 * kMicrosecond;
+  double slowness = 1;  ///< from a measured run
 
   bool has_fp8() const { return fp8_flops > 0; }
   bool operator==(const Hardware&) const = default;

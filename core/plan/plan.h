@@ -38,6 +38,7 @@ struct Setup {
   std::shared_ptr<const Schedule> schedule;
   Cluster cluster;
   Habits habits;
+  double transfer_scale = 1;  ///< from a calibration
 
   double usable_bytes(StageId stage) const { return cluster.stages[stage].usable_bytes; }
   int pieces() const { return schedule->pieces(); }
@@ -67,6 +68,8 @@ struct Cut {
   double lower_bound_s = 0;           ///< on the bottleneck of any cut that the search could have made
   bool proved = false;                ///< the bound is the smallest bottleneck itself
   std::vector<Problem> problems;
+  double step_bound_s = 0;  ///< no cut that the search could have made, and that fits, has a shorter step
+  bool is_stale = false;    ///< it was found for other settings, or for another size of the model
 
   bool operator==(const Cut&) const = default;
 };

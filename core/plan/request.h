@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/base/text.h"
+#include "core/plan/calibration.h"
 #include "core/schedule/schedules.h"
 
 namespace stagecut {
@@ -117,6 +118,15 @@ struct Overlap {
   bool operator==(const Overlap&) const = default;
 };
 
+/// What is known of a real run of the plan, or of one like it.
+struct Measurement {
+  Attachment run;                ///< its summary
+  std::string layers;            ///< the split that it ran with
+  std::optional<double> step_s;  ///< all that is known, or in place of the run's own
+
+  bool operator==(const Measurement&) const = default;
+};
+
 /// What the user asked for, all by name. What is left open follows from the model: see Setup.
 struct Request {
   GraphOptions graph;
@@ -151,6 +161,10 @@ struct Request {
   std::vector<int> recompute_layers;  ///< for each piece, or one count for all
   Strings recompute_modules;          ///< what selective recomputation repeats, which they imply
   std::string trainer{kNoTrainer};    ///< a name from the table in core/trainers
+  std::optional<int> max_in_flight;   ///< of a searched order
+
+  Measurement measured;
+  std::optional<Calibration> calibration;  ///< solving works it out from `measured`, if there is none yet
 
   /// Whether layers that are not wholly recomputed repeat some of their modules.
   bool recomputes_modules() const { return recompute == Recompute::Selective || !recompute_modules.empty(); }

@@ -10,30 +10,9 @@
 namespace stagecut {
 namespace {
 
-/// The action in a lower-case cell such as "3f0". None for communication, which the simulator works out itself.
-std::optional<Action> parse_action(std::string_view cell) {
-  constexpr std::array<std::string_view, 4> kPasses = {"f", "b", "i", "w"};
-  constexpr std::array<std::string_view, 7> kCommunication = {"send_f",  "recv_f",  "send_b",     "recv_b",
-                                                              "unshard", "reshard", "reduce_grad"};
-  constexpr std::string_view kDigits = "0123456789";
-  const size_t start = std::min(cell.find_first_not_of(kDigits), cell.size());
-  const size_t end = std::max(cell.find_last_not_of(kDigits) + 1, start);
-  const std::string_view word = cell.substr(start, end - start);
-  if (contains(kCommunication, word)) return std::nullopt;
-  const auto piece = parse_integer(cell.substr(0, start));
-  const auto micro_batch = parse_integer(cell.substr(end));
-  if (!piece || !micro_batch || !contains(kPasses, word))
-    fail("an action is a piece, one of F, B, I and W, and a micro-batch, as in 3F0");
-  if (*piece >= limits::kPieces) fail("there can be at most {} pieces", limits::kPieces);
-  if (*micro_batch >= limits::kMicroBatches) fail("there can be at most {} micro-batches", limits::kMicroBatches);
-  return Action{PieceId{static_cast<int>(*piece)}, static_cast<Pass>(index_of(kPasses, word)),
-                static_cast<int>(*micro_batch)};
-}
-
-/// The parts of "(0f3;3b1)overlap_f_b", or the cell itself.
-std::vector<std::string_view> overlapped_parts(std::string_view cell) {
-  if (!cell.starts_with('(') || !cell.ends_with(")overlap_f_b")) return {cell};
-  return split(cell.substr(1, cell.rfind(')') - 1), ';');
+/// PyTorch lists these too, which the simulator works out itself.
+bool is_communication(std::string_view cell) {
+  return matches_any("*send_f* *recv_f* *send_b* *recv_b* *unshard *reshard *reduce_grad", cell);
 }
 
 class ScheduleReader {
@@ -49,7 +28,11 @@ class ScheduleReader {
       if (cell.empty() || (i == 0 && (cell.starts_with("rank") || cell.starts_with("stage")))) continue;
       try {
         for (const std::string_view part : overlapped_parts(cell)) {
-          if (const auto action = parse_action(part)) add(*action);
+          const std::optional<Action> action = parse_action(part);
+          if (!action && !is_communication(part))
+            fail("an action is a piece below {}, one of F, B, I and W, and a micro-batch below {}, as in 3F0",
+                 limits::kPieces, limits::kMicroBatches);
+          if (action) add(*action);
         }
       } catch (const Error& error) {
         fail("row {}, cell {} ('{}'): {}", row + 1, i + 1, printable(cells[i].substr(0, 40)), error.what());
@@ -110,6 +93,23 @@ class ScheduleReader {
 };
 
 }  // namespace
+
+std::optional<Action> parse_action(std::string_view cell) {
+  const size_t letter = cell.find_first_not_of("0123456789");
+  if (letter == std::string_view::npos || !is_number(cell.substr(letter + 1))) return std::nullopt;
+  const size_t pass = std::string_view("fbiw").find(cell[letter]);
+  const auto piece = parse_integer(cell.substr(0, letter));
+  const auto micro_batch = parse_integer(cell.substr(letter + 1));
+  if (pass == std::string_view::npos || !piece || !micro_batch || *piece >= limits::kPieces ||
+      *micro_batch >= limits::kMicroBatches)
+    return std::nullopt;
+  return Action{PieceId{static_cast<int>(*piece)}, static_cast<Pass>(pass), static_cast<int>(*micro_batch)};
+}
+
+std::vector<std::string_view> overlapped_parts(std::string_view cell) {
+  if (!cell.starts_with('(') || !cell.ends_with(")overlap_f_b")) return {cell};
+  return split(cell.substr(1, cell.rfind(')') - 1), ';');
+}
 
 Schedule parse_schedule_csv(std::string_view text) {
   ScheduleReader reader;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -7,6 +8,12 @@
 
 /// PyTorch's CSV of a pipeline schedule: a row for each stage, and a cell for each action.
 namespace stagecut {
+
+/// The action in a lower-case cell such as "3f0", if it is one.
+std::optional<Action> parse_action(std::string_view cell);
+
+/// The parts of "(0f3;3b1)overlap_f_b", or the cell itself.
+std::vector<std::string_view> overlapped_parts(std::string_view cell);
 
 /// Reads both the compute-only and the compute-and-comms form. Throws an Error that names the row and the cell if an
 /// action is malformed, repeated or missing. An order that would hang is read; the simulator reports it.

@@ -27,7 +27,8 @@ struct Seat {
 };
 
 bool is_v_shaped(ScheduleKind kind) {
-  return kind == ScheduleKind::ZbV || kind == ScheduleKind::DualPipeV;
+  return kind == ScheduleKind::ZbV || kind == ScheduleKind::DualPipeV || kind == ScheduleKind::VHalf ||
+         kind == ScheduleKind::VMin;
 }
 
 /// Micro-batches go through all the chunks in rounds of at least `stages`. Where PyTorch cannot make equal rounds and
@@ -204,17 +205,75 @@ Order dual_pipe_v(const Seat& seat) {
   return order.finish();
 }
 
+/// A stage has six passes for each micro-batch.
+constexpr int kVPeriod = 6;
+
+/// When a stage runs the first micro-batch's forward passes and input gradients, in units of one pass. A pass starts
+/// `down` after the one before it on the way down the stages, and 1 after it on the way up. Each of the three turns
+/// waits for as long as `turns` says.
+std::array<int, 4> v_block(int stage, int stages, int down, const std::array<int, 3>& turns) {
+  const int last = stages - 1;
+  const int second = (last * down) + turns[0];
+  const int third = second + last + turns[1];
+  const int fourth = third + (last * down) + turns[2];
+  return {stage * down, second + last - stage, third + (stage * down), fourth + last - stage};
+}
+
+/// The shortest waits with which no two passes meet on a stage when the block repeats. Stages six apart are alike.
+std::array<int, 3> v_turns(int stages, int down) {
+  const auto collides = [&](const std::array<int, 3>& turns) {
+    return std::ranges::any_of(indices(std::min(stages, kVPeriod)), [&](int stage) {
+      std::vector<int> slots = mapped(v_block(stage, stages, down, turns), [](int time) { return time % kVPeriod; });
+      sort_unique(slots);
+      return slots.size() < 4;
+    });
+  };
+  std::array best = {kVPeriod, kVPeriod, kVPeriod};
+  for (int code = 0; code < kVPeriod * kVPeriod * kVPeriod; ++code) {
+    const std::array turns = {1 + (code % kVPeriod), 1 + (code / kVPeriod % kVPeriod),
+                              1 + (code / kVPeriod / kVPeriod)};
+    if (turns[0] + turns[1] + turns[2] < best[0] + best[1] + best[2] && !collides(turns)) best = turns;
+  }
+  return best;
+}
+
+/// V-Half and V-Min of Qi et al., arXiv:2405.15362, section 3: one building block, repeated for each micro-batch. The
+/// quicker it goes down the stages, the shorter an activation lives. Weight gradients take the first free slots.
+Order repeated_v(const Seat& seat, int down) {
+  const std::array times = v_block(seat.stage.index, seat.stages, down, v_turns(seat.stages, down));
+  const PieceId first{seat.earlier_stages()};
+  const PieceId second{seat.stages + seat.later_stages()};
+  std::vector<std::pair<int, Action>> block = {{times[0], {first, Pass::Forward}},
+                                               {times[1], {second, Pass::Forward}},
+                                               {times[2], {second, Pass::InputGrad}},
+                                               {times[3], {first, Pass::InputGrad}}};
+  for (const int gradient : {2, 3}) {
+    int time = times[gradient];
+    while (std::ranges::any_of(block, [&](const auto& each) { return (each.first - time) % kVPeriod == 0; })) ++time;
+    block.push_back({time, {block[gradient].second.piece, Pass::WeightGrad}});
+  }
+  std::vector<std::pair<int, Action>> all;
+  for (int i = 0; i < seat.micro_batches; ++i) {
+    for (const auto& [time, action] : block) all.push_back({time + (kVPeriod * i), {action.piece, action.pass, i}});
+  }
+  std::ranges::sort(all);
+  return mapped(all, [](const auto& each) { return each.second; });
+}
+
 Order order_of(ScheduleKind kind, const Seat& seat) {
   switch (kind) {
     case ScheduleKind::GPipe: return breadth_first(seat, false);
     case ScheduleKind::LoopedBfs: return breadth_first(seat, true);
     case ScheduleKind::OneFOneB: return alternating(seat, 1, std::nullopt);
     case ScheduleKind::Interleaved: return alternating(seat, 2, std::nullopt);
+    case ScheduleKind::Auto:  // until the times are known
     case ScheduleKind::ZbH1:
     case ScheduleKind::InterleavedZb: return alternating(seat, 1, seat.earlier_stages());
     case ScheduleKind::ZbH2: return alternating(seat, 2, 2 * seat.earlier_stages());
     case ScheduleKind::ZbV: return zero_bubble_v(seat);
     case ScheduleKind::DualPipeV: return dual_pipe_v(seat);
+    case ScheduleKind::VHalf: return repeated_v(seat, 2);
+    case ScheduleKind::VMin: return repeated_v(seat, 1);
   }
   return {};
 }
@@ -225,12 +284,25 @@ bool is_looped(ScheduleKind kind) {
 
 }  // namespace
 
+std::vector<ScheduleKind> fixed_schedules() {
+  using enum ScheduleKind;
+  return {OneFOneB, GPipe, Interleaved, LoopedBfs, ZbH1, ZbH2, InterleavedZb, ZbV, DualPipeV, VHalf, VMin};
+}
+
+std::vector<int> other_round_sizes(int stages, int chunks, int micro_batches) {
+  constexpr int kMostRoundSizes = 16;
+  std::vector<int> sizes;
+  for (int size = stages; chunks > 1 && size <= micro_batches && length(sizes) < kMostRoundSizes; size += stages)
+    sizes.push_back(size);
+  return sizes;
+}
+
 int default_chunks(ScheduleKind kind) {
   return is_looped(kind) || is_v_shaped(kind) ? 2 : 1;
 }
 
 bool allows_chunks(ScheduleKind kind, int chunks) {
-  return is_looped(kind) ? chunks >= 1 : chunks == default_chunks(kind);
+  return is_looped(kind) || kind == ScheduleKind::Auto ? chunks >= 1 : chunks == default_chunks(kind);
 }
 
 Schedule make_schedule(ScheduleKind kind, int stages, int chunks, int micro_batches, std::optional<int> round_size) {

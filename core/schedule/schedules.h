@@ -16,8 +16,17 @@ enum class ScheduleKind : uint8_t {
   ZbH2,
   InterleavedZb,
   ZbV,
-  DualPipeV
+  DualPipeV,
+  VHalf,
+  VMin,
+  Auto,  ///< an order that is searched for the real times
 };
+
+/// All but Auto, with 1F1B first.
+std::vector<ScheduleKind> fixed_schedules();
+
+/// The larger rounds that an interleaved schedule may have, if it has chunks: a few multiples of the stages.
+std::vector<int> other_round_sizes(int stages, int chunks, int micro_batches);
 
 /// The chunks that a schedule has when the user does not say: 2 for those that need more than one.
 int default_chunks(ScheduleKind kind);

@@ -38,16 +38,6 @@ struct Runner {
   Action awaited;  ///< while it stands still
 };
 
-double duration_of(const PieceTimes& times, Pass pass) {
-  switch (pass) {
-    case Pass::Forward: return times.forward;
-    case Pass::Backward: return times.backward;
-    case Pass::InputGrad: return times.backward - times.weight_grad + times.split_cost;
-    case Pass::WeightGrad: return times.weight_grad;
-  }
-  return 0;
-}
-
 /// Runs each stage until it needs something that has not happened yet, and again once that has.
 class Simulator {
  public:
@@ -134,7 +124,7 @@ class Simulator {
     for (const Action& action : std::span(schedule_.orders[stage]).subspan(row.blocks.size())) {
       Block block{.action = action, .start = runner.free_at};
       if (!await_inputs(stage, block)) return;
-      const double duration = duration_of(times_[action.piece], action.pass);
+      const double duration = times_[action.piece].duration_of(action.pass);
       runner.free_at = row.end = block.end = block.start + duration;
       row.busy += duration;
       if (action.pass != Pass::InputGrad) in_flight += action.pass == Pass::Forward ? 1 : -1;
@@ -197,6 +187,16 @@ class Simulator {
 
 }  // namespace
 
+double PieceTimes::duration_of(Pass pass) const {
+  switch (pass) {
+    case Pass::Forward: return forward;
+    case Pass::Backward: return backward;
+    case Pass::InputGrad: return backward - weight_grad + split_cost;
+    case Pass::WeightGrad: return weight_grad;
+  }
+  return 0;
+}
+
 double Timeline::busy() const {
   double total = 0;
   for (const StageTimeline& stage : stages) total += stage.busy;
@@ -216,7 +216,8 @@ double Timeline::idle_over_busy() const {
 }
 
 std::string_view name_of(UpdatePart part) {
-  return std::array{"gradient sum", "tied weights' sum", "optimizer", "weight gather"}[static_cast<int>(part)];
+  return std::array{"gradient sum", "tied weights' sum", "optimizer", "weight gather",
+                    "rest of the step"}[static_cast<int>(part)];
 }
 
 Workload with_free_transfers(Workload workload) {
@@ -226,6 +227,16 @@ Workload with_free_transfers(Workload workload) {
 
 Timeline simulate(const Schedule& schedule, const Workload& workload) {
   return Simulator(schedule, workload).run();
+}
+
+std::vector<BlockRef> critical_path(const Timeline& timeline, StageId last) {
+  std::vector<BlockRef> path;
+  for (BlockRef at{last, length(timeline.stages[last].blocks) - 1}; at.position >= 0;) {
+    path.push_back(at);
+    const BlockRef waited_for = timeline.stages[at.stage].blocks[at.position].waited_for;
+    at = waited_for ? waited_for : BlockRef{at.stage, at.position - 1};
+  }
+  return path;
 }
 
 std::string describe_deadlock(const Schedule& schedule, const Timeline& timeline) {

@@ -14,6 +14,8 @@ struct PieceTimes {
   double weight_grad = 0;  ///< the part of `backward` that can wait
   double recompute = 0;    ///< the part of `backward` that repeats the forward pass
   double split_cost = 0;   ///< what the input half takes longer by itself, without weight gradients to hide its traffic
+
+  double duration_of(Pass pass) const;
 };
 
 /// Piece `to` reads something from the earlier piece `from`.
@@ -60,9 +62,10 @@ enum class UpdatePart : uint8_t {
   TiedSum,    ///< and over the stages that share a weight
   Optimizer,
   Gather,  ///< of weights that were updated in shares
+  Rest,    ///< measured, and not told apart
 };
 
-/// "gradient sum", "tied weights' sum", "optimizer" or "weight gather".
+/// "gradient sum", "tied weights' sum", "optimizer", "weight gather" or "rest of the step".
 std::string_view name_of(UpdatePart part);
 
 /// Something that a stage waits for once a step, after its passes.
@@ -101,6 +104,10 @@ struct Timeline {
 /// linked later pieces; a weight gradient for its own input gradient. Linear in the number of actions.
 /// The timeline has no update.
 Timeline simulate(const Schedule& schedule, const Workload& workload);
+
+/// The passes that make a stage's last one end as late as it does, from that one back to the start: each starts the
+/// moment that the next in the list lets it.
+std::vector<BlockRef> critical_path(const Timeline& timeline, StageId last);
 
 /// One sentence that names the actions of a wait cycle and their stages.
 std::string describe_deadlock(const Schedule& schedule, const Timeline& timeline);

@@ -111,7 +111,7 @@ std::optional<Cut> restore_cut(const NamedCut& named, const Frame& frame) {
   }
   if (unknown.empty() && gone.empty()) return cut;
   cut.proved = false;
-  cut.lower_bound_s = 0;
+  cut.lower_bound_s = cut.step_bound_s = 0;
   cut.problems.push_back(
       {Severity::Warning, Code::StalePlan,
        fmt::format("The model is not the one that the cut was made for.{}{}",

@@ -165,11 +165,21 @@ std::string cut_origin_text(const Solution& solution) {
     case CutOrigin::Automatic: break;
   }
   const bool locked = !plan.cut.locked.empty() || !options.labels.empty() || !options.together.empty();
-  return fmt::format("Automatic cut ({}{}{})", name_of(options.kind.value_or(CutKind::Best)),
-                     plan.cut.proved ? ", proved" : "", locked ? ", with your locks" : "");
+  if (plan.cut.is_stale) return "Automatic cut, made before the last changes";
+  const CutKind kind = options.kind.value_or(CutKind::Best);
+  std::string proof = plan.cut.proved ? ", proved" : "";
+  if (const Analysis& analysis = *solution.analysis;
+      kind == CutKind::Best && !plan.cut.proved && analysis.step_bound_s > 0)
+    proof = fmt::format(", within {} of its bound",
+                        format_percent(std::max((analysis.step_s / analysis.step_bound_s) - 1, 0.001)));
+  return fmt::format("Automatic cut ({}{}{})", name_of(kind), proof, locked ? ", with your locks" : "");
 }
 
 std::string figures_origin_text(const Solution& solution) {
+  const Request& request = solution.plan.request;
+  if (request.calibration)
+    return request.measured.step_s && !request.measured.run ? "calibrated by a measured step"
+                                                            : "calibrated by a measured run";
   const int measured = solution.costs->measured_nodes;
   const int all = solution.graph->nodes.size();
   if (measured == 0 || measured == all) return measured == 0 ? "estimated" : "measured";

@@ -67,6 +67,10 @@ class Fixer {
       climb(Code::Deadlock, {{"Use a built-in schedule", {{"schedule", setup.chunks > 1 ? "interleaved" : "1f1b"}}}});
     if (has_problem(solution_, Code::LaunchDiffers))
       climb(Code::LaunchDiffers, {{"Use the file's other settings too", unmet_label_settings(solution_)}});
+    if (has_problem(solution_, Code::StaleCut))
+      climb(Code::StaleCut, {{"Re-run cut",
+                              {{"cut", std::string(name_of(solution_.plan.request.cut.kind.value_or(CutKind::Best)))}},
+                              true}});
     suit_trainer();
     if (has_problem(solution_, Code::NoFp8))
       climb(Code::NoFp8, {{"Run the products in bf16", {{"precision", "bf16"}}}});
@@ -146,15 +150,22 @@ class Fixer {
     Fix fix{code, idea.title};
     Request request = solution_.plan.request;
     Solution start = solution_;
-    if (idea.cuts_again) start.plan.cut.locked.clear();
+    // A saved plan keeps its cut unless the options ask for another.
+    const bool automatic = solution_.plan.cut.origin == CutOrigin::Automatic;
+    OptionValues options = idea.options;
+    const auto asks_for_a_cut = [&] {
+      return std::ranges::count(options, "cut", &OptionValues::value_type::first) > 0;
+    };
+    if (automatic && solution_.is_from_a_plan_file && !asks_for_a_cut())
+      options.emplace_back("cut", name_of(request.cut.kind.value_or(CutKind::Best)));
+    if (asks_for_a_cut()) start.plan.cut.locked.clear();
     try {
-      for (const auto& [name, value] : idea.options) {
+      for (const auto& [name, value] : options) {
         if (name == "cut" && solution_.plan.cut.origin == CutOrigin::Labels) request.cut.labels.clear();
         set_option(request, name, value);
         append(fix.options, to_arguments(name, value));
       }
       // On the command line an automatic cut is made afresh for the new options, and so it is here.
-      const bool automatic = solution_.plan.cut.origin == CutOrigin::Automatic;
       fix.solution = revise(start, request, {.cut = idea.cuts_again || automatic}, progress_.silent());
     } catch (const Error&) {
       return false;  // the model or the other options rule it out

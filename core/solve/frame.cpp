@@ -9,9 +9,11 @@
 #include "core/cut/edit.h"
 #include "core/graph/layers.h"
 #include "core/graph/queries.h"
+#include "core/measured/run_file.h"
 #include "core/options/options.h"
 #include "core/pipeline/colour.h"
 #include "core/schedule/schedule_csv.h"
+#include "core/solve/calibrate.h"
 #include "core/trainers/table.h"
 
 namespace stagecut {
@@ -192,6 +194,7 @@ std::optional<int> round_size_for(const Request& request, const Setup& setup) {
 void add_schedule(const Graph& graph, const Request& request, const PlanHints& hints, std::optional<Schedule> own,
                   Setup& setup) {
   setup.micro_batches = count_micro_batches(graph, request, hints, setup);
+  if (request.max_in_flight && request.schedule != ScheduleKind::Auto) fail("--max-in-flight is for --schedule auto");
   if (own) {
     if ((request.micro_batches || request.global_batch) && setup.micro_batches != own->micro_batches) {
       fail("the plan has {}, but the schedule file has {}", counted(setup.micro_batches, "micro-batch"),
@@ -221,7 +224,7 @@ Cluster cluster_for(const Request& request, const PlanHints& hints, int stages) 
   if (memory_bytes.empty() && hints.memory_bytes) memory_bytes = {*hints.memory_bytes};
   // A profile states the memory that its figures may fill.
   const std::optional<double> reserve = hints.memory_bytes ? request.reserve.value_or(0) : request.reserve;
-  return make_cluster(stages, devices_of(request), memory_bytes, reserve);
+  return make_cluster(stages, devices_of(request), memory_bytes, reserve, request.calibration.value_or(Calibration()));
 }
 
 void make_setup(Frame& frame, const Model& model, const Request& request) {
@@ -244,6 +247,7 @@ void make_setup(Frame& frame, const Model& model, const Request& request) {
       has_sharded_experts && trainer_of(request).experts_need_sequence_parallel);
   setup.cluster = cluster_for(request, model.hints, setup.stages);
   setup.habits = habits_of(*frame.graph, request, setup);
+  if (request.calibration) setup.transfer_scale = request.calibration->transfers;
 }
 
 Binding binding_for(const Frame& frame, const Request& request) {
@@ -287,6 +291,10 @@ Frame make_frame(const Model& model, const Request& request, const Frame* earlie
            ? earlier->binding
            : binding_for(frame, request));
   if (const Binding wanted = binding_for(frame, request); wanted != frame.binding) bind(wanted);
+  if (const Attachment& run = request.measured.run)
+    frame.run =
+        std::make_shared<const MeasuredRun>(within(run.name, [&] { return parse_run_file(Field::parse(run.text)); }));
+  frame.run_problems = run_problems(frame.run.get(), *frame.graph, request, frame.setup);
   return frame;
 }
 

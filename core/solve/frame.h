@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "core/measured/run.h"
 #include "core/plan/plan.h"
 #include "core/rewrite/bind.h"
 #include "core/trainers/stated_split.h"
@@ -24,6 +25,8 @@ struct Frame {
   Setup setup;
   StatedSplit stated;  ///< the user's own cut, from whichever option states it
   bool by_labels = false;
+  std::shared_ptr<const MeasuredRun> run;
+  std::vector<Problem> run_problems;
 
   bool is_automatic() const { return !stated.layers && !by_labels; }
 };

@@ -2,8 +2,11 @@
 
 #include "core/base/lists.h"
 #include "core/graph/queries.h"
+#include "core/measured/read/read_run.h"
+#include "core/measured/run_file.h"
 #include "core/options/options.h"
 #include "core/read/read.h"
+#include "core/solve/calibrate.h"
 #include "core/solve/launch/open_launch.h"
 #include "core/solve/overwrite.h"
 #include "core/solve/plan_file.h"
@@ -26,22 +29,26 @@ std::optional<PlanFile> plan_in(const Path& path) {
   return within(path.string(), [&] { return parse_plan_file(FileBytes(path).view(), folder_of(path)); });
 }
 
-Solution replay(const std::shared_ptr<const Model>& model, const PlanFile& saved, const Request& asked,
+/// With `cuts_anew`, the saved cut and its locks give way even if the options stay the same.
+Solution replay(const std::shared_ptr<const Model>& model, const PlanFile& saved, const Request& asked, bool cuts_anew,
                 const Progress& progress) {
-  Frame frame = make_frame(*model, saved.request);
+  const Request request = calibrated(model, saved.request, progress);  // a typed plan may only name its run
+  Frame frame = make_frame(*model, request);
   const bool same = saved.choices.fingerprint.empty() || saved.choices.fingerprint == fingerprint(*frame.graph);
   if (!saved.choices.cut && !saved.choices.strategies && frame.is_automatic()) {
-    frame = make_frame(*model, asked, &frame);  // nothing was chosen, so nothing needs solving twice
-    return settle(model, asked, std::move(frame), {}, progress);
+    return solve(model, asked, progress);  // nothing was chosen, so nothing needs solving twice
   }
-  Settled settled = recall(saved.choices, frame, saved.request, same);
-  const bool cut_again =
-      saved.choices.cut &&
-      (!settled.cut || (!same && settled.cut->origin == CutOrigin::Automatic && !settled.cut->problems.empty()));
+  Settled settled = recall(saved.choices, frame, request, same);
+  const bool cut_again = saved.choices.cut &&
+                         (!settled.cut || (!same && settled.cut->origin == CutOrigin::Automatic &&
+                                           std::ranges::any_of(settled.cut->problems, [](const Problem& each) {
+                                             return each.code == Code::StalePlan && each.severity == Severity::Warning;
+                                           })));
   const bool search_again = saved.choices.strategies && !settled.strategies;
   if (cut_again) settled.cut.reset();
-  Solution solution = settle(model, saved.request, std::move(frame), std::move(settled), progress);
-  if (asked != saved.request) solution = revise(solution, asked, {}, progress);
+  Solution solution = settle(model, request, std::move(frame), std::move(settled), progress);
+  if (cuts_anew) solution.plan.cut.locked.clear();
+  if (asked != saved.request || cuts_anew) solution = revise(solution, asked, {.cut = cuts_anew}, progress);
   if (!cut_again && !search_again) return solution;
   Cut cut = solution.plan.cut;
   const std::string_view what =
@@ -152,7 +159,7 @@ std::string Opening::title() const {
   return launch.path.empty() ? std::string(kPastedName) : launch.path.string();
 }
 
-Sources find_sources(const Opening& opening) {
+Sources find_sources(const Opening& opening, const Progress& progress) {
   Sources sources = plan_and_model_path(opening);
   const auto apply_options = [&](Request& request) {
     if (!sources.saved && !opening.usual_hardware.empty()) set_option(request, "hardware", opening.usual_hardware);
@@ -175,6 +182,10 @@ Sources find_sources(const Opening& opening) {
            "The saved plan's settings hold, and not the launch's. Export the launch to see how they differ."});
     }
   }
+  if (!opening.measured.empty())
+    sources.request.measured.run = {opening.measured.front().string(),
+                                    run_file_text(read_run(opening.measured, progress))};
+  if (sources.saved) sources.request = without_stale_calibration(sources.saved->request, std::move(sources.request));
   if (launch) check_answers(opening.launch, *model->launch);
   sources.model = std::make_shared<const Model>(*std::move(model));
   return sources;
@@ -182,12 +193,14 @@ Sources find_sources(const Opening& opening) {
 
 Solution open_solution(const Opening& opening, const Progress& progress) {
   progress.report("Reading", 0);
-  const Sources sources = find_sources(opening);
+  const Sources sources = find_sources(opening, progress);
   Solution solution = within(opening.title(), [&] {
-    return sources.saved ? replay(sources.model, *sources.saved, sources.request, progress)
-                         : solve(sources.model, sources.request, progress);
+    return sources.saved
+               ? replay(sources.model, *sources.saved, sources.request, opening.given.contains("cut"), progress)
+               : solve(sources.model, sources.request, progress);
   });
   solution.model_path = sources.model_path;
+  solution.is_from_a_plan_file = sources.saved != nullptr;
   return solution;
 }
 

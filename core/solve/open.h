@@ -34,6 +34,7 @@ struct Opening {
   std::string usual_hardware;             ///< if not empty, what a model without a plan starts with
   std::set<std::string> given;            ///< the names of those options
   LaunchChoice launch;                    ///< its answers also hold for a launch at `path`
+  std::vector<Path> measured;             ///< the files or folders of a run, which are read once, with progress
 
   bool is_empty() const { return path.empty() && plan.empty() && !launch.is_given(); }
   /// What errors are said to be in.
@@ -51,7 +52,7 @@ struct Sources {
 };
 
 /// May throw LaunchIncomplete.
-Sources find_sources(const Opening& opening);
+Sources find_sources(const Opening& opening, const Progress& progress = {});
 
 /// Errors name the file.
 Solution open_solution(const Opening& opening, const Progress& progress = {});

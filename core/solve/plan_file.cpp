@@ -87,7 +87,7 @@ auto read_map(const Field& owner, std::string_view key, const Read& read) {
 }
 
 NamedCut read_named_cut(const Field& field) {
-  field.allow_only({"origin", "scopes", "nodes", "locked", "lower_bound_s", "proved"});
+  field.allow_only({"origin", "scopes", "nodes", "locked", "lower_bound_s", "proved", "step_bound_s", "stale"});
   const auto piece = [](const Field& value) {
     return static_cast<int>(value.integer(kWhereUsed.index, limits::kPieces - 1));
   };
@@ -96,7 +96,9 @@ NamedCut read_named_cut(const Field& field) {
   if (origin < 0) field.at("origin").reject("it must be automatic, labels, layers or edited");
   named.rest = {.origin = static_cast<CutOrigin>(origin),
                 .lower_bound_s = field.amount_or("lower_bound_s", 0),
-                .proved = field.flag_or("proved", false)};
+                .proved = field.flag_or("proved", false),
+                .step_bound_s = field.amount_or("step_bound_s", 0),
+                .is_stale = field.flag_or("stale", false)};
   for (const Field& boundary : field.items_of("locked"))
     named.rest.locked.insert(static_cast<int>(boundary.integer(0, limits::kPieces)));
   return named;
@@ -193,7 +195,9 @@ std::string plan_file_text(const PlanFile& plan) {
                    {"nodes", object_of(cut->nodes)},
                    {"locked", cut->rest.locked},
                    {"lower_bound_s", cut->rest.lower_bound_s},
-                   {"proved", cut->rest.proved}};
+                   {"proved", cut->rest.proved},
+                   {"step_bound_s", cut->rest.step_bound_s},
+                   {"stale", cut->rest.is_stale}};
   }
   if (const auto& strategies = plan.choices.strategies) {
     root["strategies"] = {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/cut/automatic.h"
 #include "core/solve/choices.h"
 #include "core/solve/solve.h"
 
@@ -11,7 +12,7 @@ struct Settled {
   std::optional<Cut> cut;
   std::shared_ptr<const Strategies> strategies;
   const Cut* locks = nullptr;  ///< if the cut is to be found: the one whose locked boundaries stay
-  bool quick = false;          ///< see CutSearch
+  Effort effort = Effort::Full;
 };
 
 /// Searches for whatever is not settled, and analyses.

@@ -6,7 +6,9 @@
 #include "core/cut/recompute.h"
 #include "core/graph/queries.h"
 #include "core/search/search.h"
+#include "core/solve/calibrate.h"
 #include "core/solve/label_settings.h"
+#include "core/solve/searched_order.h"
 #include "core/solve/settle.h"
 #include "core/trainers/module_cut.h"
 #include "core/trainers/rules.h"
@@ -23,6 +25,12 @@ bool recomputes_alike(const Request& request) {
 std::shared_ptr<const Analysis> analysis_of(const Solution& solution) {
   Analysis analysis = analyse(*solution.graph, solution.plan, *solution.costs);
   append(analysis.problems, trainer_problems({*solution.graph, solution.plan, *solution.costs, analysis}));
+  append(analysis.problems, solution.frame->run_problems);
+  if (solution.plan.cut.is_stale && solution.plan.cut.origin == CutOrigin::Automatic) {
+    analysis.problems.push_back(
+        {Severity::Note, Code::StaleCut,
+         "The cut was found before the plan or the model changed, so another may be better now."});
+  }
   if (auto difference = label_file_difference(solution)) analysis.problems.push_back(*std::move(difference));
   std::ranges::stable_sort(analysis.problems, {}, &Problem::severity);
   return std::make_shared<const Analysis>(std::move(analysis));
@@ -47,12 +55,14 @@ void set_cut(Solution& solution, const Settled& settled, const Progress& progres
   } else {
     // Even a trainer that can cut inside layers cannot cut between any two operators.
     const Granularity granularity = request.trainer == kNoTrainer ? request.cut.granularity : Granularity::Layer;
-    plan.cut = find_cut(*solution.graph, plan, *solution.costs,
-                        {request.cut.kind.value_or(CutKind::Best), granularity, settled.locks,
-                         recomputes_alike(request), settled.quick},
-                        progress);
+    const CutSearch search{request.cut.kind.value_or(CutKind::Best), granularity, settled.locks,
+                           recomputes_alike(request), settled.effort};
+    plan.cut = plan.setup.schedule_kind == ScheduleKind::Auto
+                   ? cut_for_searched_order(solution, search, progress)
+                   : find_cut(*solution.graph, plan, *solution.costs, search, progress);
     plan.cut = cut_at_module_edges(*solution.graph, plan, *solution.costs);
   }
+  search_order_if_asked(solution);
   solution.analysis = analysis_of(solution);
 }
 
@@ -92,7 +102,9 @@ Request asking_for_a_new_cut(Request request) {
 /// A cut that stays under new costs no longer has the bound that was found with it.
 Cut without_proof(Cut cut) {
   cut.lower_bound_s = 0;
+  cut.step_bound_s = 0;
   cut.proved = false;
+  cut.is_stale = true;
   cut.problems.clear();
   return cut;
 }
@@ -110,6 +122,8 @@ Request reconciled(const Plan& old, Request request) {
   }
   const bool reschedules = request.schedule && request.schedule != before.schedule && request.chunks == before.chunks &&
                            !allows_chunks(*request.schedule, was.chunks);
+  if (request.schedule != before.schedule && request.max_in_flight == before.max_in_flight)
+    request.max_in_flight.reset();
   if (reschedules) request.chunks = default_chunks(*request.schedule);
   if (request.stages.value_or(was.stages) * request.chunks.value_or(was.chunks) != was.pieces() &&
       request.cut == before.cut) {
@@ -151,7 +165,8 @@ Solution settle(std::shared_ptr<const Model> model, const Request& request, Fram
                                           search_strategies(*solution.graph, request, setup, progress))
                                     : settled.strategies);
   set_cut(solution, settled, progress);
-  const bool may_trade = searches && setup.search == SearchKind::Dp && setup.shards > 1 && !settled.quick;
+  const bool may_trade =
+      searches && setup.search == SearchKind::Dp && setup.shards > 1 && settled.effort != Effort::Quick;
   return may_trade && !solution.analysis->fits ? fitted_by_strategies(std::move(solution), settled, progress)
                                                : solution;
 }
@@ -160,8 +175,12 @@ Settled recall(const Choices& choices, const Frame& frame, const Request& reques
   Settled settled;
   if (choices.cut) settled.cut = restore_cut(*choices.cut, frame);
   if (settled.cut && !same) {
-    settled.cut->lower_bound_s = 0;
-    settled.cut->proved = false;
+    std::vector<Problem> problems = settled.cut->problems;
+    if (problems.empty() && settled.cut->origin == CutOrigin::Automatic)
+      problems.push_back(
+          {Severity::Warning, Code::StalePlan, "The model's sizes have changed since the cut was made for it."});
+    settled.cut = without_proof(*std::move(settled.cut));
+    settled.cut->problems = std::move(problems);
   }
   if (choices.strategies && same) {
     if (auto strategies = restore_strategies(*choices.strategies, frame, request))
@@ -171,12 +190,14 @@ Settled recall(const Choices& choices, const Frame& frame, const Request& reques
 }
 
 Solution solve(std::shared_ptr<const Model> model, const Request& request, const Progress& progress) {
-  Frame frame = make_frame(*model, request);
-  return settle(std::move(model), request, std::move(frame), {}, progress);
+  const Request complete = calibrated(model, request, progress);
+  Frame frame = make_frame(*model, complete);
+  return settle(std::move(model), complete, std::move(frame), {}, progress);
 }
 
 Solution revise(const Solution& before, Request request, Redo redo, const Progress& progress) {
   const Plan& old = before.plan;
+  request = calibrated(before.model, without_stale_calibration(old.request, std::move(request)), progress);
   request = reconciled(old, redo.cut ? asking_for_a_new_cut(std::move(request)) : std::move(request));
   Frame frame = make_frame(*before.model, request, before.frame.get());
 
@@ -195,6 +216,10 @@ Solution revise(const Solution& before, Request request, Redo redo, const Progre
   return solution;
 }
 
+const MeasuredRun* Solution::run() const {
+  return frame->run.get();
+}
+
 Solution rebase(const Solution& before, std::shared_ptr<const Model> model, const Progress& progress) {
   const Request& request = before.plan.request;
   const Choices choices = name_choices(*before.graph, before.plan);
@@ -208,6 +233,7 @@ Solution rebase(const Solution& before, std::shared_ptr<const Model> model, cons
 Solution with_cut(const Solution& before, Cut cut) {
   Solution solution = before;
   solution.plan.cut = std::move(cut);
+  search_order_if_asked(solution);
   solution.analysis = analysis_of(solution);
   return solution;
 }

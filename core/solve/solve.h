@@ -9,6 +9,7 @@
 namespace stagecut {
 
 struct Frame;
+struct MeasuredRun;
 
 /// A model with a plan and all that follows from it. The large parts are shared, so it is cheap to copy, and it is safe
 /// to read from any thread.
@@ -20,6 +21,10 @@ struct Solution {
   std::shared_ptr<const Costs> costs;
   std::shared_ptr<const Analysis> analysis;
   std::shared_ptr<const Frame> frame;  ///< lets `revise` keep the graph
+  bool is_from_a_plan_file = false;    ///< whose cut stays under other options
+
+  /// Null if the plan has none.
+  const MeasuredRun* run() const;
 };
 
 /// Binds the model, searches strategies, cuts and analyses. Throws an Error if the request cannot be used.
@@ -38,7 +43,8 @@ Solution revise(const Solution& before, Request request, Redo redo = {}, const P
 /// `before` on a model that was read again. Choices stay where names still match, and a problem lists the rest.
 Solution rebase(const Solution& before, std::shared_ptr<const Model> model, const Progress& progress = {});
 
-/// `before` with another cut. It only analyses, so it can follow a drag.
+/// `before` with another cut. It only analyses, and searches the order again under `--schedule auto`, so it can follow
+/// a drag.
 Solution with_cut(const Solution& before, Cut cut);
 
 }  // namespace stagecut

@@ -193,7 +193,7 @@ class Sweeper {
     try {
       Frame frame = make_frame(*model_, candidate.request, &candidate.kin->frame);
       return summarise(settle(model_, candidate.request, std::move(frame),
-                              {.strategies = candidate.kin->strategies, .quick = true}, progress_.silent()));
+                              {.strategies = candidate.kin->strategies, .effort = Effort::Quick}, progress_.silent()));
     } catch (const Error&) {
       return std::nullopt;  // past a limit, or more pieces than the graph has
     }

@@ -5,8 +5,9 @@
 namespace stagecut {
 
 std::vector<ScheduleKind> every_schedule() {
-  using enum ScheduleKind;
-  return {GPipe, OneFOneB, Interleaved, LoopedBfs, ZbH1, ZbH2, InterleavedZb, ZbV, DualPipeV};
+  std::vector<ScheduleKind> kinds = fixed_schedules();
+  kinds.push_back(ScheduleKind::Auto);
+  return kinds;
 }
 
 std::vector<SearchKind> every_search() {

@@ -18,7 +18,7 @@ std::string signed_percent(double fraction) {
 std::string table_of_runs(std::span<const Replay> replays) {
   std::vector<Strings> rows = {{"source", "model", "hardware", "step", "error", "peak", "error", "fits"}};
   for (const Replay& replay : replays) {
-    const MeasuredRun& run = replay.run;
+    const PublishedRun& run = replay.run;
     rows.push_back({run.source, run.model_name, run.request.hardware.name, format_seconds(run.step_s),
                     signed_percent(replay.time_error()), run.peak_bytes ? format_bytes(*run.peak_bytes) : "",
                     run.peak_bytes ? signed_percent((replay.peak_bytes / *run.peak_bytes) - 1) : "",
@@ -59,7 +59,7 @@ std::string accuracy_json(std::span<const Replay> replays, bool with_runs) {
   });
   if (!with_runs) return to_text(json);
   json["runs"] = mapped(replays, [](const Replay& replay) {
-    const MeasuredRun& run = replay.run;
+    const PublishedRun& run = replay.run;
     return Json{{"source", run.source},
                 {"model", run.model_name},
                 {"options", run.options},

@@ -4,6 +4,7 @@
 #include "core/analysis/shares.h"
 #include "core/base/json.h"
 #include "core/base/lists.h"
+#include "core/measured/run_file.h"
 #include "core/program/collectives.h"
 #include "core/write/json_parts.h"
 #include "core/write/results_json.h"
@@ -37,6 +38,8 @@ Json summary(const Solution& solution) {
                {"shards", setup.shards},
                {"micro_batches", setup.micro_batches},
                {"step_s", analysis.step_s},
+               {"step_bound_s", analysis.step_bound_s},
+               {"proved", solution.plan.cut.proved},
                {"bottleneck_s", analysis.bottleneck_s},
                {"lower_bound_s", analysis.lower_bound_s},
                {"bubble_fraction", analysis.bubble_fraction},
@@ -159,8 +162,8 @@ std::string cut_json(const Solution& solution, const std::vector<Fix>& fixes) {
   Json json = result("cut");
   json["cut"] = cut_origin_text(solution);
   json["summary"] = summary(solution);
-  for (const char* unknown : {"step_s", "step_parts", "computation_s", "exposed_s", "bubble_fraction", "idle_over_busy",
-                              "samples_per_s", "tokens_per_s", "tflops_per_device", "mfu"}) {
+  for (const char* unknown : {"step_s", "step_bound_s", "step_parts", "computation_s", "exposed_s", "bubble_fraction",
+                              "idle_over_busy", "samples_per_s", "tokens_per_s", "tflops_per_device", "mfu"}) {
     if (!analysis.timeline.wait_cycle.empty()) json["summary"][unknown] = nullptr;  // the step never ends
   }
   json["stages"] = mapped(analysis.stages.ids(), [&](StageId id) { return stage(solution, id); });
@@ -168,6 +171,7 @@ std::string cut_json(const Solution& solution, const std::vector<Fix>& fixes) {
   json["transfers"] = mapped(analysis.transfers, [&](const Transfer& sent) { return transfer(solution, sent); });
   json["redistributions"] = redistributions(solution);
   json["collectives"] = mapped(collectives_of(solution.plan.setup, *solution.costs, analysis), collective);
+  if (solution.run() != nullptr) json["measured"] = run_json(*solution.run());
   json["problems"] = problems(analysis.problems, fixes);
   json["nodes"] = nodes(solution);
   return to_text(json);

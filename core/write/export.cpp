@@ -7,6 +7,7 @@
 #include "core/launch/literals.h"
 #include "core/options/options.h"
 #include "core/schedule/schedule_csv.h"
+#include "core/solve/calibrate.h"
 #include "core/solve/explain.h"
 #include "core/solve/launch/opened_launch.h"
 #include "core/solve/settle.h"
@@ -37,6 +38,8 @@ std::vector<ExportFormat> make_export_formats() {
   formats.push_back({"trace", "Perfetto trace", ".trace.json", trace});
   formats.push_back({"dot", "Graphviz DOT", ".dot", dot_text});
   formats.push_back({"graph", "Graph file", ".graph.json", graph_file_text});
+  const auto hardware = [](const Solution& solution) { return hardware_file_text(calibrated_hardware(solution)); };
+  formats.push_back({"hardware", "Hardware file, as calibrated", ".hardware.json", hardware});
   return formats;
 }
 

@@ -12,6 +12,7 @@
 #include "core/graph/queries.h"
 #include "core/ops/registry.h"
 #include "core/options/options.h"
+#include "core/picture/draw_run.h"
 #include "core/picture/summary.h"
 #include "core/program/collectives.h"
 #include "core/solve/explain.h"
@@ -156,6 +157,8 @@ std::string verdict(const Solution& solution) {
                                       : fmt::format("{}, so this cut is {} {}", format_seconds(even_s),
                                                     format_percent(std::abs(gain)), gain > 0 ? "faster" : "slower")});
   }
+  if (const MeasuredRun* run = solution.run(); run != nullptr && run->step_s > 0)
+    rows.push_back({"Measured", fmt::format("{} a step, from {}", format_seconds(run->step_s), run->source)});
   rows.push_back({"Trust", trust_in(solution).text});
   return format_table(rows, "ll");
 }
@@ -242,6 +245,12 @@ std::string cut_text(const Solution& solution, const std::vector<Fix>& fixes) {
   using namespace results_text;
   return heading(solution) + piece_table(solution) + '\n' + memory_table(solution) + '\n' + sent_table(solution) +
          collective_table(solution) + verdict(solution) + problems_text(solution.analysis->problems, fixes);
+}
+
+std::string run_text(const MeasuredRun& run) {
+  const std::vector<Strings> rows = run_table(run);
+  return printable(run_heading(run)) + "\n" + (rows.size() > 1 ? '\n' + format_table(rows, kRunAlignment) : "") +
+         problems_text(run.problems);
 }
 
 std::string explain_text(const Solution& solution, NodeId node) {

@@ -60,14 +60,14 @@ const HardwareField& field_of(const Unknown& unknown) {
 /// Least squares on the logarithms of the steps, by Gauss-Newton. A point holds the logarithm of each figure.
 class Fitter {
  public:
-  Fitter() : runs_(measured_runs()) {
-    for (const MeasuredRun& run : runs_) {
+  Fitter() : runs_(published_runs()) {
+    for (const PublishedRun& run : runs_) {
       solutions_.push_back(solve(run.model, run.request));
       preset_of_.push_back(intern(presets_, run.request.hardware.name));
     }
   }
 
-  const std::vector<MeasuredRun>& runs() const { return runs_; }
+  const std::vector<PublishedRun>& runs() const { return runs_; }
 
   Values expected() const {
     return mapped(indices(length(kUnknowns) * length(presets_)),
@@ -132,8 +132,8 @@ class Fitter {
   }
 
   /// The runs of one source share their faults, so many of them count for less each.
-  double weight_of(const MeasuredRun& run) const {
-    const auto is_alike = [&](const MeasuredRun& other) {
+  double weight_of(const PublishedRun& run) const {
+    const auto is_alike = [&](const PublishedRun& other) {
       return other.source == run.source && other.model_name == run.model_name;
     };
     const auto alike = static_cast<double>(std::ranges::count_if(runs_, is_alike));
@@ -158,7 +158,7 @@ class Fitter {
     return slopes;
   }
 
-  std::vector<MeasuredRun> runs_;
+  std::vector<PublishedRun> runs_;
   std::vector<Solution> solutions_;
   Strings presets_;
   std::vector<int> preset_of_;
@@ -167,7 +167,7 @@ class Fitter {
 void print_errors(const Fitter& fitter, const Values& fitted, const Values& held_out) {
   std::map<std::string, std::pair<Errors, Errors>> groups;
   for (int i = 0; i < length(fitter.runs()); ++i) {
-    const MeasuredRun& run = fitter.runs()[i];
+    const PublishedRun& run = fitter.runs()[i];
     const std::string models = run.has_experts() ? "with experts" : "dense";
     for (const std::string& group : {models + ", " + run.source, models}) {
       groups[group].first.add(std::expm1(fitted[i]));
@@ -194,7 +194,7 @@ void fit_presets(bool holds_out) {
   const Values fitted = fitter.log_errors(point);
   Values held_out = fitted;
   Strings sources;
-  for (const MeasuredRun& run : fitter.runs()) intern(sources, run.source);
+  for (const PublishedRun& run : fitter.runs()) intern(sources, run.source);
   for (const std::string& source : holds_out ? sources : Strings()) {
     const Values errors = fitter.log_errors(fit(source));
     for (int i = 0; i < length(errors); ++i) {

@@ -2,6 +2,7 @@
 
 #include <QKeyEvent>
 #include <QLineEdit>
+#include <QMenu>
 
 namespace stagecut::ui {
 namespace {
@@ -110,6 +111,15 @@ void share_undo_keys(QWidget* control) {
 void ignore_wheel(QWidget* control) {
   control->setFocusPolicy(Qt::StrongFocus);
   control->installEventFilter(new WheelFilter(control));
+}
+
+QMenu* add_live_menu(QMenu* parent, const QString& title, const std::function<void(QMenu&)>& fill) {
+  QMenu* menu = parent->addMenu(title);
+  QObject::connect(menu, &QMenu::aboutToShow, menu, [menu, fill] {
+    menu->clear();
+    fill(*menu);
+  });
+  return menu;
 }
 
 }  // namespace stagecut::ui

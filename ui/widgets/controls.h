@@ -46,4 +46,7 @@ void share_undo_keys(QWidget* control);
 /// Makes the mouse wheel scroll the page that a control is on, not change its value.
 void ignore_wheel(QWidget* control);
 
+/// A submenu that `fill` makes anew each time that it opens.
+QMenu* add_live_menu(QMenu* parent, const QString& title, const std::function<void(QMenu&)>& fill);
+
 }  // namespace stagecut::ui

@@ -1,8 +1,5 @@
 #include <QActionGroup>
-#include <QClipboard>
 #include <QDockWidget>
-#include <QFileInfo>
-#include <QGuiApplication>
 #include <QMenuBar>
 #include <QMessageBox>
 #include <QSettings>
@@ -11,7 +8,6 @@
 
 #include "core/base/embedded.h"
 #include "core/picture/scene/captions.h"
-#include "core/write/report.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/document/edits.h"
 #include "ui/document/known_files.h"
@@ -19,7 +15,6 @@
 #include "ui/learn/lesson_bar.h"
 #include "ui/panels/outline_panel.h"
 #include "ui/widgets/controls.h"
-#include "ui/widgets/file_dialogs.h"
 #include "ui/widgets/pictures.h"
 #include "ui/widgets/text.h"
 #include "ui/widgets/theme.h"
@@ -28,19 +23,6 @@
 #include "ui/window/plan_bar.h"
 
 namespace stagecut::ui {
-namespace {
-
-/// A submenu that `fill` makes anew each time that it opens.
-QMenu* add_live_menu(QMenu* parent, const QString& title, const std::function<void(QMenu&)>& fill) {
-  QMenu* menu = parent->addMenu(title);
-  QObject::connect(menu, &QMenu::aboutToShow, menu, [menu, fill] {
-    menu->clear();
-    fill(*menu);
-  });
-  return menu;
-}
-
-}  // namespace
 
 QAction* MainWindow::add_action(QMenu* menu, const QString& text, const QKeySequence& keys, Needs needs,
                                 const std::function<void()>& run) {
@@ -64,73 +46,6 @@ void MainWindow::enable_actions() {
                        shown && document_.baseline().has_value(),
                        shown && document_.solution().model->launch != nullptr};
   for (const auto& [action, needs] : actions_) action->setEnabled(met[static_cast<int>(needs)]);
-}
-
-void MainWindow::add_file_menu() {
-  QMenu* menu = menus_->addMenu(tr("&File"));
-  start_actions_ +=
-      add_action(menu, tr("&Open…"), QKeySequence::Open, Needs::Nothing, [this] { files_->choose_and_open(); });
-  start_actions_ += add_action(menu, tr("Paste a la&unch…"), QKeySequence::Paste, Needs::Nothing,
-                               [this] { files_->paste_launch(QGuiApplication::clipboard()->text()); });
-  start_actions_ +=
-      add_action(menu, tr("&New model…"), QKeySequence::New, Needs::Nothing, [this] { files_->new_model(); });
-  start_actions_ +=
-      add_action(menu, tr("New sc&hedule"), {"Ctrl+Shift+N"}, Needs::Nothing, [this] { show_page(Page::Whiteboard); });
-  const auto list = [this](QMenu& files, const QString& path, const QString& title) {
-    files.addAction(as_label(title), this, [this, path] { files_->open({path.toStdString()}); });
-  };
-  add_live_menu(menu, tr("Open &recent"), [list](QMenu& files) {
-    for (const QString& path : recent_files()) list(files, path, path);
-  });
-  add_live_menu(menu, tr("Open sa&mple"), [list](QMenu& files) {
-    for (const Sample& sample : samples())
-      list(files, sample.path, QFileInfo(sample.path).fileName() + ": " + sample.about);
-  });
-  add_action(menu, tr("Re&load model"), {Qt::Key_F5}, Needs::Model,
-             [this] { document_.solution().model_path.empty() ? files_->reopen_launch() : reload_model(document_); });
-  menu->addSeparator();
-  add_action(menu, tr("&Save plan"), QKeySequence::Save, Needs::Document, [this] { files_->save(); });
-  add_action(menu, tr("Save plan &as…"), {"Ctrl+Shift+S"}, Needs::Document, [this] { files_->save_as(); });
-  menu->addSeparator();
-  add_action(menu, tr("&Export report…"), {"Ctrl+E"}, Needs::Model, [this] {
-    const Path path = files_->ask_report_path();
-    if (!path.empty()) files_->export_report(path, canvas().keeper().current_scene());
-  });
-  add_action(menu, tr("Export &trainer settings…"), {"Ctrl+Shift+E"}, Needs::Model,
-             [this] { open_export_dialog(document_, this); });
-  add_picture_menus(menu);
-  menu->addSeparator();
-  add_action(menu, tr("Start &page"), {}, Needs::Nothing, [this] { show_page(Page::Start); });
-  add_action(menu, tr("&Back to the model"), {}, Needs::Document, [this] { show_page(Page::Graph); });
-  add_action(menu, tr("&Quit"), {"Ctrl+Q"}, Needs::Nothing, [this] { close(); });
-}
-
-void MainWindow::add_picture_menus(QMenu* menu) {
-  QMenu* exports = menu->addMenu(tr("Export p&icture"));
-  QMenu* copies = menu->addMenu(tr("&Copy picture"));
-  for (const auto& [title, view] : {std::pair{tr("Report"), ReportView::Whole},
-                                    {tr("Graph"), ReportView::Graph},
-                                    {tr("Stages"), ReportView::Stages},
-                                    {tr("Timeline"), ReportView::Timeline},
-                                    {tr("Memory"), ReportView::Memory},
-                                    {tr("Slices"), ReportView::Slices}}) {
-    const auto take = [this, view]() -> Picture {
-      return [solution = document_.solution(), options = ReportOptions{.baseline = document_.baseline(),
-                                                                       .only = view,
-                                                                       .scene = canvas().keeper().current_scene(),
-                                                                       .embeds_plan = false}] {
-        return draw_report(solution, options);
-      };
-    };
-    const std::string name = title.toLower().toStdString();
-    add_action(copies, title, {}, Needs::Model, [this, name, take] {
-      copy_picture(this, name, take());
-    })->setObjectName("Copy " + qt(name));
-    if (view != ReportView::Whole)
-      add_action(exports, title + "…", {}, Needs::Model, [this, name, take] {
-        export_picture(this, name, take());
-      })->setObjectName("Export " + qt(name));
-  }
 }
 
 void MainWindow::add_edit_menu() {

@@ -16,6 +16,9 @@ std::string_view torch_schedule_name(std::optional<ScheduleKind> kind) {
     case ScheduleKind::InterleavedZb: return "InterleavedZeroBubble";
     case ScheduleKind::ZbV: return "ZBVZeroBubble";
     case ScheduleKind::DualPipeV: return "DualPipeV";
+    case ScheduleKind::VHalf:
+    case ScheduleKind::VMin:
+    case ScheduleKind::Auto:
     case ScheduleKind::ZbH1:
     case ScheduleKind::ZbH2: return "";
   }

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "core/cost/segment_cost.h"
+#include "core/cost/update_cost.h"
+
+/// Costs under a calibration.
+namespace stagecut {
+
+Table<SegmentId, PassScale> segment_scales(const Flow& flow, const Calibration& calibration);
+
+/// The stalls stay as they are, since they serve to price the segment's fragments, which are scaled in turn.
+SegmentCost scaled(SegmentCost cost, PassScale times, double activations);
+
+UpdateCost scaled(UpdateCost cost, double times);
+
+}  // namespace stagecut

@@ -1,0 +1,93 @@
+#include "core/cut/best.h"
+
+#include <cmath>
+
+#include "core/base/lists.h"
+#include "core/cut/chain_search.h"
+
+namespace stagecut {
+namespace {
+
+// Work is counted in additions, of which a second has about a thousand million.
+constexpr int64_t kStepWork = 300'000'000;
+constexpr int64_t kFullnessWork = 100'000'000;
+constexpr int64_t kBalanceWork = 30'000'000;
+
+constexpr double kSameFigure = 1e-9;
+constexpr double kFull = 1 + 1e-12;
+
+/// A weight that both ends of the chain read is summed between their stages under any cut.
+Table<StageId, double> times_after_updates(const ChainProblem& problem) {
+  const Setup& setup = problem.plan.setup;
+  const Graph& graph = problem.costs.flow.graph;
+  std::vector<StageId> ends = {setup.stage_of(PieceId{0}), setup.stage_of(PieceId{setup.pieces() - 1})};
+  sort_unique(ends);
+  Table<StageId, double> seconds(setup.stages, problem.costs.calibration.rest_s);
+  for (const TensorId id : graph.tensors.ids()) {
+    const UpdateCost* update = problem.costs.update(id);
+    if (update == nullptr || update->summed_bytes == 0 || graph[id].consumers.size() < 2 || ends.size() < 2) continue;
+    std::vector<int> readers = mapped(graph[id].consumers, [&](NodeId reader) { return problem.units.of[reader]; });
+    sort_unique(readers);
+    if (readers != std::vector{0, problem.units.count() - 1}) continue;
+    for (const StageId end : ends) seconds[end] += stage_sum_s(setup, ends, update->summed_bytes);
+  }
+  return seconds;
+}
+
+std::optional<ChainSearch> search_for(const ChainProblem& problem, double step_s) {
+  auto stretches =
+      list_stretches(problem.plan, problem.costs, problem.units, problem.loads, problem.alike_recomputation, step_s);
+  if (!stretches || stretches->empty()) return std::nullopt;
+  return std::optional<ChainSearch>(std::in_place, problem.trials, problem.plan.setup,
+                                    Witnesses(problem.plan, problem.costs, times_after_updates(problem)),
+                                    *std::move(stretches));
+}
+
+/// Asks for a cut that is better by a wide gap first, and then by ever narrower ones. A wide gap is quick to rule out,
+/// which gives a bound, and what it finds is a great gain. The search ends early at a figure that is `enough`.
+Optimum minimise(ChainSearch& search, Measure measure, Ceilings ceilings, Trial start, int64_t work,
+                 double enough = 0) {
+  const auto figure = std::array{&Trial::step_s, &Trial::fullness, &Trial::imbalance}[static_cast<int>(measure)];
+  double& ceiling = ceilings[static_cast<int>(measure)];
+  Optimum best{std::move(start)};
+  bool has_given_up = false;
+  for (const double gap : {0.1, 0.04, 0.018, 0.006, kSameFigure}) {
+    for (bool goes_on = !has_given_up || gap == kSameFigure; goes_on && work > 0 && best.trial.*figure > enough;) {
+      ceiling = best.trial.*figure * (1 + kSameFigure);
+      search.lower_to(ceilings);
+      ceiling = best.trial.*figure / (1 + gap);
+      if (ceiling <= best.bound) break;
+      int64_t share = gap == kSameFigure ? work : work / 2;
+      work -= share;
+      ChainSearch::Outcome outcome = search.find_below(ceilings, share);
+      work += share;
+      goes_on = outcome.found.has_value();
+      if (goes_on) best.trial = *std::move(outcome.found);
+      if (!goes_on && outcome.is_complete) best.bound = ceiling;
+      has_given_up = has_given_up || (!goes_on && !outcome.is_complete);
+    }
+  }
+  best.is_proved = best.bound >= best.trial.*figure / (1 + (2 * kSameFigure));
+  if (best.is_proved) best.bound = best.trial.*figure;
+  return best;
+}
+
+}  // namespace
+
+Optimum fastest_along_chain(const ChainProblem& problem, Trial start) {
+  std::optional<ChainSearch> search = search_for(problem, start.step_s * (1 + kSameFigure));
+  if (!search) return {std::move(start)};
+  Ceilings ceilings = {HUGE_VAL, start.fits() ? kFull : HUGE_VAL, HUGE_VAL};
+  Optimum best = minimise(*search, Measure::Step, ceilings, std::move(start), kStepWork);
+  ceilings.front() = best.trial.step_s * (1 + kSameFigure);
+  best.trial = minimise(*search, Measure::Imbalance, ceilings, std::move(best.trial), kBalanceWork).trial;
+  return best;
+}
+
+Optimum most_frugal_along_chain(const ChainProblem& problem, Trial start) {
+  std::optional<ChainSearch> search = search_for(problem, HUGE_VAL);
+  if (!search) return {std::move(start)};
+  return minimise(*search, Measure::Fullness, {HUGE_VAL, HUGE_VAL, HUGE_VAL}, std::move(start), kFullnessWork, 1);
+}
+
+}  // namespace stagecut

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "core/cut/lattice.h"
+#include "core/cut/trials.h"
+
+namespace stagecut {
+
+/// What a cut must stay below, by Measure.
+using Ceilings = std::array<double, 3>;
+
+/// Finds a cut of a chain that is below some ceilings, or shows that there is none, by branch and bound.
+///
+/// Each witness must stay below its ceiling, which is a limit on the length of a path through the lattice. That first
+/// removes arcs. Then the pieces are chosen from the first on, and a beginning is given up when some witness is over
+/// its ceiling however the cut goes on. A whole cut is simulated, which either gives a new witness against it, or sends
+/// it to the full analysis. Witnesses are kept from one search to the next.
+class ChainSearch {
+ public:
+  struct Outcome {
+    std::optional<Trial> found;
+    bool is_complete = false;  ///< without one that was found, there is none
+  };
+
+  ChainSearch(Trials& trials, const Setup& setup, Witnesses witnesses, std::vector<Stretch> stretches);
+
+  /// Drops what no cut below these ceilings can use. Later searches must be for no higher ones.
+  void lower_to(const Ceilings& ceilings);
+
+  /// `work` is counted in additions, and what is used is taken off it.
+  Outcome find_below(const Ceilings& ceilings, int64_t& work);
+
+ private:
+  class Descent;
+
+  /// Whether it is new.
+  bool learn(Witness witness);
+  void learn_from_even_cut();
+  void narrow(Lattice& lattice, const Ceilings& ceilings, int64_t& work) const;
+  std::vector<Values> capacity_rows(const Lattice& lattice, const std::vector<Values>& rows) const;
+  Values blend(const Lattice& lattice, const Ceilings& ceilings, std::vector<Values> rows, int64_t& work);
+  std::vector<Values> rows_of(const Lattice& lattice, const Ceilings& ceilings, int64_t& work) const;
+
+  Trials& trials_;
+  const Setup& setup_;
+  Witnesses witnesses_;
+  std::vector<Stretch> stretches_;
+  Lattice lattice_;
+  std::vector<Witness> known_;
+  int64_t simulation_work_;
+};
+
+}  // namespace stagecut

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <span>
+
+#include "core/cut/witnesses.h"
+
+namespace stagecut {
+
+/// The stretches that a cut may still use. They are the arcs of a graph whose vertices are the boundaries at their
+/// places, so that each cut is a path from the first vertex to the last, and a sum over its pieces is a path's length.
+class Lattice {
+ public:
+  struct Arc {
+    const Stretch* stretch = nullptr;
+    int from = 0;
+    int to = 0;
+  };
+
+  /// The stretches must outlive it.
+  explicit Lattice(std::span<const Stretch> stretches);
+
+  /// By piece, and then by the vertex that they leave. None if no cut is left.
+  const std::vector<Arc>& arcs() const { return arcs_; }
+  int vertices() const { return vertices_; }
+
+  /// What each arc adds to a witness, as a share of `limit`.
+  Values lengths(const Witness& witness, double limit) const;
+
+  /// From each vertex, the least length to the end.
+  Values distances_to_end(const Values& lengths) const;
+
+  /// The arcs of a shortest path.
+  std::vector<int> shortest_path(const Values& lengths) const;
+
+  /// Drops the arcs through which every path is at least 1 long. Returns whether it dropped any.
+  bool keep_below_one(const Values& lengths);
+
+  /// The most units that some pieces hold together on a path that is shorter than 1, or -1.
+  int most_units(const Values& lengths, const std::vector<bool>& pieces) const;
+
+ private:
+  void renumber();
+
+  std::vector<Arc> arcs_;
+  int vertices_ = 0;
+};
+
+}  // namespace stagecut

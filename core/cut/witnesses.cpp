@@ -1,0 +1,95 @@
+#include "core/cut/witnesses.h"
+
+#include <numeric>
+
+#include "core/base/lists.h"
+#include "core/schedule/simulate.h"
+
+namespace stagecut {
+
+double Witness::of(int piece, const Terms& terms) const {
+  return std::inner_product(terms.begin(), terms.end(), weights[piece].begin(), piece == 0 ? constant : 0.0);
+}
+
+double Witness::of(const std::vector<Terms>& cut) const {
+  double sum = 0;
+  for (int piece = 0; piece < length(cut); ++piece) sum += of(piece, cut[piece]);
+  return sum;
+}
+
+Witnesses::Witnesses(const Plan& plan, const Costs& costs, Table<StageId, double> after_s)
+    : setup_(plan.setup), extra_bytes_(costs.calibration.extra_bytes), after_s_(std::move(after_s)) {}
+
+Witness Witnesses::longest_path(const std::vector<Terms>& cut) const {
+  const bool blocks = !setup_.habits.overlap.pipeline;
+  Workload workload{.sending = blocks ? Sending::Blocking : Sending::Free};
+  Table<StageId, double> tails = after_s_;
+  for (const Terms& terms : cut) {
+    const auto [forward, backward, input_grad, weight_grad] = std::tuple(terms[0], terms[1], terms[2], terms[3]);
+    const PieceId id = workload.pieces.add({forward, backward, weight_grad, 0, input_grad + weight_grad - backward});
+    if (id.index > 0) workload.links.push_back({id.previous(), id, cut[id.index - 1][kSendAhead], terms[kSendBack]});
+    tails[setup_.stage_of(id)] += terms[kUpdate];
+  }
+  const Timeline timeline = simulate(*setup_.schedule, workload);
+  const StageId last =
+      std::ranges::max(tails.ids(), {}, [&](StageId stage) { return timeline.stages[stage].end + tails[stage]; });
+
+  Witness witness{Measure::Step, std::vector<Terms>(cut.size()), after_s_[last]};
+  for (const PieceId piece : setup_.piece_ids())
+    witness.weights[piece.index][kUpdate] = setup_.stage_of(piece) == last ? 1 : 0;
+  const Block* later = nullptr;
+  for (const BlockRef ref : critical_path(timeline, last)) {
+    const Block& block = timeline.stages[ref.stage].blocks[ref.position];
+    const auto [piece, pass, micro_batch] = block.action;
+    ++witness.weights[piece.index][static_cast<int>(pass)];
+    // The next pass on the path waits for this one's transfer if it reads it, or if sending holds the stage up.
+    const bool is_read = later != nullptr && later->waited_for && later->action.piece != piece;
+    if (pass != Pass::WeightGrad && (is_read || (later != nullptr && !later->waited_for && blocks)))
+      ++witness.weights[piece.index][pass == Pass::Forward ? kSendAhead : kSendBack];
+    later = &block;
+  }
+  return witness;
+}
+
+Witness Witnesses::fullest_moment(const std::vector<Terms>& cut, StageId stage) const {
+  const std::vector<Action>& order = setup_.schedule->orders[stage];
+  const auto changes = [](Pass pass) {  // of the saved and the deferred bytes
+    return std::array<std::pair<double, double>, kPasses.size()>{
+        {{1, 0}, {-1, 0}, {-1, 1}, {0, -1}}}[static_cast<int>(pass)];
+  };
+  double level = 0;
+  std::pair<double, int> peak{-1, 0};
+  for (int i = 0; i < length(order); ++i) {
+    const Terms& terms = cut[order[i].piece.index];
+    const auto [saved, deferred] = changes(order[i].pass);
+    peak = std::max(peak, {level + terms[kRise + static_cast<int>(order[i].pass)], i});
+    level += (saved * terms[kSaved]) + (deferred * terms[kDeferred]);
+  }
+
+  const double share = 1 / setup_.usable_bytes(stage);
+  Witness witness{Measure::Fullness, std::vector<Terms>(cut.size()), share * extra_bytes_};
+  std::vector<Terms>& weights = witness.weights;
+  for (const Action& action : std::span(order).first(peak.second)) {
+    weights[action.piece.index][kSaved] += changes(action.pass).first;
+    weights[action.piece.index][kDeferred] += changes(action.pass).second;
+  }
+  const Action& rising = order[peak.second];
+  weights[rising.piece.index][kRise + static_cast<int>(rising.pass)] = 1;
+  int most_buffers = rising.piece.index;
+  for (const PieceId piece : setup_.piece_ids()) {
+    if (setup_.stage_of(piece) != stage) continue;
+    weights[piece.index][kFixed] = 1;
+    if (cut[piece.index][kBuffers] > cut[most_buffers][kBuffers]) most_buffers = piece.index;
+  }
+  weights[most_buffers][kBuffers] = 1;
+  for (double& weight : weights | std::views::join) weight *= share;
+  return witness;
+}
+
+Witness Witnesses::imbalance() const {
+  Terms weights{};
+  weights[kSquaredLoad] = 1;
+  return {Measure::Imbalance, std::vector<Terms>(setup_.pieces(), weights)};
+}
+
+}  // namespace stagecut

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/base/problem.h"
+#include "core/base/text.h"
+#include "core/schedule/actions.h"
+
+/// What the files of a run say, before ranks are set against each other. Times are seconds on each rank's own clock.
+namespace stagecut {
+
+struct RecordedPass {
+  Action action{.micro_batch = -1};  ///< without a piece or a micro-batch, if the file names none
+  double start = 0;
+  double end = 0;
+};
+
+struct RecordedStep {
+  int64_t number = 0;
+  double start = 0;
+  double end = 0;
+  std::vector<RecordedPass> passes;  ///< in order
+};
+
+struct RecordedRank {
+  std::string name;  ///< "rank 5 (node-3)"
+  int stage = 0;
+  int pipeline = 0;  ///< equal for ranks that send to each other
+  std::vector<RecordedStep> steps;
+  double peak_bytes = 0;
+};
+
+/// What a log says of one global rank.
+struct LoggedRank {
+  double forward_s = 0;  ///< over a step's micro-batches
+  double backward_s = 0;
+  double peak_bytes = 0;
+  bool ran_out = false;
+  std::optional<int> stage;
+};
+
+/// A count of 0 is not known.
+struct Recording {
+  Strings sources;  ///< the kinds of file, each once
+  int stages = 0;
+  int replicas = 0;
+  int micro_batches = 0;
+  int world = 0;
+  std::vector<RecordedRank> ranks;
+  std::map<int, LoggedRank> logged;
+  std::vector<double> logged_steps_s;
+  std::map<int, int> first_layers;  ///< of each stage, as DeepSpeed counts, and the count of all after the last
+  std::vector<Problem> problems;
+
+  /// Says once what was inferred or is absent.
+  void remark(Code code, const std::string& message);
+};
+
+}  // namespace stagecut

@@ -1,0 +1,227 @@
+#include "core/solve/calibrate.h"
+
+#include <cmath>
+
+#include "core/base/error.h"
+#include "core/base/lists.h"
+#include "core/base/units.h"
+#include "core/graph/queries.h"
+#include "core/measured/run_file.h"
+#include "core/plan/choice_names.h"
+#include "core/schedule/schedule_csv.h"
+#include "core/solve/fit_scales.h"
+#include "core/solve/frame.h"
+
+namespace stagecut {
+namespace {
+
+/// Judgements: past these, the plan's settings are more likely wrong than the estimates.
+constexpr double kLeastCorrection = 0.25;
+constexpr double kMostCorrection = 4;
+
+void adopt_sizes(const MeasuredRun& run, Request& request) {
+  const bool states_pieces = !request.cut.layers.empty() || request.cut.label_file || request.schedule_file;
+  if (run.stages.empty() || request.stages.value_or(run.stages.size()) != run.stages.size()) return;
+  if (!states_pieces || run.chunks > 1) request.stages = run.stages.size();
+  if (!states_pieces && !request.schedule && run.chunks > 1) request.chunks = request.chunks.value_or(run.chunks);
+  if (!request.micro_batches && !request.global_batch && !request.schedule_file && run.micro_batches > 0)
+    request.micro_batches = run.micro_batches;
+  if (request.replicas == 1 && run.replicas > 1 &&
+      request.devices.value_or(0) % (int64_t{run.stages.size()} * run.replicas) == 0)
+    request.replicas = run.replicas;
+  const std::optional<NamedSchedule> named = builtin_schedule_of(run);
+  if (named && !request.schedule && !request.schedule_file && request.chunks.value_or(run.chunks) == run.chunks) {
+    request.schedule = named->kind;
+    request.round_size = named->round_size;
+  }
+}
+
+/// The plan as it ran.
+Request as_run(const Model& model, const MeasuredRun& run, Request request) {
+  const Measurement measured = std::exchange(request.measured, {});
+  const int stages = run.stages.size();
+  if (stages > 0 && request.stages.value_or(stages) != stages) {
+    if (request.devices) request.devices = *request.devices / *request.stages * stages;
+    request.cut = {};
+  }
+  if (stages > 0) request.stages = stages;
+  if (run.micro_batches > 0) {
+    request.global_batch.reset();
+    request.micro_batches = run.micro_batches;
+  }
+  if (run.chunks > 0) {
+    const std::optional<NamedSchedule> named = builtin_schedule_of(run);
+    request.chunks = run.chunks;
+    request.max_in_flight.reset();
+    request.schedule = named ? std::optional(named->kind) : std::nullopt;
+    request.round_size = named ? named->round_size : std::nullopt;
+    request.schedule_file = named ? Attachment() : Attachment{"the measured order", schedule_csv(schedule_of(run))};
+  }
+  if (!measured.layers.empty()) {
+    request.cut = {.layers = measured.layers};
+  } else if (!run.split.empty()) {
+    request.cut = {.label_file = {"the log's split", run.split}};
+  } else if (make_frame(model, request).is_automatic() && stages > 0) {
+    request.cut = {.kind = CutKind::Even};
+  }
+  return request;
+}
+
+void fit_transfers_and_update(const MeasuredRun& run, const Analysis& analysis, Calibration& calibration) {
+  std::vector<double> delays;
+  for (const Link& link : analysis.workload.links) {
+    if (link.forward_delay > 0) delays.push_back(link.forward_delay);
+  }
+  if (run.transfer_s > 0 && !delays.empty()) calibration.transfers = run.transfer_s / median(delays);
+  const double update_s = analysis.step_s - analysis.timeline.passes_end;
+  if (run.update_s > 0 && update_s > 0) calibration.update = std::min(run.update_s / update_s, kMostCorrection);
+}
+
+/// A peak is the estimated state, plus a factor times the estimated activations, plus a constant. The factor is the
+/// slope over the stages, and the constant leaves none of them with less than was measured.
+void fit_memory(const MeasuredRun& run, const Solution& ran, Calibration& calibration) {
+  std::vector<std::pair<double, double>> points;  // estimated activations, and what was measured beyond the state
+  double least_factor = kLeastCorrection;
+  for (const StageId id : run.stages.ids()) {
+    const Memory& memory = ran.analysis->stages[id].memory;
+    const double estimated = memory.activations + memory.temporary;
+    const MeasuredStage& stage = run.stages[id];
+    if (stage.peak_bytes == 0 || estimated == 0) continue;
+    const double wanted = std::max(stage.peak_bytes, 1.01 * ran.plan.setup.usable_bytes(id)) - memory.fixed();
+    if (stage.ran_out) least_factor = std::max({least_factor, 1.0, wanted / estimated});
+    if (!stage.ran_out) points.emplace_back(estimated, stage.peak_bytes - memory.fixed());
+  }
+  double factor = least_factor > kLeastCorrection || !points.empty() ? least_factor : 1;
+  if (!points.empty()) {
+    const auto [low, high] = std::ranges::minmax(points);
+    const bool has_slope = high.first > 1.2 * low.first;
+    const double slope = has_slope ? (high.second - low.second) / (high.first - low.first) : 1;
+    factor = std::max(factor, std::min({slope, high.second / high.first, kMostCorrection}));
+  }
+  calibration.activations = factor;
+  for (const auto& [estimated, measured] : points)
+    calibration.extra_bytes = std::max(calibration.extra_bytes, measured - (factor * estimated));
+}
+
+Calibration calibration_from(const MeasuredRun& run, const Solution& ran, const Progress& progress) {
+  Calibration calibration;
+  const auto predicted = [&] {
+    Request request = ran.plan.request;
+    request.calibration = calibration;
+    return revise(ran, request, {}, progress).analysis;
+  };
+  if (!ran.analysis->timeline.wait_cycle.empty() || ran.analysis->step_s <= 0)
+    fail("the plan as it ran has no step to compare with");
+  if (run.slowest_stage()) {
+    calibration = fit_pass_scales(run, ran);
+    fit_transfers_and_update(run, *predicted(), calibration);
+    calibration.rest_s = std::max(run.step_s - predicted()->step_s, 0.0);
+  } else if (run.step_s > 0) {
+    calibration.slowness = run.step_s / ran.analysis->step_s;
+  }
+  fit_memory(run, ran, calibration);
+  return calibration;
+}
+
+std::optional<Problem> order_difference(const MeasuredRun& run, const Setup& setup) {
+  if (run.timeline.stages.empty() || run.stage_of_piece.size() != setup.pieces() || run.stages.size() != setup.stages ||
+      run.micro_batches != setup.micro_batches || setup.schedule_kind == ScheduleKind::Auto)
+    return std::nullopt;
+  const Schedule ran = schedule_of(run);
+  if (ran == *setup.schedule) return std::nullopt;
+  const Workload workload = workload_of(run);
+  const double lost_s = simulate(ran, workload).length - simulate(*setup.schedule, workload).length;
+  const std::optional<NamedSchedule> named = builtin_schedule_of(run);
+  return Problem{Severity::Warning, Code::OrderDiffers,
+                 fmt::format("The measured run's order is {}, and not the plan's. With the measured times, the plan's "
+                             "order would take {} {}.",
+                             named ? name_of(named->kind) : "its own", format_seconds(std::abs(lost_s)),
+                             lost_s >= 0 ? "less" : "more")};
+}
+
+Problem furthest_off(const Graph& graph, const Calibration& calibration) {
+  struct Miss {
+    double factor;
+    std::string place;
+  };
+  std::vector<Miss> misses = {{calibration.transfers, "transfers"}, {calibration.update, "the update"}};
+  const auto add = [&](PassScale scale, const std::string& place) {
+    append(misses, std::array{Miss{scale.forward, "the forward pass of " + place},
+                              Miss{scale.backward, "the backward pass of " + place}});
+  };
+  std::map<PassScale, std::vector<int>> alike;
+  for (int layer = 0; layer < std::min(length(calibration.layers), length(graph.layers)); ++layer)
+    alike[calibration.layers[layer]].push_back(layer);
+  for (const auto& [scale, layers] : alike) add(scale, layers_text(graph, layers));
+  add(calibration.before, "what comes before the layers");
+  add(calibration.after, "what comes after the layers");
+  const Miss worst = std::ranges::max(
+      misses, {}, [&](const Miss& miss) { return std::abs(std::log(miss.factor * calibration.slowness)); });
+  std::string text = fmt::format("The measured times are {:.3g} times the estimates.", calibration.slowness);
+  if (worst.factor != 1)
+    text += fmt::format(" Furthest off was {}, at {:.3g} times.", worst.place, worst.factor * calibration.slowness);
+  if (calibration.rest_s > 0)
+    text += fmt::format(" {} of each step is in no pass, transfer or update.", format_seconds(calibration.rest_s));
+  if (calibration.activations != 1 || calibration.extra_bytes > 0)
+    text += fmt::format(" Activations take {:.3g} times the estimate, and each device {} more.",
+                        calibration.activations, format_bytes(calibration.extra_bytes));
+  return {Severity::Note, Code::PredictionOff, text};
+}
+
+}  // namespace
+
+Request calibrated(const std::shared_ptr<const Model>& model, Request request, const Progress& progress) {
+  const Measurement& measured = request.measured;
+  if (!measured.run && !measured.layers.empty() && !measured.step_s)
+    fail("--measured-layers needs --measured or --measured-step");
+  if (request.calibration || (!measured.run && !measured.step_s)) return request;
+  return within(measured.run ? "--measured" : "--measured-step", [&] {
+    MeasuredRun run = measured.run ? parse_run_file(Field::parse(measured.run.text)) : MeasuredRun();
+    run.step_s = measured.step_s.value_or(run.step_s);
+    adopt_sizes(run, request);
+    const Solution ran = solve(model, as_run(*model, run, request), progress.silent());
+    Calibration calibration = calibration_from(run, ran, progress.silent());
+    calibration.split_is_assumed =
+        ran.plan.request.cut.kind == CutKind::Even && request.cut.kind != CutKind::Even && ran.plan.setup.pieces() > 1;
+    request.calibration =
+        parse_calibration(calibration_text(calibration));  // so that a saved plan gives the same figures
+    return request;
+  });
+}
+
+Request without_stale_calibration(const Request& before, Request request) {
+  if (before.measured == request.measured || before.calibration != request.calibration) return request;
+  request.calibration.reset();
+  if (!request.measured.run && !request.measured.step_s) request.measured = {};
+  return request;
+}
+
+std::vector<Problem> run_problems(const MeasuredRun* run, const Graph& graph, const Request& request,
+                                  const Setup& setup) {
+  std::vector<Problem> problems;
+  if (run != nullptr) {
+    problems = run->problems;
+    for (Problem& problem : problems)
+      std::erase_if(problem.pieces, [&](PieceId piece) { return piece.index >= setup.pieces(); });
+    if (auto difference = order_difference(*run, setup)) problems.push_back(*std::move(difference));
+  }
+  if (!request.calibration) return problems;
+  problems.push_back(furthest_off(graph, *request.calibration));
+  if (request.calibration->split_is_assumed) {
+    problems.push_back({Severity::Warning, Code::RunIncomplete,
+                        "No trace holds the layer split, so the run is taken to have had an even one. If it had not, "
+                        "give --measured-layers."});
+  }
+  return problems;
+}
+
+Hardware calibrated_hardware(const Solution& solution) {
+  const Setup& setup = solution.plan.setup;
+  Hardware hardware = std::ranges::min(setup.cluster.kinds, {}, [&](const Hardware& kind) {
+    return std::pair(kind.name != setup.cluster.first().name, kind.slowness);
+  });
+  if (solution.plan.request.calibration && !hardware.name.ends_with(", calibrated")) hardware.name += ", calibrated";
+  return hardware;
+}
+
+}  // namespace stagecut
