@@ -12,7 +12,7 @@ find_path(PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 # Each folder may include only those before it. `./run lint` reads the order from this list.
 set(CORE_FOLDERS
     base graph ops ops/families sharding schedule measured measured/read plan rewrite rewrite/transformer read read/config read/mindir
-    read/onnx read/pt2 step cost pipeline analysis program search cut shell launch trainers options solve/launch solve accuracy picture
+    read/onnx read/pt2 step cost pipeline analysis program search cut shell launch trainers options solve/launch solve solve/sweep accuracy picture
     picture/scene learn write write/formats write/report)
 
 # Each trainer has a folder of its own, which is found without being listed.

@@ -89,8 +89,8 @@ Command sweep_command(CLI::App& program) {
             const Sources sources = find_sources(opening, terminal_progress());
             const Sweep ranked = within(opening.title(), [&] {
               const bool is_from_a_launch = sources.model->launch && !sources.saved;
-              const Request base =
-                  is_from_a_launch ? opened_for_sweep(sources.request, opening.given) : sources.request;
+              const Request whole = with_calibration_alone(sources.model, sources.request, terminal_progress());
+              const Request base = is_from_a_launch ? opened_for_sweep(whole, opening.given) : whole;
               return sweep(sources.model, base, opening.given, terminal_progress());
             });
             if (command->app().count("--save-plan") > 0) {

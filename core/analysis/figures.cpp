@@ -133,7 +133,7 @@ void add_times(const Plan& plan, const Costs& costs, Analysis& analysis) {
 
 }  // namespace
 
-Analysis measure(const Graph& graph, const Plan& plan, const Costs& costs, FragmentCache& cache) {
+Analysis measure_memory(const Graph& graph, const Plan& plan, const Costs& costs, FragmentCache& cache) {
   Analysis analysis{.placement = Placement(graph, plan.cut.pieces)};
   analysis.transfers = find_transfers(graph, plan.setup, costs, analysis.placement);
   add_pieces(plan, costs, cache, analysis);
@@ -143,6 +143,11 @@ Analysis measure(const Graph& graph, const Plan& plan, const Costs& costs, Fragm
   if (plan.setup.habits.overlap.expert && costs.flow.rules.mesh.spreads_experts()) add_crossing_micro_batch(analysis);
   for (StageFigures& stage : analysis.stages) stage.memory.buffers += costs.calibration.extra_bytes;
   add_memory(plan.setup, analysis);
+  return analysis;
+}
+
+Analysis measure(const Graph& graph, const Plan& plan, const Costs& costs, FragmentCache& cache) {
+  Analysis analysis = measure_memory(graph, plan, costs, cache);
   add_times(plan, costs, analysis);
   return analysis;
 }

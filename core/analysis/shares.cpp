@@ -35,7 +35,8 @@ double add_update(const Analysis& analysis, Exposure& exposure) {
     // A wait for another stage counts with the sum that follows it.
     const double seconds = std::max(block.end - since, 0.0);
     since = std::max(since, block.end);
-    if (block.part == UpdatePart::Optimizer || block.part == UpdatePart::Rest) {
+    if (block.part == UpdatePart::Rest) continue;
+    if (block.part == UpdatePart::Optimizer) {
       optimizer_s += seconds;
       continue;
     }
@@ -90,6 +91,9 @@ StepShares share_out_step(const Setup& setup, const Analysis& analysis) {
   shares.computation_s = passes.work - shares.exposure.waited.total();
   add_transfer_waits(setup, passes.transfers, shares.exposure);
   shares.optimizer_s = add_update(analysis, shares.exposure);
+  for (const UpdateBlock& block : analysis.timeline.stages.front().update) {
+    if (block.part == UpdatePart::Rest) shares.rest_s = block.end - block.start;
+  }
   return shares;
 }
 

@@ -29,7 +29,8 @@ struct StepShares {
   double schedule_s = 0;  ///< idle even with equal pieces and free transfers
   double imbalance_s = 0;
   double optimizer_s = 0;
-  StepParts passes;  ///< the same without the update, and with the traffic inside passes counted as work
+  double rest_s = 0;  ///< that a measured run spent in no pass, transfer or update
+  StepParts passes;   ///< the same without the update, and with the traffic inside passes counted as work
 };
 
 /// It simulates several times.

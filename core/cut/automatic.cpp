@@ -7,6 +7,7 @@
 #include "core/base/units.h"
 #include "core/cut/best.h"
 #include "core/cut/fitting.h"
+#include "core/cut/partition.h"
 #include "core/cut/shifting.h"
 #include "core/cut/stretches.h"
 #include "core/cut/weigh.h"

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "core/cut/partition.h"
+#include "core/cut/partitioning.h"
 #include "core/cut/trials.h"
 
 namespace stagecut {

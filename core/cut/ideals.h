@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "core/cut/partition.h"
+#include "core/cut/partitioning.h"
 
 namespace stagecut {
 

@@ -10,7 +10,7 @@ std::vector<int> fit_recomputation(const Graph& graph, Plan plan, const Costs& c
   const auto stages = plan.setup.stage_ids();
   std::vector<int>& counts = plan.cut.recompute_layers;
   counts.assign(plan.setup.pieces(), 0);
-  const Analysis plain = measure(graph, plan, costs, cache);
+  const Analysis plain = measure_memory(graph, plan, costs, cache);
   const auto fits = [&](const Analysis& analysis, StageId stage) {
     return analysis.stages[stage].memory.peak() <= plan.setup.cluster.stages[stage].roomy_bytes;
   };
@@ -34,7 +34,7 @@ std::vector<int> fit_recomputation(const Graph& graph, Plan plan, const Costs& c
   const auto middle = [&](StageId stage) { return (too_few[stage] + enough[stage]) / 2; };
   while (std::ranges::any_of(stages, open)) {
     for (const StageId stage : stages) deal(stage, middle(stage));
-    const Analysis tried = measure(graph, plan, costs, cache);
+    const Analysis tried = measure_memory(graph, plan, costs, cache);
     for (const StageId stage : stages) {
       if (!open(stage)) continue;
       if (fits(tried, stage)) {

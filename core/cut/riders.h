@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/cut/partition.h"
+#include "core/cut/partitioning.h"
 
 namespace stagecut {
 

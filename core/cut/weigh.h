@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/cost/costs.h"
-#include "core/cut/partition.h"
+#include "core/cut/partitioning.h"
 #include "core/cut/units.h"
 
 namespace stagecut {

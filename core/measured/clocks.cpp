@@ -1,22 +1,33 @@
 #include "core/measured/clocks.h"
 
 #include <cmath>
+#include <utility>
 
 namespace stagecut {
 namespace {
 
-/// The least time from the end of a pass on `sender` to the start of the one that it feeds on `receiver`.
-double least_gap(const RecordedStep& sender, const RecordedStep& receiver) {
+/// The least time from the end of a pass on one stage to the start of the one that it feeds on another.
+struct LeastGap {
+  double any = HUGE_VAL;
+  double awaited = HUGE_VAL;  ///< where the receiver stood idle before, so that the gap is the transfer and no queue
+};
+
+LeastGap least_gap(const RecordedStep& sender, const RecordedStep& receiver) {
+  constexpr double kLeastIdle = 0.05;  // of the pass's own length
   const auto is_sent = [](const Action& action) { return action.pass != Pass::WeightGrad; };
   std::map<std::tuple<int, bool, int>, double> sent_at;  // by the piece that reads it, its direction and micro-batch
   for (const auto& [action, start, end] : sender.passes) {
     const bool forward = action.pass == Pass::Forward;
     if (is_sent(action)) sent_at[{action.piece.index + (forward ? 1 : -1), forward, action.micro_batch}] = end;
   }
-  double least = HUGE_VAL;
+  LeastGap least;
+  double free_since = -HUGE_VAL;
   for (const auto& [action, start, end] : receiver.passes) {
+    const bool was_idle = start - std::exchange(free_since, end) > kLeastIdle * (end - start);
     const auto sent = sent_at.find({action.piece.index, action.pass == Pass::Forward, action.micro_batch});
-    if (is_sent(action) && sent != sent_at.end()) least = std::min(least, start - sent->second);
+    if (!is_sent(action) || sent == sent_at.end()) continue;
+    least.any = std::min(least.any, start - sent->second);
+    if (was_idle) least.awaited = std::min(least.awaited, start - sent->second);
   }
   return least;
 }
@@ -37,13 +48,17 @@ ClockFindings align_clocks(const PipelineStep& step) {
   const RecordedStep* earlier = nullptr;
   for (const auto& [stage, own] : step) {
     if (earlier != nullptr) {
-      const double down = least_gap(*earlier, *own);
-      const double up = least_gap(*own, *earlier);
+      const auto [down, awaited_down] = least_gap(*earlier, *own);
+      const auto [up, awaited_up] = least_gap(*own, *earlier);
       const bool are_neighbours = std::isfinite(down) && std::isfinite(up);
       const bool overlap = own->start < earlier->end && earlier->start < own->end;
       const bool differs = are_neighbours ? down < 0 || up < 0 : !overlap;
       if (differs) shift(*own, are_neighbours ? (up - down) / 2 : earlier->start - own->start);
-      if (are_neighbours) findings.transfers_s.push_back(std::max((down + up) / 2, 0.0));
+      // A difference of the clocks cancels in the mean of both ways. Without one, either way will do.
+      const bool has_both = std::isfinite(awaited_down + awaited_up);
+      const double transfer_s =
+          has_both || differs ? (awaited_down + awaited_up) / 2 : std::min(awaited_down, awaited_up);
+      if (std::isfinite(transfer_s)) findings.transfers_s.push_back(std::max(transfer_s, 0.0));
       findings.differed = findings.differed || differs;
     }
     earlier = own;

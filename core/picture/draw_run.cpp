@@ -45,20 +45,29 @@ std::vector<Strings> run_table(const MeasuredRun& run) {
   return rows;
 }
 
+void add_run_findings(Page& page, const MeasuredRun& run) {
+  page.note(run_heading(run));
+  page.skip(6);
+  for (const Problem& problem : run.problems)
+    page.item(std::string(name_of(problem.severity)), severity_color(problem.severity, page.palette()),
+              problem.message);
+  if (run.losses.empty() && run.slowest_stage()) page.paragraph("Nothing held it back but its schedule.");
+  page.skip(8);
+}
+
+void add_run_table(Page& page, const MeasuredRun& run) {
+  if (!run.stages.empty()) page.table(run_table(run), kRunAlignment, 128);
+}
+
 Drawing draw_run(const MeasuredRun& run, double width, const Palette& palette) {
   constexpr double kMargin = 20;
   Page page(width - (2 * kMargin), kMargin, palette);
   page.paragraph("Measured run", {palette.ink, {20, true}});
-  page.note(run_heading(run));
-  page.skip(6);
-  for (const Problem& problem : run.problems)
-    page.item(std::string(name_of(problem.severity)), severity_color(problem.severity, palette), problem.message);
-  if (run.losses.empty() && run.slowest_stage()) page.paragraph("Nothing held it back but its schedule.");
-  page.skip(8);
+  add_run_findings(page, run);
   if (!run.timeline.stages.empty())
     page.add(draw_timeline_with_tips(
         run.timeline, {{page.width(), timeline_height(run.stages.size())}, 0, run.timeline.length}, palette));
-  if (!run.stages.empty()) page.table(run_table(run), kRunAlignment, 128);
+  add_run_table(page, run);
   return page.finish();
 }
 

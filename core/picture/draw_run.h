@@ -13,6 +13,9 @@ std::string run_heading(const MeasuredRun& run);
 std::vector<Strings> run_table(const MeasuredRun& run);
 inline constexpr std::string_view kRunAlignment = "rrrrrrl";
 
+void add_run_findings(Page& page, const MeasuredRun& run);
+void add_run_table(Page& page, const MeasuredRun& run);
+
 /// Its findings, its timeline and its table.
 Drawing draw_run(const MeasuredRun& run, double width, const Palette& palette);
 

@@ -3,12 +3,14 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
+#include "core/measured/run.h"
 #include "core/picture/draw_memory.h"
 
 namespace stagecut {
 namespace {
 
 constexpr double kBarRow = 20;
+constexpr double kMeasuredRow = 13;
 constexpr double kBarFigure = 56;
 constexpr double kBarLabel = 28;
 
@@ -75,6 +77,42 @@ std::string shares_tip(std::string tip, const std::vector<Share>& shares, std::s
   return tip;
 }
 
+/// What a run says of one stage. Each is 0 if it is not known.
+struct MeasuredBars {
+  double load_s = 0;
+  double peak_bytes = 0;
+  bool ran_out = false;
+};
+
+/// None unless the plan has a run of as many stages.
+Table<StageId, MeasuredBars> measured_bars(const Solution& solution) {
+  const MeasuredRun* run = solution.run();
+  const Setup& setup = solution.plan.setup;
+  Table<StageId, MeasuredBars> bars;
+  if (run == nullptr || run->stages.size() != setup.stages) return bars;
+  const int summed_passes = run->micro_batches > 0 ? 1 : setup.micro_batches;
+  for (const StageId stage : setup.stage_ids())
+    bars.add({run->load_s(stage) / summed_passes, run->stages[stage].peak_bytes, run->stages[stage].ran_out});
+  return bars;
+}
+
+/// A thin bar that fills `share` of the track, and its figure, which ends at `figure_x`.
+void draw_measured_bar(Drawing& drawing, const Rect& track, double share, double figure_x, const std::string& figure,
+                       Color color) {
+  if (share <= 0) return;
+  drawing.box({track.x, track.y, track.width * share, track.height}, color);
+  drawing.text({figure_x, track.centre().y + 2}, figure, {color, {10}, Align::Right});
+}
+
+/// Below the legends, for the marks that are not always there.
+void add_mark_legend(Drawing& drawing, Size sample, const std::string& meaning, const Palette& palette) {
+  const double middle = drawing.size.height + 6;
+  drawing.box({kBarLabel + ((9 - sample.width) / 2), middle - (sample.height / 2), sample.width, sample.height},
+              palette.ink);
+  drawing.text({kBarLabel + 13, middle}, meaning, {palette.muted, {11}});
+  drawing.size.height += 16;
+}
+
 }  // namespace
 
 Drawing draw_stage_bars(const Solution& solution, double width, const Palette& palette, const BarMarks& marks) {
@@ -84,10 +122,16 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
   const double most_usable = setup.cluster.most_usable_bytes();
   const Analysis& earlier =
       before != nullptr && before->analysis->stages.size() == analysis.stages.size() ? *before->analysis : analysis;
-  const double longest =
+  double longest =
       std::max({analysis.stages[analysis.slowest_stage].load_s, earlier.stages[earlier.slowest_stage].load_s, 1e-300});
-  const double fullest = std::max({analysis.highest_peak_bytes(), earlier.highest_peak_bytes(),
-                                   most_usable < 20 * analysis.peak_bytes ? most_usable : 0, 1.0});
+  double fullest = std::max({analysis.highest_peak_bytes(), earlier.highest_peak_bytes(),
+                             most_usable < 20 * analysis.peak_bytes ? most_usable : 0, 1.0});
+  const Table<StageId, MeasuredBars> measured = measured_bars(solution);
+  for (const MeasuredBars& ran : measured) {
+    longest = std::max(longest, ran.load_s);
+    fullest = std::max(fullest, ran.peak_bytes);
+  }
+  const double row = measured.empty() ? kBarRow : kBarRow + kMeasuredRow;
   const double column = (width - kBarLabel - 6) / 2;
   const double bar = std::max(column - kBarFigure - 8, 10.0);
   const double right = kBarLabel + column + 4;
@@ -100,7 +144,7 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
                       {11}, column),
                {palette.muted, {11}});
   double y = 22;
-  for (StageId stage{0}; stage.index < analysis.stages.size(); stage = stage.next(), y += kBarRow) {
+  for (StageId stage{0}; stage.index < analysis.stages.size(); stage = stage.next(), y += row) {
     const StageFigures& figures = analysis.stages[stage];
     const double limit = setup.usable_bytes(stage);
     const double middle = y + (kBarRow / 2);
@@ -108,10 +152,10 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
     const Memory memory = memory_shown(analysis, stage, marks.moment_s);
     const auto sizes = memory_shares(memory, palette);
     const Color back = stage == marks.selected ? palette.tint(palette.accent, 0.14) : Color{};
-    drawing.box({0, y, right, kBarRow}, back).text =
+    drawing.box({0, y, right, row}, back).text =
         shares_tip(fmt::format("Stage {}: {}", stage, format_seconds(figures.load_s)), times, format_seconds);
     drawing.marks.back().tag = stage.index;
-    drawing.box({right, y, width - right, kBarRow}, back).text =
+    drawing.box({right, y, width - right, row}, back).text =
         shares_tip(fmt::format("Stage {}: {}", stage, format_bytes(memory.peak()) + " of " + format_bytes(limit)),
                    sizes, format_bytes);
     drawing.marks.back().tag = stage.index;
@@ -126,7 +170,14 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
     drawing.text({right + column - 6, middle}, format_bytes(memory.peak()),
                  {over ? palette.danger : palette.ink, {11, over}, Align::Right});
     if (const double x = right + (bar * limit / fullest); limit <= fullest)
-      drawing.line({{x, y}, {x, y + kBarRow}}, {palette.danger, 1, true});
+      drawing.line({{x, y}, {x, y + row}}, {palette.danger, 1, true});
+    if (!measured.empty()) {
+      const auto [load_s, peak_bytes, ran_out] = measured[stage];
+      draw_measured_bar(drawing, {kBarLabel, y + kBarRow - 1, bar, 4}, load_s / longest, kBarLabel + column - 6,
+                        format_seconds(load_s), palette.ink);
+      draw_measured_bar(drawing, {right, y + kBarRow - 1, bar, 4}, peak_bytes / fullest, right + column - 6,
+                        ran_out ? "ran out" : format_bytes(peak_bytes), ran_out ? palette.danger : palette.ink);
+    }
     if (&earlier == &analysis) continue;
     for (const double x : {kBarLabel + (bar * earlier.stages[stage].load_s / longest),
                            right + (bar * earlier.stages[stage].memory.peak() / fullest)}) {
@@ -137,11 +188,8 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
       draw_share_legend(drawing, {kBarLabel, y + 4, column - 14}, time_shares(analysis, StageId{0}, palette), palette),
       draw_share_legend(drawing, {right, y + 4, column - 6}, memory_shares({}, palette), palette));
   drawing.size = {width, bottom};
-  if (&earlier != &analysis && column > 200) {
-    drawing.box({kBarLabel + 4, bottom, 1, 12}, palette.ink);
-    drawing.text({kBarLabel + 13, bottom + 6}, "baseline", {palette.muted, {11}});
-    drawing.size.height += 16;
-  }
+  if (&earlier != &analysis && column > 200) add_mark_legend(drawing, {1, 12}, "baseline", palette);
+  if (!measured.empty()) add_mark_legend(drawing, {9, 4}, "measured", palette);
   return drawing;
 }
 
@@ -153,7 +201,8 @@ Drawing draw_step_parts(const Analysis& analysis, const StepShares& parts, doubl
     shares.push_back({std::string(traffic_label(kind)), parts.exposure.waited[kind], palette.traffic(kind)});
   append(shares, std::vector<Share>{{"schedule's bubble", parts.schedule_s, palette.tint(palette.muted, 0.25)},
                                     {"imbalance", parts.imbalance_s, palette.tint(palette.warning, 0.45)},
-                                    {"optimizer", parts.optimizer_s, palette.tint(palette.muted, 0.7)}});
+                                    {"optimizer", parts.optimizer_s, palette.tint(palette.muted, 0.7)},
+                                    {"in no pass", parts.rest_s, palette.tint(palette.muted, 0.45)}});
   std::erase_if(shares, [&](const Share& share) { return share.value < analysis.step_s * 5e-4; });
   double total = 0;
   for (Share& share : shares) {

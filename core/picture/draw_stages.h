@@ -13,7 +13,7 @@ struct BarMarks {
 };
 
 /// A row for each stage with its load, split into forward, backward and transfers, and its memory, split by use and set
-/// against the limit. A row's tag is its stage.
+/// against the limit. A measured run's figures lie under them. A row's tag is its stage.
 Drawing draw_stage_bars(const Solution& solution, double width, const Palette& palette, const BarMarks& marks = {});
 
 /// One bar that splits the step into computation, each kind of traffic that it waits for, and each cause of idle time.

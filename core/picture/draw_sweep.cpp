@@ -11,10 +11,11 @@ namespace stagecut {
 Drawing draw_sweep(const Sweep& sweep, const Solution& current, Size size, const Palette& palette, int selected) {
   Drawing drawing{.size = size};
   if (sweep.plans.empty()) {
-    drawing.paragraph({12, 8}, size.width - 24,
-                      "Rank plans tries stages, chunks, replicas, shards, micro-batch sizes, schedules, recomputation "
-                      "and ZeRO, each with its own cut.",
-                      {palette.muted, {12}});
+    drawing.paragraph(
+        {12, 8}, size.width - 24,
+        "Rank plans tries stages, chunks, replicas, every kind of shard, micro-batch sizes, schedules, recomputation "
+        "and ZeRO, each with its own cut.",
+        {palette.muted, {12}});
     return drawing;
   }
   const Rect plot{58, 20, std::max(size.width - 76, 1.0), std::max(size.height - 42, 1.0)};
@@ -55,7 +56,8 @@ Drawing draw_sweep(const Sweep& sweep, const Solution& current, Size size, const
                              palette.tint(plan.fits ? palette.accent : palette.wire, i == selected ? 1 : 0.55),
                              {i == selected ? palette.ink : palette.paper}, 4);
     mark.tag = i;
-    mark.text = fmt::format("{}\n{}, {}", plan.title, format_seconds(plan.step_s), format_bytes(plan.peak_bytes));
+    mark.text = fmt::format("{}\n{}, {}{}", plan.title, format_seconds(plan.step_s), format_bytes(plan.peak_bytes),
+                            plan.trails.empty() ? "" : "; " + plan.trails);
   }
   drawing.box(dot(place(current.analysis->peak_bytes, current.analysis->step_s), 7), {}, {palette.ink, 1.5}, 7);
   return drawing;

@@ -58,7 +58,8 @@ struct GraphOptions {
   Precision precision = Precision::Keep;
   std::optional<AttentionKind> attention;  ///< flash for a config, and as it stands for a graph
   bool combine = false;
-  bool mtp = false;  ///< adds a multi-token-prediction layer
+  int combine_least = 2;  ///< branches, for a group to be merged
+  bool mtp = false;       ///< adds a multi-token-prediction layer
   bool unfused_loss = false;
   Strings frozen;     ///< scopes whose parameters do not train
   int lora_rank = 0;  ///< 0: no adapters

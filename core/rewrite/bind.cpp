@@ -149,7 +149,7 @@ Graph bind_model(const Model& model, const GraphOptions& options, const Fitting&
   if (source.exported) tidy_export(draft, source);
   if (!model.transformer) choose_attention(draft, source, options.attention == AttentionKind::Flash);
   set_precision(draft, options.precision);
-  if (options.combine) combine_branches(draft, fitting.named);
+  if (options.combine) combine_branches(draft, options.combine_least, fitting.named);
 
   if (model.transformer) mark_fused_kernels(draft);
   apply_training_options(draft, source, options);

@@ -11,6 +11,13 @@ namespace {
 /// The nodes at one level of a group of branches, one from each.
 using Level = std::vector<NodeId>;
 
+/// A product, and the elementwise nodes through which a shared tensor reaches it.
+struct Branch {
+  std::vector<NodeId> approach;
+  NodeId product;
+};
+using Group = std::vector<Branch>;
+
 /// The dotted path that all of `paths` start with.
 std::string common_scope(const Strings& paths) {
   std::string common = paths.front();
@@ -23,8 +30,8 @@ std::string common_scope(const Strings& paths) {
 
 class Combiner {
  public:
-  Combiner(Draft& draft, const Strings& protected_names)
-      : draft_(draft), protected_(protected_names), from_data_(draft.tensors.size()) {
+  Combiner(Draft& draft, int least, const Strings& protected_names)
+      : draft_(draft), least_(least), protected_(protected_names), from_data_(draft.tensors.size()) {
     for (const TensorId id : draft.tensors.ids()) from_data_[id] = draft[id].kind == TensorKind::Input;
     for (const DraftNode& drafted : draft.nodes) {
       const bool data =
@@ -37,7 +44,7 @@ class Combiner {
     for (const TensorId shared : from_data_.ids()) {
       if (!from_data_[shared]) continue;
       for (const int side : {0, 1}) {
-        for (const Level& group : groups_reading(shared, side)) merge(group, side);
+        for (const Group& group : groups_reading(shared, side)) merge(group, side);
       }
     }
     relink(draft_);
@@ -108,14 +115,54 @@ class Combiner {
     });
   }
 
-  std::vector<Level> groups_reading(TensorId shared, int side) const {
-    std::vector<Level> groups;
-    for (const NodeId id : draft_[shared].consumers) {
-      if (side >= length(draft_[id].inputs) || draft_[id].inputs[side] != shared || !can_lead(id, id, side)) continue;
-      const auto group = std::ranges::find_if(groups, [&](const Level& level) { return can_lead(level[0], id, side); });
-      (group == groups.end() ? groups.emplace_back() : *group).push_back(id);
+  static bool is_elementwise(const Node& node) {
+    const Family family = def_of(node).family;
+    return (family == Family::Unary || family == Family::Binary) && node.op != "BiasAdd" && node.op != "PRelu" &&
+           !node.op.ends_with("Linear");
+  }
+
+  /// Follows a reader of `shared` for as long as each result has one reader. Two dropouts are never equal.
+  std::optional<Branch> branch_from(TensorId shared, NodeId reader, int side) const {
+    Branch branch{.product = reader};
+    for (TensorId through = shared; branch.product && !draft_.nodes[branch.product].removed;) {
+      const Node& node = draft_[branch.product];
+      if (side < length(node.inputs) && node.inputs[side] == through && can_lead(branch.product, branch.product, side))
+        return branch;
+      const auto is_fixed = [&](TensorId input) { return input == through || is_weight(input); };
+      if (!is_elementwise(node) || node.op == "Dropout" || !alike(branch.product, branch.product) ||
+          !std::ranges::all_of(node.inputs, is_fixed))
+        break;
+      branch.approach.push_back(branch.product);
+      through = node.outputs[0];
+      branch.product = draft_.only_reader(through);
     }
-    std::erase_if(groups, [](const Level& level) { return level.size() < 2; });
+    return std::nullopt;
+  }
+
+  /// Whether two nodes give the same result, if what reaches them along their branches is the same.
+  bool compute_alike(NodeId a, NodeId b) const {
+    const auto are_equal = [&](TensorId first, TensorId second) {
+      if (!is_weight(first) || !is_weight(second)) return is_weight(first) == is_weight(second);
+      return first == second ||
+             (draft_[first].kind != TensorKind::Parameter && draft_[first].values &&
+              draft_[first].values == draft_[second].values && draft_[first].type == draft_[second].type);
+    };
+    return alike(a, b) && std::ranges::equal(draft_[a].inputs, draft_[b].inputs, are_equal);
+  }
+
+  std::vector<Group> groups_reading(TensorId shared, int side) const {
+    std::vector<Group> groups;
+    for (const NodeId id : draft_[shared].consumers) {
+      const std::optional<Branch> branch = branch_from(shared, id, side);
+      if (!branch) continue;
+      const auto group = std::ranges::find_if(groups, [&](const Group& each) {
+        return can_lead(each[0].product, branch->product, side) &&
+               std::ranges::equal(each[0].approach, branch->approach,
+                                  [&](NodeId a, NodeId b) { return compute_alike(a, b); });
+      });
+      (group == groups.end() ? groups.emplace_back() : *group).push_back(*branch);
+    }
+    std::erase_if(groups, [&](const Group& group) { return length(group) < least_; });
     return groups;
   }
 
@@ -124,10 +171,7 @@ class Combiner {
     Level next = mapped(level, [&](NodeId id) { return draft_.only_reader(draft_[id].outputs[0]); });
     if (contains(next, NodeId{})) return std::nullopt;
     const Node& first = draft_[next[0]];
-    const Family family = def_of(first).family;
-    if ((family != Family::Unary && family != Family::Binary) || first.op == "BiasAdd" || first.op == "PRelu" ||
-        first.op.ends_with("Linear"))
-      return std::nullopt;
+    if (!is_elementwise(first)) return std::nullopt;
     const int position = index_of(first.inputs, draft_[level[0]].outputs[0]);
     for (int b = 0; b < length(level); ++b) {
       const Node& node = draft_[next[b]];
@@ -195,11 +239,23 @@ class Combiner {
     return mapped(level, [&](NodeId id) { return draft_[id].outputs[0]; });
   }
 
-  void merge(Level level, int side) {
+  /// The first branch's approach serves them all.
+  void share_approach(const Group& group) {
+    for (const Branch& branch : group | std::views::drop(1)) {
+      for (int i = 0; i < length(branch.approach); ++i) {
+        draft_[group[0].approach[i]].members.push_back(draft_[branch.approach[i]].name);
+        draft_.nodes[branch.approach[i]].removed = true;
+      }
+    }
+  }
+
+  void merge(const Group& group, int side) {
+    Level level = mapped(group, [](const Branch& branch) { return branch.product; });
     const Node lead = draft_[level[0]];
     const int axis = result_axis(lead, side);
     const std::string scope = common_scope(mapped(level, [&](NodeId id) { return draft_.nodes[id].scope; }));
     if (crosses_layers(level, scope)) return;
+    share_approach(group);
     TensorId joined =
         merge_level(level, scope, side, lead.inputs[side], axis, [&](int i) { return operand_axis(lead, side, i); });
     while (const auto next = next_level(level, axis)) {
@@ -231,14 +287,15 @@ class Combiner {
   }
 
   Draft& draft_;
+  int least_;
   const Strings& protected_;
   Table<TensorId, bool> from_data_;  ///< of the tensors that were there at the start
 };
 
 }  // namespace
 
-void combine_branches(Draft& draft, const Strings& protected_names) {
-  Combiner(draft, protected_names).run();
+void combine_branches(Draft& draft, int least, const Strings& protected_names) {
+  Combiner(draft, least, protected_names).run();
 }
 
 }  // namespace stagecut

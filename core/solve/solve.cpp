@@ -146,6 +146,7 @@ bool needs_new_cut(const Request& before, const Setup& was, const Request& reque
 bool needs_new_search(const Request& before, const Setup& was, const Request& request, const Setup& setup) {
   return was.shards != setup.shards || was.search != setup.search || was.sequence_parallel != setup.sequence_parallel ||
          before.search != request.search || before.graph.combine != request.graph.combine ||
+         before.graph.combine_least != request.graph.combine_least ||
          before.graph.attention != request.graph.attention || before.graph.lora_rank != request.graph.lora_rank ||
          before.graph.mtp != request.graph.mtp;
 }
@@ -178,7 +179,7 @@ Settled recall(const Choices& choices, const Frame& frame, const Request& reques
     std::vector<Problem> problems = settled.cut->problems;
     if (problems.empty() && settled.cut->origin == CutOrigin::Automatic)
       problems.push_back(
-          {Severity::Warning, Code::StalePlan, "The model's sizes have changed since the cut was made for it."});
+          {Severity::Note, Code::StalePlan, "The model's graph or sizes have changed since the plan was made."});
     settled.cut = without_proof(*std::move(settled.cut));
     settled.cut->problems = std::move(problems);
   }

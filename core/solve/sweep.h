@@ -18,6 +18,8 @@ struct SweptPlan {
   Throughput throughput;
   Setup setup;
   int64_t micro_batch_size = 1;
+  std::string split;   ///< the layers on each piece: "7,9,9,7"
+  std::string trails;  ///< why it is behind the first plan: "loses 1.2 s to the bubble"
 
   /// "yes", "tight" or "no".
   std::string_view fits_text() const;
@@ -25,17 +27,21 @@ struct SweptPlan {
 
 struct Sweep {
   int evaluated = 0;
-  int pruned = 0;                ///< left out because a bound showed that they could not rank
+  int pruned = 0;                ///< left out by an estimate, which is no bound
+  bool has_every_family = true;  ///< if not, sizes far from the best plans' were not even estimated
   std::vector<SweptPlan> plans;  ///< those that fit first, and then the fastest first
 };
 
 /// A whole plan's request without what a sweep varies, but for the options that are `kept`.
 Request opened_for_sweep(Request request, const std::set<std::string>& kept = {});
 
+/// The request with what its measured run comes to in place of that run, which is of one plan only.
+Request with_calibration_alone(const std::shared_ptr<const Model>& model, Request request,
+                               const Progress& progress = {});
+
 /// Ranks whole plans for `base.devices` and `base.global_batch`, which must be set. It varies stages, chunks, replicas,
-/// shards, micro-batch size, schedule, recomputation, ZeRO and expert parallelism, except for what `base` sets to other
-/// than its default and the options named in `fixed`. It uses every core, and `progress` may be called from any of
-/// them.
+/// every kind of shard, micro-batch size, schedule, recomputation and ZeRO, except for what `base` sets to other than
+/// its default and the options named in `fixed`. It uses every core, and `progress` may be called from any of them.
 Sweep sweep(const std::shared_ptr<const Model>& model, const Request& base, const std::set<std::string>& fixed = {},
             const Progress& progress = {});
 

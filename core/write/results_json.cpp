@@ -94,11 +94,14 @@ std::string program_json(const Graph& graph, const Listing& listing) {
 std::string sweep_json(const Sweep& sweep) {
   using namespace results_json;
   Json json = result("sweep");
-  json.update({{"evaluated", sweep.evaluated}, {"pruned", sweep.pruned}});
+  json.update({{"evaluated", sweep.evaluated},
+               {"pruned", sweep.pruned},
+               {"pruned_by", "estimates"},
+               {"all_sizes_estimated", sweep.has_every_family}});
   json["plans"] = mapped(sweep.plans, [](const SweptPlan& plan) {
-    Json entry = {{"step_s", plan.step_s}, {"peak_bytes", whole(plan.peak_bytes)},
-                  {"fits", plan.fits},     {"tight", plan.tight},
-                  {"title", plan.title},   {"options", to_arguments(plan.request)}};
+    Json entry = {
+        {"step_s", plan.step_s}, {"peak_bytes", whole(plan.peak_bytes)},  {"fits", plan.fits},    {"tight", plan.tight},
+        {"title", plan.title},   {"options", to_arguments(plan.request)}, {"trails", plan.trails}};
     entry.update(throughput(plan.throughput));
     return entry;
   });

@@ -133,8 +133,10 @@ std::string verdict(const Solution& solution) {
   std::vector<std::pair<std::string_view, double>> parts = {{"computation", shares.computation_s},
                                                             {"recomputation", shares.recomputation_s}};
   for (const Parallelism kind : kParallelisms) parts.emplace_back(traffic_label(kind), shares.exposure.waited[kind]);
-  parts.insert(parts.end(),
-               {{"schedule", shares.schedule_s}, {"imbalance", shares.imbalance_s}, {"optimizer", shares.optimizer_s}});
+  parts.insert(parts.end(), {{"schedule", shares.schedule_s},
+                             {"imbalance", shares.imbalance_s},
+                             {"optimizer", shares.optimizer_s},
+                             {"in no pass", shares.rest_s}});
   Strings causes;
   for (const auto& [cause, seconds] : parts) {
     if (seconds > 1e-4 * analysis.step_s) causes.push_back(fmt::format("{} {}", cause, format_seconds(seconds)));
@@ -286,14 +288,16 @@ std::string sweep_text(const Sweep& sweep) {
   for (const SweptPlan& plan : sweep.plans) {
     rows.push_back({std::to_string(rows.size()), format_seconds(plan.step_s), pace_text(plan.throughput),
                     fmt::format("{:.0f}", plan.throughput.flops_per_device / 1e12), format_percent(plan.throughput.mfu),
-                    format_bytes(plan.peak_bytes), std::string(plan.fits_text()), plan.title});
+                    format_bytes(plan.peak_bytes), std::string(plan.fits_text()),
+                    plan.title + (plan.trails.empty() ? "" : "; " + plan.trails)});
   }
   const std::string best =
       sweep.plans.empty()
           ? ""
           : fmt::format("\nThe first is: {}\n", results_text::shell_line(to_arguments(sweep.plans[0].request)));
-  return fmt::format("{} evaluated, and {} more ruled out by estimates.\n\n", counted(sweep.evaluated, "plan"),
-                     sweep.pruned) +
+  return fmt::format("{} evaluated, and {} more ruled out by estimates, which are no bounds.{}\n\n",
+                     counted(sweep.evaluated, "plan"), sweep.pruned,
+                     sweep.has_every_family ? "" : " Sizes far from the best plans' were left out.") +
          results_text::table(rows, "rrrrrrll") + best;
 }
 

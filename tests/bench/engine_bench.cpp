@@ -3,6 +3,7 @@
 
 #include "core/cut/edit.h"
 #include "core/read/read.h"
+#include "core/solve/fixes.h"
 #include "core/solve/sweep.h"
 #include "tests/support/drafts.h"
 #include "tests/support/helpers.h"
@@ -38,6 +39,14 @@ void add_solve(const std::string& name, const Path& path, const std::string& opt
       [=] { return solve(std::make_shared<const Model>(read_model(path)), request_of(options)).analysis->step_s; });
 }
 
+Model llama_of(int layers, int hidden, int mlp_width) {
+  return parse_model(
+      fmt::format(R"({{"model_type": "llama", "num_hidden_layers": {}, "hidden_size": {}, "intermediate_size": {},
+      "num_attention_heads": {}, "num_key_value_heads": 8, "vocab_size": 128256, "max_position_embeddings": 8192}})",
+                  layers, hidden, mlp_width, hidden / 128),
+      "llama");
+}
+
 void add_all(const Path& llama, std::span<char*> profiles) {
   const auto roomy = [](std::string options) { return options.append(kRoomy); };
   add_solve("llama/cut into 8", llama, roomy("stages=8"));
@@ -52,6 +61,17 @@ void add_all(const Path& llama, std::span<char*> profiles) {
         R"({"model_type": "gpt2", "n_layer": 96, "n_embd": 12288, "n_head": 96, "n_positions": 2048, "vocab_size": 51200})",
         "GPT-3"));
     return sweep(model, request_of("devices=512 global-batch=1536")).evaluated;
+  });
+  add_solve("best/DeepSeek-V3 on 8 x 4", sample("deepseek_v3"), roomy("stages=8 chunks=4"));
+  add("best/Llama-3-405B on 16 x 2",
+      [=] { return plan_for(llama_of(126, 16384, 53248), roomy("stages=16 chunks=2")).analysis->step_s; });
+  add("best/1000 layers on 64 x 2 that do not fit, with fixes", [] {
+    return propose_fixes(plan_for(llama_of(1000, 8192, 28672), "stages=64 chunks=2 devices=512 search=megatron"))
+        .size();
+  });
+  add("sweep/DeepSeek-V3 on 2048 devices", [] {
+    const auto model = std::make_shared<const Model>(read_model(sample("deepseek_v3")));
+    return sweep(model, request_of("devices=2048 global-batch=15360 hardware=h100")).evaluated;
   });
   for (const int layers : {20'000, 200'000}) {
     add(fmt::format("chain/{} operators", layers),

@@ -5,7 +5,10 @@
 
 #include "core/base/lists.h"
 #include "core/learn/lesson.h"
+#include "core/measured/read/read_run.h"
+#include "core/measured/run_file.h"
 #include "core/options/options.h"
+#include "core/picture/draw_run.h"
 #include "core/read/config/config.h"
 #include "core/read/formats.h"
 #include "core/read/read.h"
@@ -142,6 +145,16 @@ void times(std::string_view bytes) {
   use_request({.graph = {.times = {"fuzz", decode_text(bytes)}}}, bytes.size());
 }
 
+/// The file's kind is told from its content, so each target differs only in its seeds.
+void measured_run(std::string_view bytes) {
+  const MeasuredRun run = parse_run(bytes, "rank0.json");
+  if (run.pieces.size() * std::max(run.micro_batches, 4) > kMostSolvedPasses || run.replicas > 64) return;
+  draw_run(run, 900, kLightPalette);
+  const std::string summary = run_file_text(run);
+  if (error_of([&] { parse_run(summary, "run.json"); }) != "no error") throw std::logic_error("it did not read back");
+  use_request({.measured = {.run = {"fuzz", summary}}}, bytes.size());
+}
+
 /// Lines of "name value": pins, layouts, sizes and all the other text that options take.
 void options(std::string_view bytes) {
   Request request;
@@ -200,6 +213,10 @@ std::span<const FuzzTarget> fuzz_targets() {
       FuzzTarget{"toml", launch<Language::Toml>},
       FuzzTarget{"json", launch<Language::Json>},
       FuzzTarget{"times", times},
+      FuzzTarget{"trace", measured_run},
+      FuzzTarget{"timeline", measured_run},
+      FuzzTarget{"timers", measured_run},
+      FuzzTarget{"summary", measured_run},
       FuzzTarget{"options", options},
   };
   return kTargets;

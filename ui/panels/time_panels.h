@@ -8,7 +8,7 @@ namespace stagecut::ui {
 /// Long enough for every timeline in view, so that a drag shows the step shrinking.
 double axis_length(const Document& document);
 
-/// A row of passes for each stage. With a baseline, its timeline lies below on the same axis.
+/// A row of passes for each stage. A measured run and a baseline lie below it, on the same axis.
 class TimelinePanel : public Panel {
  public:
   TimelinePanel(Document& document, TimeRange& range);
@@ -17,6 +17,7 @@ class TimelinePanel : public Panel {
   void refresh() override;
 
   TimeView* own_;
+  TimeView* measured_;
   TimeView* baseline_;
 };
 

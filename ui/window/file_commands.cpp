@@ -7,6 +7,7 @@
 #include <QMessageBox>
 
 #include "core/base/lists.h"
+#include "core/measured/read/read_run.h"
 #include "core/rewrite/bind.h"
 #include "core/solve/overwrite.h"
 #include "core/write/report.h"
@@ -38,6 +39,20 @@ Dims suspect_dims(const Opening& opening) {
   }
 }
 
+/// A log can be both a launch and a measured run.
+bool is_a_log(const Path& path) {
+  return matches_any(".log .out .err .txt", path.extension().string());
+}
+
+/// A folder's files are looked into, which fails if they are too many; opening it as a run then says so.
+bool is_only_a_run(const Path& path) {
+  try {
+    return !path.empty() && holds_a_run(path);
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 }  // namespace
 
 FileCommands::FileCommands(Document& document, Banner& banner, QWidget* window,
@@ -48,7 +63,8 @@ FileCommands::FileCommands(Document& document, Banner& banner, QWidget* window,
       window_(window),
       run_lesson_(std::move(run_lesson)),
       recovery_(document, data_folder("recovery")),
-      watch_(document) {
+      watch_(document),
+      runs_(document, window) {
   connect(&watch_, &ModelWatch::reloaded, this, [this](const QString& outcome) { banner_.inform(outcome); });
   connect(&watch_, &ModelWatch::launch_changed, this, [this] {
     banner_.inform(tr("The launch has changed since it was opened."),
@@ -70,7 +86,12 @@ FileCommands::FileCommands(Document& document, Banner& banner, QWidget* window,
 
 void FileCommands::open(const Opening& opening) {
   if (lower(opening.path.string()).ends_with(".lesson.json")) return run_lesson_(opening.path);
+  if (is_only_a_run(opening.path)) return runs_.open({opening.path});
   if (settle_unsaved_changes()) start_opening(opening);
+}
+
+void FileCommands::open_dropped(const std::vector<Path>& paths) {
+  paths.size() == 1 ? open({paths.front()}) : runs_.open(paths);
 }
 
 void FileCommands::start_opening(const Opening& opening) {
@@ -82,10 +103,10 @@ void FileCommands::start_opening(const Opening& opening) {
 }
 
 void FileCommands::choose_and_open() {
-  const Path path =
-      ask_open_path(window_, tr("Open"), Path(recent_files().value(0).toStdString()).parent_path(),
-                    tr("Models, launches, plans and reports (*.json *.pt2 *.onnx *.mindir *.txt *.svg *.sh *.slurm "
-                       "*.sbatch *.yaml *.yml *.toml *.log *.out);;All files (*)"));
+  const Path path = ask_open_path(
+      window_, tr("Open"), Path(recent_files().value(0).toStdString()).parent_path(),
+      tr("Models, launches, plans, reports and runs (*.json *.gz *.pt2 *.onnx *.mindir *.txt *.svg *.sh *.slurm "
+         "*.sbatch *.yaml *.yml *.toml *.log *.out);;All files (*)"));
   if (!path.empty()) open({path});
 }
 
@@ -150,8 +171,10 @@ void FileCommands::announce_launch() {
   const auto& launch = document_.solution().model->launch;
   if (!launch || !document_.plan_path().empty()) return;
   const std::string device = document_.solution().plan.setup.cluster.name();
-  banner_.inform(launch_summary(*launch) + tr(" The figures are for %1.").arg(qt(device)),
-                 {{tr("Show the settings…"), [this] { show_launch_settings(); }}});
+  std::vector<Banner::Choice> choices{{tr("Show the settings…"), [this] { show_launch_settings(); }}};
+  if (is_a_log(launch->path))
+    choices.emplace_back(tr("Show what it measured…"), [this, log = launch->path] { runs_.open({log}); });
+  banner_.inform(launch_summary(*launch) + tr(" The figures are for %1.").arg(qt(device)), choices);
 }
 
 void FileCommands::follow_failure(const QString& message) {
@@ -172,6 +195,8 @@ void FileCommands::follow_failure(const QString& message) {
   } catch (const LaunchIncomplete& incomplete) {
     ask_about_launch(opening, incomplete.questions());
   } catch (const std::exception&) {
+    if (is_a_log(opening.path) && opening.launch.answers.empty())
+      return runs_.open({opening.path}, [this, opening, message] { ask_for_dims_or_give_up(opening, message); });
     // An answer may be at fault, and none should have to be typed twice.
     const Strings answered = mapped(opening.launch.answers, [](const auto& answer) { return answer.first; });
     answered.empty() ? ask_for_dims_or_give_up(opening, message)

@@ -4,6 +4,7 @@
 #include "core/solve/launch/opened_launch.h"
 #include "ui/document/model_watch.h"
 #include "ui/document/recovery.h"
+#include "ui/window/run_opener.h"
 
 namespace stagecut::ui {
 
@@ -17,7 +18,10 @@ class FileCommands : public QObject {
 
   /// Asks about unsaved changes first.
   void open(const Opening& opening);
+  /// Several files can only be a measured run.
+  void open_dropped(const std::vector<Path>& paths);
   void choose_and_open();
+  RunOpener& runs() { return runs_; }
   /// Opens the text if it is a launch, and else offers it for editing.
   void paste_launch(const QString& text);
   /// Starts over from the launch's file.
@@ -60,6 +64,7 @@ class FileCommands : public QObject {
   std::function<void(const Path&)> run_lesson_;
   Recovery recovery_;
   ModelWatch watch_;
+  RunOpener runs_;
   QString recovering_;
   QString guesses_;  ///< what the banner said of the dimensions
   bool offering_recovery_ = false;

@@ -26,6 +26,9 @@ void MainWindow::add_file_menu() {
       add_action(menu, tr("&New model…"), QKeySequence::New, Needs::Nothing, [this] { files_->new_model(); });
   start_actions_ +=
       add_action(menu, tr("New sc&hedule"), {"Ctrl+Shift+N"}, Needs::Nothing, [this] { show_page(Page::Whiteboard); });
+  QMenu* runs = menu->addMenu(tr("Open a measure&d run"));
+  add_action(runs, tr("From &files…"), {"Ctrl+M"}, Needs::Nothing, [this] { files_->runs().choose_files(); });
+  add_action(runs, tr("From a f&older…"), {}, Needs::Nothing, [this] { files_->runs().choose_folder(); });
   const auto list = [this](QMenu& files, const QString& path, const QString& title) {
     files.addAction(as_label(title), this, [this, path] { files_->open({path.toStdString()}); });
   };

@@ -8,6 +8,7 @@
 #include <QStackedWidget>
 #include <QTabWidget>
 
+#include "core/base/lists.h"
 #include "ui/graph/graph_pane.h"
 #include "ui/learn/lesson_bar.h"
 #include "ui/learn/whiteboard.h"
@@ -179,10 +180,10 @@ void MainWindow::dropEvent(QDropEvent* event) {
   event->acceptProposedAction();
   // A question about unsaved changes must not hold up the program that the file was dragged from.
   const QMimeData& dragged = *event->mimeData();
-  QTimer::singleShot(0, this,
-                     [this, path = dragged.urls().value(0).toLocalFile().toStdString(), text = dragged.text()] {
-                       path.empty() ? files_->paste_launch(text) : files_->open({path});
-                     });
+  const auto paths = mapped(dragged.urls(), [](const QUrl& url) { return Path(url.toLocalFile().toStdString()); });
+  QTimer::singleShot(0, this, [this, paths, text = dragged.text()] {
+    paths.empty() ? files_->paste_launch(text) : files_->open_dropped(paths);
+  });
 }
 
 }  // namespace stagecut::ui

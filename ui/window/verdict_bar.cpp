@@ -76,6 +76,7 @@ Drawing VerdictBar::draw(Size size, const Palette& palette) {
                     batch_of(solution) == batch_of(*reference) ? "" : ", for another batch"),
         faster ? palette.good : palette.danger, true, 6);
   }
+  if (solution.plan.request.calibration) say("calibrated", palette.muted, false, 6);
   x += 18;
   if (!hangs) say(replace_all(throughput_text(now.throughput), " for each device", " each"), palette.ink, false, 24);
   const double limit = now.usable_bytes;

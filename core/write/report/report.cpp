@@ -5,6 +5,7 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/picture/draw_memory.h"
+#include "core/picture/draw_run.h"
 #include "core/picture/draw_stages.h"
 #include "core/picture/draw_timeline.h"
 #include "core/picture/graph_layers.h"
@@ -62,16 +63,16 @@ void add_stages(Page& page, const Solution& solution, const ReportOptions& optio
 }
 
 void add_timeline(Page& page, const Solution& solution, const std::optional<Solution>& baseline) {
-  const double length =
-      std::max(solution.analysis->timeline.length, baseline ? baseline->analysis->timeline.length : 0);
-  const auto add = [&](const Solution& plan) {
-    page.add(draw_timeline_with_tips(
-        plan.analysis->timeline, {{page.width(), timeline_height(plan.plan.setup.stages)}, 0, length}, page.palette()));
-  };
-  add(solution);
-  if (!baseline) return;
-  page.note("The baseline, on the same axis:");
-  add(*baseline);
+  std::vector<std::pair<std::string, const Timeline*>> timelines{{"", &solution.analysis->timeline}};
+  if (const MeasuredRun* run = solution.run(); run != nullptr && !run->timeline.stages.empty())
+    timelines.emplace_back("The measured run, on the same axis. " + run_heading(*run), &run->timeline);
+  if (baseline) timelines.emplace_back("The baseline, on the same axis:", &baseline->analysis->timeline);
+  const double length = std::ranges::max(mapped(timelines, [](const auto& each) { return each.second->length; }));
+  for (const auto& [caption, timeline] : timelines) {
+    if (!caption.empty()) page.note(caption);
+    const TimeAxis axis{{page.width(), timeline_height(timeline->stages.size())}, 0, length};
+    page.add(draw_timeline_with_tips(*timeline, axis, page.palette()));
+  }
 }
 
 void add_memory(Page& page, const Solution& solution) {

@@ -1,5 +1,6 @@
 #include "core/base/lists.h"
 #include "core/ops/registry.h"
+#include "core/rewrite/bind.h"
 #include "tests/support/drafts.h"
 #include "tests/support/helpers.h"
 
@@ -30,6 +31,22 @@ TEST(Combine, MergesUnequalWidthsAndKeepsTheWork) {
   EXPECT_THAT(product_widths(siblings().model), ElementsAre(12));
   EXPECT_EQ(matmul_flops(*plan_for(siblings().model, "combine").graph),
             matmul_flops(*plan_for(siblings().model).graph));
+}
+
+TEST(Combine, MergesSiblingsBehindEqualElementwiseOperators) {
+  Sketch sketch;
+  sketch.input("x", {8, 8});
+  for (const auto& [name, op] : {std::pair<std::string, std::string>{"a", "Relu"}, {"b", "Relu"}, {"c", "Tanh"}})
+    sketch.op(name, "MatMul", {sketch.op(name + "_in", op, {"x"}), sketch.weight("w" + name, {8, 4})});
+  EXPECT_THAT(product_widths(sketch.model), ElementsAre(4, 8));
+  EXPECT_EQ(std::ranges::count(plan_for(sketch.model, "combine").graph->nodes, "Relu", &Node::op), 1);
+}
+
+TEST(Combine, LeavesGroupsOfFewerBranchesThanItIsTold) {
+  for (const auto& [least, products] : {std::pair{3, 1}, {4, 3}}) {
+    const Graph graph = bind_model(siblings().model, {.combine = true, .combine_least = least});
+    EXPECT_EQ(std::ranges::count(graph.nodes, "MatMul", &Node::op), products);
+  }
 }
 
 TEST(Combine, NeverCrossesALabelOrAPin) {
