@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(Stagecut VERSION 0.1.0 LANGUAGES CXX
+project(Stagecut VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Inspector for pipeline-parallel training plans")
 
 option(STAGECUT_WINDOW "Build the window, which needs Qt 6" ON)

@@ -43,12 +43,36 @@ std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding)
   return result;
 }
 
-void write_all(const Descriptor& file, std::string_view content) {
+void write_all(int file, std::string_view content) {
   while (!content.empty()) {
-    const ssize_t written = write(file.get(), content.data(), content.size());
+    const ssize_t written = write(file, content.data(), content.size());
     if (written < 0 && errno != EINTR) fail_with_errno("written");
     if (written > 0) content.remove_prefix(written);
   }
+}
+
+/// The number of a stream that the process has open, if the path names one. A shell may have opened it to append.
+std::optional<int64_t> own_stream(const Path& path) {
+  if (path == "/dev/stdout") return STDOUT_FILENO;
+  if (path == "/dev/stderr") return STDERR_FILENO;
+  const bool is_numbered = path.parent_path() == "/dev/fd" || path.parent_path() == "/proc/self/fd";
+  return is_numbered ? parse_integer(path.filename().string()) : std::nullopt;
+}
+
+void fill_draft(const Descriptor& file, std::string_view content, std::optional<mode_t> mode) {
+  if (mode) fchmod(file.get(), *mode);
+  write_all(file.get(), content);
+  if (fsync(file.get()) != 0) fail_with_errno("written");
+}
+
+/// It gets its name only when it is whole, so that a process that is killed meanwhile leaves nothing behind. False if
+/// the file system has no nameless files.
+bool write_unseen(const Path& draft, std::string_view content, std::optional<mode_t> mode) {
+  const Descriptor file(open((draft.parent_path() / ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
+  if (!file) return false;
+  fill_draft(file, content, mode);
+  const std::string nameless = fmt::format("/proc/self/fd/{}", file.get());
+  return linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
 void replace_file(const Path& target, std::string_view content) {
@@ -57,17 +81,19 @@ void replace_file(const Path& target, std::string_view content) {
   if (exists && !S_ISREG(old.st_mode)) {  // a terminal or a pipe, which cannot be replaced
     const Descriptor stream(open(target.c_str(), O_WRONLY | O_CLOEXEC));
     if (!stream) fail_with_errno("written");
-    write_all(stream, content);
+    write_all(stream.get(), content);
     return;
   }
   if (exists && access(target.c_str(), W_OK) != 0) fail_with_errno("written");
   const Path draft = target.parent_path() / fmt::format(".stagecut-{}.tmp", gettid());
-  const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666));
-  if (!file) fail_with_errno("written");
+  const auto mode = exists ? std::optional<mode_t>(old.st_mode & 0777U) : std::nullopt;
   try {
-    if (exists) fchmod(file.get(), old.st_mode & 0777U);
-    write_all(file, content);
-    if (fsync(file.get()) != 0 || rename(draft.c_str(), target.c_str()) != 0) fail_with_errno("written");
+    if (!write_unseen(draft, content, mode)) {
+      const Descriptor file(open(draft.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666));
+      if (!file) fail_with_errno("written");
+      fill_draft(file, content, mode);
+    }
+    if (rename(draft.c_str(), target.c_str()) != 0) fail_with_errno("written");
   } catch (const Error&) {
     unlink(draft.c_str());
     throw;
@@ -121,6 +147,8 @@ std::string read_text(const Path& path) {
 }
 
 void write_file(const Path& path, std::string_view content) {
+  if (const auto stream = own_stream(path))
+    return within(path.string(), [&] { write_all(static_cast<int>(*stream), content); });
   std::error_code unresolved;
   const Path behind_links = std::filesystem::canonical(path, unresolved);
   within(path.string(), [&] { replace_file(unresolved ? path : behind_links, content); });

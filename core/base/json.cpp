@@ -64,6 +64,38 @@ std::string relaxed(std::string text) {
   return quoted.append(text, done);
 }
 
+/// The members of one object as they are written, in which no key may have two values. People repeat keys that stand
+/// for comments on purpose.
+void check_members(std::vector<std::pair<std::string_view, std::string_view>> members, std::string_view text) {
+  std::ranges::stable_sort(members, {}, [](const auto& member) { return member.first; });
+  for (size_t i = 1; i < members.size(); ++i) {
+    const auto& [key, value] = members[i];
+    if (key != members[i - 1].first || value == members[i - 1].second || matches_any("_* /* #* comment*", key))
+      continue;
+    fail("line {}: the key '{}' is written twice, with different values", 1 + std::count(text.data(), key.data(), '\n'),
+         printable(key));
+  }
+}
+
+/// The parser would keep the last value of a repeated key without a word. `text` is valid JSON.
+void check_keys(std::string_view text) {
+  std::vector<std::vector<std::pair<std::string_view, std::string_view>>> open;  // the members of each level so far
+  std::string_view literal;
+  for (size_t at = 0; at < text.size(); at = end_of_literal(text, at) + 1) {
+    const char c = text[at];
+    if (c == '"') literal = text.substr(at + 1, end_of_literal(text, at) - at - 1);
+    if (c == '{' || c == '[') open.emplace_back();
+    if (c == ':') open.back().emplace_back(literal, text.substr(at + 1));
+    if ((c == ',' || c == '}') && !open.back().empty()) {
+      std::string_view& value = open.back().back().second;
+      value = trim(value.substr(0, text.data() + at - value.data()));
+    }
+    if (c != '}' && c != ']') continue;
+    check_members(std::move(open.back()), text);
+    open.pop_back();
+  }
+}
+
 }  // namespace
 
 Field::Field(std::shared_ptr<const nlohmann::json> value, std::string place)
@@ -73,7 +105,9 @@ Field Field::parse(std::string text) {
   if (trim(text).empty()) fail("the file is empty");
   text = relaxed(std::move(text));
   try {
-    return {std::make_shared<const nlohmann::json>(nlohmann::json::parse(text, nullptr, true, true)), ""};
+    auto value = std::make_shared<const nlohmann::json>(nlohmann::json::parse(text, nullptr, true, true));
+    check_keys(text);
+    return {std::move(value), ""};
   } catch (const nlohmann::json::exception& error) {
     const std::string_view what = error.what();
     fail("it is not valid JSON: {}", printable(what.substr(what.find("] ") + 2, 200)));
@@ -219,7 +253,9 @@ void Field::check_format(std::string_view format, int newest) const {
   if (const std::string stated = text_or("format", format); lower(stated) != format) {
     reject(fmt::format("its format is '{}', not '{}'", stated, format));
   }
-  if (const auto version = find("version"); version && version->integer() > newest) {
+  const auto version = find("version");
+  if (version && version->integer() < 1) version->reject("versions start at 1");
+  if (version && version->integer() > newest) {
     reject(fmt::format("it is version {} of {}, and this release reads up to version {}", version->integer(), format,
                        newest));
   }

@@ -9,7 +9,7 @@ namespace stagecut {
 namespace {
 
 // Work is counted in additions, of which a second has about a thousand million.
-constexpr int64_t kStepWork = 300'000'000;
+constexpr int64_t kStepWork = 400'000'000;
 constexpr int64_t kFullnessWork = 100'000'000;
 constexpr int64_t kBalanceWork = 30'000'000;
 
@@ -63,6 +63,7 @@ Optimum minimise(ChainSearch& search, Measure measure, Ceilings ceilings, Trial 
       work += share;
       goes_on = outcome.found.has_value();
       if (goes_on) best.trial = *std::move(outcome.found);
+      if (measure == Measure::Step) best.bound = std::max(best.bound, outcome.least_step_s);
       if (!goes_on && outcome.is_complete) best.bound = ceiling;
       has_given_up = has_given_up || (!goes_on && !outcome.is_complete);
     }

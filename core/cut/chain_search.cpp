@@ -4,26 +4,16 @@
 #include <numeric>
 
 #include "core/base/lists.h"
+#include "core/cut/capacities.h"
 
 namespace stagecut {
 namespace {
 
 constexpr int kMostWitnesses = 400;
 constexpr int64_t kWorkOfAnAction = 30;  ///< simulating one, against an addition
-constexpr int64_t kWorkOfALength = 12;   ///< an arc's, under one witness
 
 double ceiling_of(const Ceilings& ceilings, const Witness& witness) {
   return ceilings[static_cast<int>(witness.measure)];
-}
-
-double length_along(const Values& row, const std::vector<int>& path) {
-  double sum = 0;
-  for (const int arc : path) sum += row[arc];
-  return sum;
-}
-
-std::vector<Terms> terms_along(const Lattice& lattice, const std::vector<int>& path) {
-  return mapped(path, [&](int arc) { return lattice.arcs()[arc].stretch->terms; });
 }
 
 }  // namespace
@@ -53,7 +43,7 @@ class ChainSearch::Descent {
       slacks_[depth].push_back(slack);
       if (depth < length(path_)) slack -= detours_[path_[depth]].back();
     }
-    work_ -= 4 * length(row);
+    work_ -= (4 + kWorkOfALength) * length(row);
   }
 
   Outcome run() && {
@@ -99,13 +89,12 @@ class ChainSearch::Descent {
     const double ceiling = ceiling_of(ceilings_, witness);
     if (witness.of(cut) < ceiling) return false;
     if (length(slacks_.front()) < 2 * kMostWitnesses) add_row(lattice_.lengths(witness, ceiling));
-    work_ -= kWorkOfALength * length(detours_);
     search_.learn(std::move(witness));
     return true;
   }
 
   void try_path() {
-    const std::vector<Terms> cut = terms_along(lattice_, path_);
+    const std::vector<Terms> cut = lattice_.terms_along(path_);
     const auto [step_s, fullness, imbalance] = ceilings_;
     work_ -= search_.simulation_work_;
     if (std::isfinite(step_s) && refutes(search_.witnesses_.longest_path(cut), cut)) return;
@@ -150,7 +139,7 @@ bool ChainSearch::learn(Witness witness) {
 /// The first witnesses: each stage's fullest moment, and the longest path when that stage is the slow one.
 void ChainSearch::learn_from_even_cut() {
   const std::vector<Terms> even =
-      terms_along(lattice_, lattice_.shortest_path(lattice_.lengths(witnesses_.imbalance(), 1)));
+      lattice_.terms_along(lattice_.shortest_path(lattice_.lengths(witnesses_.imbalance(), 1)));
   for (const StageId stage : setup_.stage_ids()) {
     learn(witnesses_.fullest_moment(even, stage));
     std::vector<Terms> slowed = even;
@@ -179,96 +168,47 @@ void ChainSearch::lower_to(const Ceilings& ceilings) {
   narrow(lattice_, ceilings, uncounted);
 }
 
-std::vector<Values> ChainSearch::rows_of(const Lattice& lattice, const Ceilings& ceilings, int64_t& work) const {
-  std::vector<Values> rows;
+std::vector<Witness> ChainSearch::known_under(const Ceilings& ceilings) const {
+  std::vector<Witness> shares;
   for (const Witness& witness : known_) {
-    if (std::isfinite(ceiling_of(ceilings, witness)))
-      rows.push_back(lattice.lengths(witness, ceiling_of(ceilings, witness)));
+    if (std::isfinite(ceiling_of(ceilings, witness))) shares.push_back(witness.over(ceiling_of(ceilings, witness)));
   }
-  work -= kWorkOfALength * length(rows) * length(lattice.arcs());
-  return rows;
+  return shares;
 }
 
-/// A stage holds a whole number of units, which sums of times cannot express. So the row that grows most with a stage's
-/// units says how many it can hold at most, and that becomes a row of its own.
-std::vector<Values> ChainSearch::capacity_rows(const Lattice& lattice, const std::vector<Values>& rows) const {
-  std::vector<Values> capacities;
-  for (const StageId stage : setup_.stage_ids()) {
-    const std::vector<bool> pieces =
-        mapped(setup_.piece_ids(), [&](PieceId piece) { return setup_.stage_of(piece) == stage; });
-    Values units = mapped(lattice.arcs(), [&](const Lattice::Arc& arc) {
-      return pieces[arc.stretch->piece] ? arc.stretch->end - arc.stretch->start : 0.0;
-    });
-    const std::vector<int> greedy = lattice.shortest_path(mapped(units, std::negate()));
-    const Values& tightest =
-        *std::ranges::max_element(rows, {}, [&](const Values& row) { return length_along(row, greedy); });
-    const double most = std::max(lattice.most_units(tightest, pieces), 0) + 1e-9;
-    for (double& share : units) share /= most;
-    capacities.push_back(std::move(units));
-  }
-  return capacities;
-}
-
-/// Any one row can be kept short by loading the stages that it does not see, but a mean of rows sees them all. This
-/// looks for the weights with which the mean's shortest path is longest. It follows a mix of cuts, weighs most the rows
-/// that are longest under the mix, and moves the mix towards the mean's shortest path (the Frank-Wolfe method).
-Values ChainSearch::blend(const Lattice& lattice, const Ceilings& ceilings, std::vector<Values> rows, int64_t& work) {
-  constexpr int kRounds = 120;
-  constexpr double kSharpening = 4;
-  const int arcs = length(lattice.arcs());
-  Values mix(arcs);
-  Values under_mix(rows.size());
-  std::pair<double, Values> best{-1, {}};
-  for (int round = 0; round < kRounds && best.first < 1; ++round) {
-    const double longest = std::ranges::max(under_mix);
-    Values weights =
-        mapped(under_mix, [&](double each) { return std::exp(kSharpening * (round + 4) * (each - longest)); });
-    std::ranges::replace_if(weights, [](double weight) { return weight < 1e-3; }, 0);
-    const double total = std::reduce(weights.begin(), weights.end());
-    Values mean(arcs);
-    for (int row = 0; row < length(rows); ++row) {
-      for (int arc = 0; weights[row] > 0 && arc < arcs; ++arc) mean[arc] += weights[row] / total * rows[row][arc];
-      work -= weights[row] > 0 ? arcs : 0;
-    }
-    const std::vector<int> path = lattice.shortest_path(mean);
-    if (const double shortest = length_along(mean, path); shortest > best.first) best = {shortest, mean};
-    const double stride = 2.0 / (round + 2);
-    for (double& share : mix) share *= 1 - stride;
-    for (const int arc : path) mix[arc] += stride;
-    for (int row = 0; row < length(rows); ++row)
-      under_mix[row] += stride * (length_along(rows[row], path) - under_mix[row]);
-    if (round % 8 != 7 || !std::isfinite(ceilings.front())) continue;
-
-    // The mix of cuts may have a longest path that no single cut has shown.
-    std::vector<Terms> mixed(setup_.pieces());
-    for (int arc = 0; arc < arcs; ++arc) {
-      const Stretch& stretch = *lattice.arcs()[arc].stretch;
-      for (int term = 0; mix[arc] > 0 && term < kTerms; ++term)
-        mixed[stretch.piece][term] += mix[arc] * stretch.terms[term];
-    }
+/// A mix of cuts may have a longest path that no single cut has shown.
+Accuser ChainSearch::longest_path_under(double step_s, int64_t& work) const {
+  return [this, step_s, &work](const std::vector<Terms>& mix) -> std::optional<Witness> {
+    if (!std::isfinite(step_s)) return std::nullopt;
     work -= simulation_work_;
-    if (!learn(witnesses_.longest_path(mixed))) continue;
-    rows.push_back(lattice.lengths(known_.back(), ceilings.front()));
-    under_mix.push_back(known_.back().of(mixed) / ceilings.front());
-  }
-  return best.second;
+    return witnesses_.longest_path(mix).over(step_s);
+  };
 }
 
 ChainSearch::Outcome ChainSearch::find_below(const Ceilings& ceilings, int64_t& work) {
+  const double step_s = ceilings.front();
   Lattice lattice = lattice_;
   narrow(lattice, ceilings, work);
   if (lattice.arcs().empty()) return {.is_complete = true};
-  std::vector<Values> rows = rows_of(lattice, ceilings, work);
-  const std::vector<Values> capacities = setup_.chunks > 1 ? capacity_rows(lattice, rows) : std::vector<Values>();
-  append(rows, capacities);
-  const Values mean = blend(lattice, ceilings, rows, work);
-  if (lattice.distances_to_end(mean).front() >= 1) return {.is_complete = true};
+  std::vector<Witness> shares = known_under(ceilings);
+  const Accuser longest_path = longest_path_under(step_s, work);
+  const std::vector<Witness> whole_units =
+      setup_.chunks > 1 ? stage_capacities(setup_, lattice, shares, longest_path, work) : std::vector<Witness>();
+  append(shares, whole_units);
+  constexpr double kGoodEnoughToPrune = 0.2;
+  const Blend blend = blend_witnesses(lattice, std::move(shares), longest_path, kGoodEnoughToPrune, work);
+  if (blend.shortest >= 1) return {.is_complete = true};
 
+  lattice.keep_below_one(lattice.lengths(blend.mean, 1));
+  if (lattice.arcs().empty()) return {.is_complete = true};
   Descent descent(*this, lattice, ceilings, work);
-  descent.add_row(mean);
-  for (const Values& row : capacities) descent.add_row(row);
-  for (const Values& row : rows_of(lattice, ceilings, work)) descent.add_row(row);
-  return std::move(descent).run();
+  descent.add_row(lattice.lengths(blend.mean, 1));
+  for (const Witness& witness : whole_units) descent.add_row(lattice.lengths(witness, 1));
+  for (const Witness& witness : known_under(ceilings)) descent.add_row(lattice.lengths(witness, 1));
+  Outcome outcome = std::move(descent).run();
+  // The blend's other witnesses are below 1, so those of the step make up for the rest of its length.
+  if (blend.step_share > 0) outcome.least_step_s = step_s * (1 - ((1 - blend.shortest) / blend.step_share));
+  return outcome;
 }
 
 }  // namespace stagecut

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/cut/lattice.h"
+#include "core/cut/blend.h"
 #include "core/cut/trials.h"
 
 namespace stagecut {
@@ -19,6 +19,7 @@ class ChainSearch {
   struct Outcome {
     std::optional<Trial> found;
     bool is_complete = false;  ///< without one that was found, there is none
+    double least_step_s = 0;   ///< of any cut below the other ceilings
   };
 
   ChainSearch(Trials& trials, const Setup& setup, Witnesses witnesses, std::vector<Stretch> stretches);
@@ -36,9 +37,9 @@ class ChainSearch {
   bool learn(Witness witness);
   void learn_from_even_cut();
   void narrow(Lattice& lattice, const Ceilings& ceilings, int64_t& work) const;
-  std::vector<Values> capacity_rows(const Lattice& lattice, const std::vector<Values>& rows) const;
-  Values blend(const Lattice& lattice, const Ceilings& ceilings, std::vector<Values> rows, int64_t& work);
-  std::vector<Values> rows_of(const Lattice& lattice, const Ceilings& ceilings, int64_t& work) const;
+  /// The known witnesses that have a ceiling, as shares of it.
+  std::vector<Witness> known_under(const Ceilings& ceilings) const;
+  Accuser longest_path_under(double step_s, int64_t& work) const;
 
   Trials& trials_;
   const Setup& setup_;

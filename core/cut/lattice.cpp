@@ -40,6 +40,10 @@ std::vector<int> Lattice::shortest_path(const Values& lengths) const {
   return path;
 }
 
+std::vector<Terms> Lattice::terms_along(const std::vector<int>& path) const {
+  return mapped(path, [&](int arc) { return arcs_[arc].stretch->terms; });
+}
+
 bool Lattice::keep_below_one(const Values& lengths) {
   if (arcs_.empty()) return false;
   const Values to_end = distances_to_end(lengths);
@@ -67,18 +71,18 @@ void Lattice::renumber() {
   for (Arc& arc : arcs_) arc = {arc.stretch, numbers[arc.from], numbers[arc.to]};
 }
 
-int Lattice::most_units(const Values& lengths, const std::vector<bool>& pieces) const {
+int Lattice::most_blocks(const Values& lengths, const std::vector<bool>& pieces) const {
   const Values to_end = distances_to_end(lengths);
-  std::vector<Values> least(vertices_);  // from the start to each vertex, for each count of units
+  std::vector<Values> least(vertices_);  // from the start to each vertex, for each count of blocks
   least.front() = {0};
   for (int i = 0; i < length(arcs_); ++i) {
     const auto& [stretch, from, to] = arcs_[i];
-    const int units = pieces[stretch->piece] ? stretch->end - stretch->start : 0;
+    const int blocks = pieces[stretch->piece] ? static_cast<int>(stretch->terms[kBlocks]) : 0;
     for (int count = 0; count < length(least[from]); ++count) {
       const double sum = least[from][count] + lengths[i];
       if (sum + to_end[to] >= 1) continue;
-      if (length(least[to]) <= count + units) least[to].resize(count + units + 1, HUGE_VAL);
-      least[to][count + units] = std::min(least[to][count + units], sum);
+      if (length(least[to]) <= count + blocks) least[to].resize(count + blocks + 1, HUGE_VAL);
+      least[to][count + blocks] = std::min(least[to][count + blocks], sum);
     }
   }
   return length(least.back()) - 1;

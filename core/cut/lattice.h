@@ -6,6 +6,9 @@
 
 namespace stagecut {
 
+/// What an arc's length under one witness costs, in additions.
+inline constexpr int64_t kWorkOfALength = 12;
+
 /// The stretches that a cut may still use. They are the arcs of a graph whose vertices are the boundaries at their
 /// places, so that each cut is a path from the first vertex to the last, and a sum over its pieces is a path's length.
 class Lattice {
@@ -32,11 +35,13 @@ class Lattice {
   /// The arcs of a shortest path.
   std::vector<int> shortest_path(const Values& lengths) const;
 
+  std::vector<Terms> terms_along(const std::vector<int>& path) const;
+
   /// Drops the arcs through which every path is at least 1 long. Returns whether it dropped any.
   bool keep_below_one(const Values& lengths);
 
-  /// The most units that some pieces hold together on a path that is shorter than 1, or -1.
-  int most_units(const Values& lengths, const std::vector<bool>& pieces) const;
+  /// The most blocks that some pieces hold together on a path that is shorter than 1, or -1.
+  int most_blocks(const Values& lengths, const std::vector<bool>& pieces) const;
 
  private:
   void renumber();

@@ -1,5 +1,6 @@
 #include "core/cut/stretches.h"
 
+#include <cmath>
 #include <map>
 
 #include "core/analysis/ledger.h"
@@ -242,6 +243,19 @@ std::vector<Stretch> unpriced_stretches(const Setup& setup, const Units& units, 
   return stretches;
 }
 
+/// For each place. Any whole numbers would give true bounds, and those that follow the loads give tight ones.
+Values blocks_before(const Values& loads) {
+  constexpr double kLeastShare = 0.75;
+  constexpr double kMostBlocks = 8;
+  Values sorted = loads;
+  std::ranges::sort(sorted);
+  const double typical = std::max(sorted[sorted.size() / 2], 1e-300);
+  Values before = {0};
+  for (const double load : loads)
+    before.push_back(before.back() + std::min(std::floor((load / typical) + 1 - kLeastShare), kMostBlocks));
+  return before;
+}
+
 }  // namespace
 
 bool is_chain(const Units& units) {
@@ -254,8 +268,10 @@ std::optional<std::vector<Stretch>> list_stretches(const Plan& plan, const Costs
   std::vector<Stretch> stretches = unpriced_stretches(plan.setup, units, loads, step_s);
   if (length(stretches) > kMostStretches) return std::nullopt;
   StretchPricer pricer(plan, costs, units, alike_recomputation);
+  const Values blocks = blocks_before(loads);
   for (Stretch& stretch : stretches) {
     stretch.terms = pricer.terms_of(PieceId{stretch.piece}, stretch.start, stretch.end);
+    stretch.terms[kBlocks] = blocks[stretch.end] - blocks[stretch.start];
     if (pricer.is_out_of_work()) return std::nullopt;
   }
   return stretches;

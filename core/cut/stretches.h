@@ -20,6 +20,7 @@ enum Term : uint8_t {
   kDeferred,
   kRise,
   kSquaredLoad = kRise + kPasses.size(),
+  kBlocks,  ///< its load in typical units, each rounded to a whole number
   kTerms
 };
 

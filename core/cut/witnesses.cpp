@@ -17,6 +17,13 @@ double Witness::of(const std::vector<Terms>& cut) const {
   return sum;
 }
 
+Witness Witness::over(double limit) const {
+  Witness scaled = *this;
+  scaled.constant /= limit;
+  for (double& weight : scaled.weights | std::views::join) weight /= limit;
+  return scaled;
+}
+
 Witnesses::Witnesses(const Plan& plan, const Costs& costs, Table<StageId, double> after_s)
     : setup_(plan.setup), extra_bytes_(costs.calibration.extra_bytes), after_s_(std::move(after_s)) {}
 

@@ -18,6 +18,8 @@ struct Witness {
 
   double of(int piece, const Terms& terms) const;
   double of(const std::vector<Terms>& cut) const;
+  /// So that it is 1 where this one is `limit`.
+  Witness over(double limit) const;
   bool operator==(const Witness&) const = default;
 };
 

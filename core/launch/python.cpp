@@ -1,3 +1,5 @@
+#include <nlohmann/json.hpp>
+
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/launch/languages.h"
@@ -33,14 +35,22 @@ size_t name_length(std::string_view text) {
   return at;
 }
 
+/// What the escape at the start of `text` stands for. It leaves `text` at the escape's last letter.
+std::string take_escape(std::string_view& text) {
+  constexpr size_t kUnicodeLength = 6;
+  const std::string_view escape = text.substr(0, text[1] == 'u' ? kUnicodeLength : 2);
+  const nlohmann::json meant = nlohmann::json::parse('"' + std::string(escape) + '"', nullptr, false);
+  text.remove_prefix(meant.is_string() ? escape.size() - 1 : 1);
+  return meant.is_string() ? meant.get<std::string>() : std::string(1, text[0]);
+}
+
 /// A string in single quotes that is not closed ends with its line.
 std::string take_string(std::string_view& text) {
   const std::string quotes(text.starts_with(std::string(3, text[0])) ? 3 : 1, text[0]);
   std::string content;
   text.remove_prefix(quotes.size());
   for (; !text.empty() && !text.starts_with(quotes) && (quotes.size() > 1 || text[0] != '\n'); text.remove_prefix(1)) {
-    if (text[0] == '\\' && text.size() > 1) text.remove_prefix(1);
-    content += text[0];
+    content += text[0] == '\\' && text.size() > 1 ? take_escape(text) : std::string(1, text[0]);
   }
   if (text.starts_with(quotes)) text.remove_prefix(quotes.size());
   return content;

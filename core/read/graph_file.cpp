@@ -4,7 +4,6 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
-#include "core/ops/registry.h"
 #include "core/read/formats.h"
 #include "core/rewrite/builder.h"
 #include "core/sharding/notation.h"
@@ -105,23 +104,6 @@ Annotations typed_notes(const Field& node) {
   return notes;
 }
 
-/// Attributes that change nothing here are allowed, but one that is nearly a name that matters is likely a slip.
-void check_attribute(const ModelNode& node, const std::string& name, Model& model) {
-  static const Strings known = {
-      "axis",         "axes",        "keepdims",  "keep_dims", "transpose_a", "transpose_b", "transpose_x1",
-      "transpose_x2", "transA",      "transB",    "perm",      "shape",       "split",       "num_outputs",
-      "kernel_shape", "kernel_size", "stride",    "strides",   "pad",         "pads",        "pad_mode",
-      "dilation",     "dilations",   "group",     "groups",    "equation",    "is_causal",   "q_num_heads",
-      "kv_num_heads", "num_heads",   "reduction", "starts",    "ends",        "end",         "steps"};
-  if (contains(known, name) || find_op(node.op) == nullptr) return;
-  const std::string hint = name == "dim" ? "; did you mean 'axis'?" : did_you_mean(name, known);
-  if (hint.empty()) return;
-  model.problems.push_back({Severity::Warning,
-                            Code::UnknownAttribute,
-                            fmt::format("The attribute '{}' of {} is ignored{}", name, node.name, hint),
-                            {node.name}});
-}
-
 KernelTraits typed_kernel(const Field& node) {
   const KernelTraits kernel{.fused = node.flag_or("fused", false), .share = node.amount_or("joint_share", 1)};
   if (kernel.share < 1e-9 || kernel.share > 1) node.at("joint_share").reject("it must be above 0, and at most 1");
@@ -139,10 +121,7 @@ void add_typed_node(const Field& field, Model& model) {
                  .notes = typed_notes(field)};
   if (node.name.empty()) field.reject("its name is empty");
   if (const auto attrs = field.find("attrs")) {
-    for (const auto& [name, value] : attrs->members()) {
-      check_attribute(node, name, model);
-      node.attrs.set(name, typed_value(value));
-    }
+    for (const auto& [name, value] : attrs->members()) node.attrs.set(name, typed_value(value));
   }
   for (const Field& output : field.items_of("outputs")) {
     output.allow_only({"shape", "dtype"});

@@ -8,6 +8,7 @@
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/ops/registry.h"
+#include "core/rewrite/attributes.h"
 #include "core/rewrite/builder.h"
 #include "core/rewrite/guards.h"
 #include "core/rewrite/masks.h"
@@ -173,10 +174,23 @@ class Inference {
     }
   }
 
+  bool is_written_by_hand() const { return !model_.exported && model_.stored_shapes == StoredShapes::MustAgree; }
+
+  /// Each attribute of each kind of operator is looked into once.
+  void check_attributes(const OpDef& def, const Node& node, Call call) {
+    const auto is_new = [&](const auto& attribute) {
+      return checked_attributes_.emplace(node.op, attribute.first).second;
+    };
+    if (std::ranges::count_if(node.attrs.all(), is_new) == 0) return;
+    call.attrs = node.attrs;
+    for (const std::string& name : unread_attributes(def, call))
+      unread_attributes_.try_emplace({node.op, name}, node.name);
+  }
+
   /// Whether the results are constants, so that the node itself can go.
   bool folds_away(const Node& node, const OpDef& def, const Call& call) const {
     if (def.reads_only_shapes) return true;
-    if (!model_.exported && model_.stored_shapes == StoredShapes::MustAgree) return false;  // a person wrote the node
+    if (is_written_by_hand()) return false;
     const auto is_constant = [&](TensorId input) { return draft_[input].kind == TensorKind::Constant; };
     return std::ranges::all_of(node.inputs, is_constant) && !def.name.starts_with("Random") &&
            work_of(def, call).product.flops() == 0;
@@ -236,6 +250,7 @@ class Inference {
     }
     node.opaque = gap != Gap::None;
     if (node.opaque) call.outputs = stored;
+    if (!node.opaque && is_written_by_hand()) check_attributes(*def, node, call);
     if (!node.opaque) node.attrs = call.attrs;
     for (const Type& output : call.outputs) check_shape(output.shape);
     const bool loses_a_product = gap == Gap::Overruled && model_.is_torch_program &&
@@ -271,6 +286,14 @@ class Inference {
                        op, counted(length(nodes), "node"), hint.empty() ? "." : hint),
            nodes});
     }
+    for (const auto& [attribute, node] : unread_attributes_) {
+      const auto& [op, name] = attribute;
+      draft_.problems.push_back({Severity::Warning,
+                                 Code::UnknownAttribute,
+                                 fmt::format("{} does not read the attribute '{}', so it is ignored, first at {}{}", op,
+                                             name, node, attribute_hint(name)),
+                                 {node}});
+    }
     if (incomplete_ == 0) return;
     draft_.problems.push_back({Severity::Warning, Code::UnknownShape,
                                fmt::format("The shapes of {} cannot be known, starting at {}. FLOPs, times, memory and "
@@ -285,7 +308,9 @@ class Inference {
   std::unordered_map<std::string, TensorId> by_name_;
   std::unordered_map<std::string_view, const ModelTensor*> stored_;
   std::map<std::string, Strings> unknown_ops_;
-  Strings shapeless_;  ///< where shapes first go missing
+  std::set<std::pair<std::string, std::string>> checked_attributes_;              ///< by operator and name
+  std::map<std::pair<std::string, std::string>, std::string> unread_attributes_;  ///< with the first node that has one
+  Strings shapeless_;                                                             ///< where shapes first go missing
   int incomplete_ = 0;
   int64_t evaluated_ = 0;
 };

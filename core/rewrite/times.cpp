@@ -56,7 +56,10 @@ std::vector<TimedNodes> match_rows(const Graph& graph, const std::vector<TimedRo
 }  // namespace
 
 void apply_times(Graph& graph, std::string_view csv) {
-  const std::vector<TimedRow> rows = parse_times(csv);
+  constexpr int kMostDoubts = 10;
+  const auto [rows, doubts] = parse_times(csv);
+  for (const std::string& doubt : doubts | std::views::take(kMostDoubts))
+    graph.problems.push_back({Severity::Warning, Code::TimesDisagree, "In the measured times: " + doubt});
   Table<NodeId, bool> timed(graph.nodes.size());
   Strings exceeded;
   for (const auto& [row, match] : match_rows(graph, rows)) {

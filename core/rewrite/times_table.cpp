@@ -1,5 +1,8 @@
 #include "core/rewrite/times_table.h"
 
+#include <map>
+#include <utility>
+
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/table_text.h"
@@ -10,6 +13,7 @@ namespace {
 struct TimeColumn {
   int index = 0;
   double unit_s = 1e-3;
+  int rival = -1;  ///< a later column that may be meant instead
 };
 
 struct TimeColumns {
@@ -40,11 +44,23 @@ TimeColumn column_at(const Strings& titles, int index) {
   return column;
 }
 
+/// Whether a title speaks of something else than a pass's typical time: "forward_mem_mb" or "backward std".
+bool is_no_typical_time(const std::string& cell) {
+  constexpr std::string_view kOthers =
+      "mem memory byte bytes kb mb gb kib mib gib *flop* param* calls count share percent pct % std stdev stddev sd "
+      "var variance dev deviation err error min max minimum maximum p9* sum cumulative";
+  return std::ranges::any_of(title_words(cell),
+                             [&](const std::string& word) { return !word.empty() && matches_any(kOthers, word); });
+}
+
 /// Under titles in other words, the columns keep their usual order and take any unit that is named.
 TimeColumns columns_under(const Strings& titles) {
   if (titles.size() < 3 || titles[0].starts_with('#')) return {};
   const Strings passes{"forward", "backward"};
   for (const int index : {1, 2}) {
+    if (is_no_typical_time(titles[index]))
+      fail("the column '{}' is no {} time; title the right one '{} ms'", printable(titles[index]), passes[index - 1],
+           passes[index - 1]);
     for (const std::string& word : title_words(titles[index])) {
       if (word == passes[2 - index])
         fail("the title '{}' needs another column's to say {}", printable(titles[index]), passes[index - 1]);
@@ -63,9 +79,25 @@ std::optional<TimeColumn> column_titled(const Strings& cells, std::initializer_l
   return std::nullopt;
 }
 
+/// Of several columns for one pass, it takes the one that says it is the mean or the median.
+std::optional<TimeColumn> pass_column(const Strings& cells, std::initializer_list<std::string_view> names) {
+  const auto has_word = [&](int index, std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(title_words(cells[index]), [&](std::string_view word) { return contains(words, word); });
+  };
+  std::vector<int> found = indices(length(cells));
+  std::erase_if(found, [&](int index) { return !has_word(index, names) || is_no_typical_time(cells[index]); });
+  const auto typical =
+      std::ranges::find_if(found, [&](int index) { return has_word(index, {"mean", "avg", "average", "median"}); });
+  if (typical != found.end()) return column_at(cells, *typical);
+  if (found.empty()) return std::nullopt;
+  TimeColumn column = column_at(cells, found[0]);
+  column.rival = found.size() > 1 ? found[1] : -1;
+  return column;
+}
+
 std::optional<TimeColumns> header_of(const Strings& cells) {
-  const auto forward = column_titled(cells, {"forward", "fwd", "fw"});
-  const auto backward = column_titled(cells, {"backward", "bwd", "bw"});
+  const auto forward = pass_column(cells, {"forward", "fwd", "fw"});
+  const auto backward = pass_column(cells, {"backward", "bwd", "bw"});
   if (!forward || !backward || forward->index == backward->index) return std::nullopt;
   auto target = column_titled(cells, {"scope", "node", "module", "name"});
   for (int i = 0; !target && i < length(cells); ++i) {
@@ -119,6 +151,43 @@ bool has_a_time(const Strings& cells) {
                      [](const std::string& cell) { return seconds_of(cell, 1).has_value(); });
 }
 
+/// Without a header, what lies above the first times is taken for a title, though it may be a row without numbers.
+Strings doubts_about_titles(std::span<const Strings> titles) {
+  const auto is_gap = [](const std::string& cell) {
+    return matches_any("n/a na nan null none ? tbd #n/a", lower(cell));
+  };
+  Strings doubts;
+  for (const Strings& cells : titles) {
+    const auto gap = std::find_if(cells.begin() + 1, cells.end(), is_gap);
+    if (gap != cells.end() && !cells[0].starts_with('#'))
+      doubts.push_back(
+          fmt::format("'{}' has '{}' for a time, and so keeps its estimate.", printable(cells[0]), printable(*gap)));
+  }
+  return doubts;
+}
+
+Strings doubts_about_columns(const Strings& titles, const TimeColumns& columns) {
+  Strings doubts;
+  for (const TimeColumn& column : {columns.forward, columns.backward}) {
+    if (column.rival >= 0)
+      doubts.push_back(fmt::format("The column '{}' is used, and not '{}'.", printable(titles[column.index]),
+                                   printable(titles[column.rival])));
+  }
+  return doubts;
+}
+
+Strings doubts_about_repeats(const std::vector<TimedRow>& rows) {
+  Strings doubts;
+  std::map<std::string_view, const TimedRow*> seen;
+  for (const TimedRow& row : rows) {
+    const TimedRow& earlier = *std::exchange(seen.try_emplace(row.target, &row).first->second, &row);
+    if (earlier.forward_s != row.forward_s || earlier.backward_s != row.backward_s)
+      doubts.push_back(fmt::format("Rows {} and {} give different times for '{}', and the later one is used.",
+                                   earlier.row, row.row, printable(row.target)));
+  }
+  return doubts;
+}
+
 /// Takes the units from a row such as ";(ms);(ms)", if this is one.
 bool read_units(const Strings& cells, TimeColumns& columns) {
   const auto unit_of = [&](const TimeColumn& column) {
@@ -145,10 +214,10 @@ std::optional<char> usual_decimal_mark(std::span<const Strings> rows, const Time
 
 }  // namespace
 
-std::vector<TimedRow> parse_times(std::string_view text) {
+TimesTable parse_times(std::string_view text) {
   const std::vector<Strings> rows = parse_csv(text);
   const auto header =
-      std::ranges::find_if(rows, [](const Strings& cells) { return header_of(cells) && !has_a_time(cells); });
+      std::ranges::find_if(rows, [](const Strings& cells) { return !has_a_time(cells) && header_of(cells); });
   TimeColumns columns = header == rows.end() ? TimeColumns() : *header_of(*header);
   const auto first = header == rows.end() ? std::ranges::find_if(rows, has_a_time) : header + 1;
   if (header == rows.end() && first != rows.begin()) columns = columns_under(*std::prev(first));
@@ -168,7 +237,10 @@ std::vector<TimedRow> parse_times(std::string_view text) {
     });
   }
   if (timed.empty()) fail("it has no times; a row is a scope or node, forward ms and backward ms");
-  return timed;
+  Strings doubts =
+      header == rows.end() ? doubts_about_titles({rows.begin(), first}) : doubts_about_columns(*header, columns);
+  append(doubts, doubts_about_repeats(timed));
+  return {std::move(timed), std::move(doubts)};
 }
 
 }  // namespace stagecut

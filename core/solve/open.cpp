@@ -130,8 +130,9 @@ Sources plan_and_model_path(const Opening& opening) {
     std::error_code ignored;
     sources.model_path = saved->model.empty() ? Path() : (folder_of(opening.path) / saved->model).lexically_normal();
     if (saved->model.empty() ? !saved->launch : !std::filesystem::exists(sources.model_path, ignored)) {
-      throw ModelMissing(fmt::format("{}: its model '{}' is not there; give the model, with this file as --plan",
-                                     opening.path.string(), saved->model));
+      const std::string fault =
+          saved->model.empty() ? "it names no model" : fmt::format("its model '{}' is not there", saved->model);
+      throw ModelMissing(fmt::format("{}: {}; give the model, with this file as --plan", opening.path.string(), fault));
     }
   }
   if (!opening.plan.empty()) {

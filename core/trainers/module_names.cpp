@@ -7,6 +7,10 @@
 namespace stagecut {
 
 std::string graph_name_of(const Graph& graph, const std::string& written) {
+  // Brackets are an index, unless they are part of a name.
+  for (std::string rest = written; contains(rest, ']'); rest.erase(0, std::min(rest.find('.'), rest.size() - 1) + 1)) {
+    if (graph.find_scope(rest) || graph.find_node(rest)) return rest;
+  }
   std::string path = replace_all(replace_all(written, "[", "."), "]", "");
   for (std::string rest = path; !is_number(rest); rest.erase(0, rest.find('.') + 1)) {
     if (graph.find_scope(rest) || graph.find_node(rest)) return rest;

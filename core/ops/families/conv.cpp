@@ -83,6 +83,13 @@ void normalise_window(Call& call) {
                                      {"pad_mode", "auto_pad"}}) {
     attrs.rename(theirs, ours);
   }
+  if (attrs.is_text("padding")) attrs.rename("padding", "auto_pad");
+  if (attrs.has("padding")) {  // PyTorch's, which is the same on both sides
+    Ints pads = attrs.integers("padding");
+    if (length(pads) == spatial_rank(call)) append(pads, Ints(pads));
+    attrs.set("padding", pads);
+    attrs.rename("padding", "pads");
+  }
   if (length(call.inputs) > 1) {
     require_rank(call, 1, call.inputs[0].rank(), call.inputs[0].rank());
     attrs.set("kernel_shape", Ints(call.shape(1).begin() + kFirstSpatial, call.shape(1).end()));

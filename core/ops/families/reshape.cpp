@@ -56,6 +56,15 @@ Types infer_reshape(const Call& call) {
 
 Types infer_flatten(const Call& call) {
   const std::span shape(call.shape(0));
+  if (call.attrs.has("start_dim") || call.attrs.has("end_dim")) {  // PyTorch's, which keeps the other dimensions
+    const int64_t first = axes_in({call.attrs.integer("start_dim", 0)}, length(shape))[0];
+    const int64_t last = axes_in({call.attrs.integer("end_dim", -1)}, length(shape))[0];
+    if (first > last) fail("its start_dim is after its end_dim");
+    Shape flat(shape.begin(), shape.begin() + first);
+    flat.push_back(product(shape.subspan(first, last - first + 1)));
+    append(flat, shape.subspan(last + 1));
+    return shaped(call, flat);
+  }
   const int axis = call.attrs.integer("axis", 1) == length(shape) ? length(shape) : axis_of(call, 1);
   return shaped(call, {product(shape.first(axis)), product(shape.subspan(axis))});
 }
@@ -105,6 +114,7 @@ void normalise_transpose(Call& call) {
   Ints reversed = dims_from(0, rank);
   std::ranges::reverse(reversed);
   call.attrs.rename("input_perm", "perm");
+  call.attrs.rename("dims", "perm");
   const Ints perm = axes_in(call.attrs.integers("perm", reversed), rank);
   if (length(perm) != rank) fail("the permutation {} does not fit {}", format_list(perm), format_list(call.shape(0)));
   call.attrs.set("perm", perm);

@@ -72,7 +72,7 @@ TEST(Times, AreReadAsSpreadsheetsSaveThem) {
        {"h.0,1234.5,2", "Run 7, on H100;;\n\nScope;Forward (ms);Backward (ms)\nh.0;1.234,5;2,0\n;;\n",
         "sep=,\n\"h.0\",\"1,234.5\",2 ms\n", "calls\tbwd_us\tfwd_s\tmodule\n9\t2000\t1,2345\th.0",
         "layer;fwd;bwd\n;(s);[ms]\nh.0;1,2345;2", "layer;fwd;bwd\n# warm\nh.0;1\u00A0234,5;2"}) {
-    const std::vector<TimedRow> rows = parse_times(text);
+    const std::vector<TimedRow> rows = parse_times(text).rows;
     ASSERT_EQ(rows.size(), 1) << text;
     EXPECT_EQ(rows[0].target, "h.0");
     EXPECT_DOUBLE_EQ(rows[0].forward_s, 1.2345) << text;
@@ -81,18 +81,18 @@ TEST(Times, AreReadAsSpreadsheetsSaveThem) {
 }
 
 TEST(Times, TakeTheUnitOfAnyTitleAndRefuseAMisspeltOne) {
-  EXPECT_DOUBLE_EQ(parse_times("scope,forward usec,backward secs\na,4,8")[0].forward_s, 4e-6);
-  EXPECT_DOUBLE_EQ(parse_times("scope,forward usec,backward secs\na,4,8")[0].backward_s, 8);
-  EXPECT_DOUBLE_EQ(parse_times("Modul;Hin (µs);Zurück (µs)\na;4;8")[0].backward_s, 8e-6);
+  EXPECT_DOUBLE_EQ(parse_times("scope,forward usec,backward secs\na,4,8").rows[0].forward_s, 4e-6);
+  EXPECT_DOUBLE_EQ(parse_times("scope,forward usec,backward secs\na,4,8").rows[0].backward_s, 8);
+  EXPECT_DOUBLE_EQ(parse_times("Modul;Hin (µs);Zurück (µs)\na;4;8").rows[0].backward_s, 8e-6);
   EXPECT_THAT(test::error_of([] { parse_times("scope,bakward ms,forward ms\na,8,4"); }),
               HasSubstr("did you mean 'backward'"));
 }
 
 TEST(Times, TellThousandsFromDecimalsByTheRestOfTheFile) {
-  EXPECT_DOUBLE_EQ(parse_times("a;1.234;2,5")[0].forward_s, 1.234);
-  EXPECT_DOUBLE_EQ(parse_times("a;1,234;2.5")[0].forward_s, 1.234);
-  EXPECT_DOUBLE_EQ(parse_times("a;1,234;2,5")[0].forward_s, 0.001234);
-  EXPECT_DOUBLE_EQ(parse_times("a;1.234;2")[0].forward_s, 0.001234);
+  EXPECT_DOUBLE_EQ(parse_times("a;1.234;2,5").rows[0].forward_s, 1.234);
+  EXPECT_DOUBLE_EQ(parse_times("a;1,234;2.5").rows[0].forward_s, 1.234);
+  EXPECT_DOUBLE_EQ(parse_times("a;1,234;2,5").rows[0].forward_s, 0.001234);
+  EXPECT_DOUBLE_EQ(parse_times("a;1.234;2").rows[0].forward_s, 0.001234);
 }
 
 TEST(Times, AreSharedOutWithinAScope) {

@@ -1,0 +1,59 @@
+#include "core/rewrite/attributes.h"
+
+#include "core/base/error.h"
+#include "core/base/lists.h"
+
+namespace stagecut {
+namespace {
+
+/// Besides those that change only values, the last ones repeat what the operands' shapes say.
+constexpr std::string_view kHarmlessAttributes =
+    "alpha beta gamma eps epsilon momentum scale ratio p keep_prob seed approximate ignore_index stash_type min max "
+    "value fmod exclusive reverse mode *_mode cubic_coeff_a extrapolation_value count_include_pad largest sorted "
+    "select_last_index saturate upper softcap absent kernel_shape kernel_size out_channel";
+
+/// What an operator makes of a call, or nothing if it refuses it.
+std::optional<std::pair<Types, Attrs>> outcome_of(const OpDef& def, Call call, const std::string& leaving_out) {
+  try {
+    if (def.normalise != nullptr) def.normalise(call);
+    call.outputs = def.infer(call);
+    if (!def.all_results) call.outputs.resize(std::max(call.results, 1));
+    def.rule(call);
+    if (def.work != nullptr) def.work(call);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  call.attrs.erase(leaving_out);
+  return std::pair(call.outputs, call.attrs);
+}
+
+}  // namespace
+
+Strings unread_attributes(const OpDef& def, const Call& call) {
+  // An operator that reads an attribute refuses nonsense in its place, or gives something else without it.
+  Strings unread;
+  for (const auto& [name, value] : call.attrs.all()) {
+    if (matches_any(kHarmlessAttributes, name)) continue;
+    Call nonsense = call;
+    nonsense.attrs.set(name, "?");
+    Call without = call;
+    without.attrs.erase(name);
+    const auto usual = outcome_of(def, call, name);
+    if (outcome_of(def, nonsense, name) == usual && outcome_of(def, without, name) == usual) unread.push_back(name);
+  }
+  return unread;
+}
+
+std::string attribute_hint(const std::string& name) {
+  const Strings known = {"axis",         "axes",         "keepdims",     "keep_dims",   "transpose_a",  "transpose_b",
+                         "transpose_x1", "transpose_x2", "transA",       "transB",      "perm",         "shape",
+                         "split",        "num_outputs",  "kernel_shape", "kernel_size", "stride",       "strides",
+                         "pad",          "pads",         "pad_mode",     "dilation",    "dilations",    "group",
+                         "groups",       "equation",     "is_causal",    "q_num_heads", "kv_num_heads", "num_heads",
+                         "reduction",    "starts",       "ends",         "end",         "steps"};
+  if (name == "dim") return "; did you mean 'axis'?";
+  const std::string hint = contains(known, name) ? "" : did_you_mean(name, known);
+  return hint.empty() ? "." : hint;
+}
+
+}  // namespace stagecut
