@@ -23,24 +23,37 @@ Exposure exposure_in_passes(const Setup& setup, const Analysis& analysis) {
   return exposure;
 }
 
+/// The update's parts that the step waits for: the sums of the stage that is last to have them, and then the optimizer
+/// and the gather of the stage that ends the step.
+std::vector<std::pair<StageId, UpdateBlock>> awaited_update(const Timeline& timeline) {
+  const auto is_sum = [](const UpdateBlock& block) { return block.part <= UpdatePart::TiedSum; };
+  std::vector<std::pair<StageId, UpdateBlock>> blocks;
+  for (const bool sums : {true, false}) {
+    const auto belongs = [&](const UpdateBlock& block) {
+      return block.part != UpdatePart::Rest && is_sum(block) == sums;
+    };
+    const StageId last = std::ranges::max(timeline.stages.ids(), {}, [&](StageId id) {
+      double end = 0;
+      for (const UpdateBlock& block : timeline.stages[id].update) end = belongs(block) ? block.end : end;
+      return end;
+    });
+    for (const UpdateBlock& block : timeline.stages[last].update) {
+      if (belongs(block)) blocks.emplace_back(last, block);
+    }
+  }
+  return blocks;
+}
+
 /// Adds the traffic after the last pass, and returns the optimizer's time there.
 double add_update(const Analysis& analysis, Exposure& exposure) {
-  const Timeline& timeline = analysis.timeline;
-  const StageId last =
-      std::ranges::max(timeline.stages.ids(), {}, [&](StageId id) { return timeline.stages[id].step_end(); });
-  const StageFigures& stage = analysis.stages[last];
   double optimizer_s = 0;
-  double since = timeline.passes_end;
-  for (const UpdateBlock& block : timeline.stages[last].update) {
+  double since = analysis.timeline.passes_end;
+  for (const auto& [stage, block] : awaited_update(analysis.timeline)) {
     // A wait for another stage counts with the sum that follows it.
     const double seconds = std::max(block.end - since, 0.0);
     since = std::max(since, block.end);
-    if (block.part == UpdatePart::Rest) continue;
-    if (block.part == UpdatePart::Optimizer) {
-      optimizer_s += seconds;
-      continue;
-    }
-    for (const TrafficSpan& span : stage.traffic_of(block.part))
+    if (block.part == UpdatePart::Optimizer) optimizer_s += seconds;
+    for (const TrafficSpan& span : analysis.stages[stage].traffic_of(block.part))
       add_span(exposure, span.parallelism, span.level, seconds * span.waited_s / (block.end - block.start));
   }
   return optimizer_s;

@@ -180,11 +180,15 @@ void add_update_to_timeline(const Setup& setup, const Costs& costs, Analysis& an
            wait_for(stage.reductions, setup.cluster.hardware(id), overlapped(id, &UpdateOverlap::reduction_left_s)));
     if (!stage.tied_sums.empty()) all_reduced = std::max(all_reduced, timeline.stages[id].step_end());
   }
+  double all_summed = 0;  // trainers clip by the norm of the whole gradient, so no optimizer starts before this
+  for (const StageId id : setup.stage_ids()) {
+    extend(timeline.stages[id], UpdatePart::TiedSum, seconds_in(analysis.stages[id].tied_sums), all_reduced);
+    all_summed = std::max(all_summed, timeline.stages[id].step_end());
+  }
   for (const StageId id : setup.stage_ids()) {
     StageFigures& stage = analysis.stages[id];
     StageTimeline& row = timeline.stages[id];
-    extend(row, UpdatePart::TiedSum, seconds_in(stage.tied_sums), all_reduced);
-    extend(row, UpdatePart::Optimizer, stage.optimizer_s);
+    extend(row, UpdatePart::Optimizer, stage.optimizer_s, all_summed);
     extend(row, UpdatePart::Gather,
            wait_for(stage.gathers, setup.cluster.hardware(id), overlapped(id, &UpdateOverlap::gather_left_s)));
     for (const UpdateBlock& block : row.update) {

@@ -137,7 +137,10 @@ std::string decode_text(std::string_view bytes) {
   const bool wide = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   auto text = to_utf8(bytes, wide ? "UTF-16" : "UTF-8");
-  if (!text && !wide) text = to_utf8(bytes, "WINDOWS-1252");
+  // Another code page's text may have the five bytes that Windows' lacks.
+  for (const char* code_page : {"WINDOWS-1252", "ISO-8859-1"}) {
+    if (!text && !wide) text = to_utf8(bytes, code_page);
+  }
   if (!text || text->find('\0') != std::string::npos) fail("it is not text; save it as UTF-8");
   return replace_all(replace_all(*text, "\r\n", "\n"), "\r", "\n");
 }

@@ -60,6 +60,7 @@ class Cutter {
     // Memory is bounded from below here, so if this finds no cut, none fits.
     Partition narrowest = partition_exactly(weights_.bounds, progress_);
     may_fit_ = static_cast<bool>(narrowest);
+    if (!may_fit_ && search_.effort == Effort::IfItFits) return trials_.cut_of({by_count().piece_of});
     if (!may_fit_) narrowest = required(partition_exactly(without_memory(weights_.bounds), progress_));
     Cut cut = search_.kind == CutKind::Bottleneck ? narrowest_cut(narrowest) : fastest_cut(narrowest);
     if (weights_.loads_are_bounds) cut.lower_bound_s = std::max(cut.lower_bound_s, narrowest.lower_bound);
@@ -88,17 +89,16 @@ class Cutter {
     for (const Weight& weight : problem.weights)
       enough += weight.fixed_bytes + (weight.saved_bytes * std::ranges::max(problem.in_flight));
     double too_little = std::max(problem.capacity_bytes / 2, enough / (4.0 * pieces_ * pieces_));
-    Partition found;
     for (int round = 0; round < kRounds; ++round) {
       problem.capacity_bytes = std::sqrt(too_little * enough);
-      if (Partition tried = partition_roughly(problem, progress_.silent())) {
-        found = std::move(tried);
+      if (has_rough_partition(problem, progress_.silent())) {
         enough = problem.capacity_bytes;
       } else {
         too_little = problem.capacity_bytes;
       }
     }
-    return found;
+    problem.capacity_bytes = enough;
+    return partition_roughly(problem, progress_.silent());
   }
 
   void consider(const Partition& partition) {
@@ -171,6 +171,7 @@ class Cutter {
       tried_.push_back(frugal.trial);
       if (!frugal.trial.fits() && frugal.bound <= 1 && may_fit_) shift_the_best();
     }
+    if (!best_tried().fits() && search_.effort == Effort::IfItFits) return trials_.cut_of(best_tried());
     Optimum fastest =
         fastest_along_chain(chain, best_tried().fits() ? best_tried() : std::ranges::min(tried_, {}, &Trial::step_s));
     if (!fastest.is_proved && fastest.trial.fits())

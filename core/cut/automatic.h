@@ -8,6 +8,7 @@ namespace stagecut {
 enum class Effort : uint8_t {
   Quick,  ///< for a first ranking of many plans: no proof, and no moving of boundaries by simulation
   Full,
+  IfItFits,  ///< as Full, but where none fits any cut will do
 };
 
 struct CutSearch {

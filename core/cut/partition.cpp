@@ -31,6 +31,8 @@ class Programme {
       : problem_(problem), ideals_(std::move(ideals)), progress_(progress) {
     std::ranges::stable_sort(ideals_, {}, [](const Ideal& ideal) { return ideal.weight.load; });
     total_ = ideals_.back().weight.load;
+    are_nested_ = std::ranges::adjacent_find(ideals_, [](const Ideal& a, const Ideal& b) { return !a.is_within(b); }) ==
+                  ideals_.end();
   }
 
   bool gave_up() const { return work_ > kMostPairs; }
@@ -92,6 +94,9 @@ class Programme {
     const bool evenly = aim == Aim::Even;
     const double capacity_bytes =
         aim == Aim::Relaxed ? kInfinite : problem_.capacity_bytes * problem_.device(piece).room;
+    const auto is_too_large = [&](const Weight& weight) {
+      return weight.fixed_bytes + (problem_.in_flight[piece] * weight.saved_bytes) > capacity_bytes;
+    };
     const Ideal& lower = ideals_[index];
     const std::vector<State>& above = levels_.back();
     State best{.ideal = index, .load = lower.weight.load, .bottleneck = bound, .squares = kInfinite};
@@ -100,14 +105,15 @@ class Programme {
     for (double limit = bound; from != above.begin(); ++work_) {
       --from;
       if (best.load - from->load > limit) break;
-      if (from->bottleneck > limit) continue;
       const Ideal& upper = ideals_[from->ideal];
+      // Among nested ideals, those before it leave the piece even more.
+      if (are_nested_ && is_too_large(lower.weight - upper.weight)) break;
+      if (from->bottleneck > limit) continue;
       if ((upper.size == lower.size && aim != Aim::Relaxed) || !upper.is_within(lower)) continue;
       Weight weight = weight_between(problem_, upper, lower);
       weight.load *= problem_.device(piece).slowness;
       work_ += length(upper.open_ties);
-      if (weight.load > limit || weight.fixed_bytes + (problem_.in_flight[piece] * weight.saved_bytes) > capacity_bytes)
-        continue;
+      if (weight.load > limit || is_too_large(weight)) continue;
       const double bottleneck = std::max(from->bottleneck, weight.load);
       const double squares = from->squares + (weight.load * weight.load);
       if (evenly && bottleneck * slack >= best.bottleneck && squares >= best.squares * (1 - kTolerance)) continue;
@@ -134,6 +140,7 @@ class Programme {
   std::vector<Ideal> ideals_;  ///< by load
   const Progress& progress_;
   double total_ = 0;
+  bool are_nested_ = false;
   std::vector<std::vector<State>> levels_;  ///< each by load
   int64_t work_ = 0;
 };
@@ -173,19 +180,31 @@ Partition along_prefixes(const Partitioning& problem, int places, Partition best
   Programme programme(problem, prefix_ideals(problem, places), progress);
   for (const double loosening : {1.01, 1.03, 1.06, 1.1, 1.2, 1.4, 2.0, 4.0, kInfinite}) {
     const double loose = loosening == kInfinite ? bound_below({}, problem) : loosening * simple_bound(problem);
-    const Partition found = programme.run(std::min(loose, best.bottleneck * (1 + kTolerance)), Aim::Even);
-    if (found) best = found;
-    if (found || programme.gave_up()) break;
+    const double bound = std::min(loose, best.bottleneck * (1 + kTolerance));
+    // Whether a bound allows any cut is much quicker to tell than which is best.
+    const Partition some = programme.run(bound, Aim::Any);
+    const Partition found = some ? programme.run(bound, Aim::Even) : some;
+    if (some) best = found ? found : some;
+    if (some || programme.gave_up()) break;
   }
   if (!best && programme.gave_up()) best = programme.in_equal_shares();
   best.lower_bound = simple_bound(problem);
   return best;
 }
 
+int rough_places(const Partitioning& problem) {
+  return std::max(kFewPrefixes, 2 * problem.pieces());
+}
+
 }  // namespace
 
+bool has_rough_partition(const Partitioning& problem, const Progress& progress) {
+  Programme programme(problem, prefix_ideals(problem, rough_places(problem)), progress);
+  return static_cast<bool>(programme.run(bound_below({}, problem), Aim::Any));
+}
+
 Partition partition_roughly(const Partitioning& problem, const Progress& progress) {
-  return along_prefixes(problem, std::max(kFewPrefixes, 2 * problem.pieces()), {}, progress);
+  return along_prefixes(problem, rough_places(problem), {}, progress);
 }
 
 Partition partition_in_order(const Partitioning& problem, const Progress& progress) {

@@ -17,8 +17,10 @@ struct Partition {
 /// The best cut along the units' order, with no piece empty or over capacity. Among equals, it takes an even one.
 Partition partition_in_order(const Partitioning& problem, const Progress& progress = {});
 
-/// The same among a few hundred places only, which is quick enough to ask many times.
+/// The same among a few hundred places only.
 Partition partition_roughly(const Partitioning& problem, const Progress& progress = {});
+/// Whether that would find one, which is quick enough to ask many times.
+bool has_rough_partition(const Partitioning& problem, const Progress& progress = {});
 
 /// The best of all legal cuts, by the dynamic programme over ideals of Tarnawski et al. (NeurIPS 2020), seeded and
 /// pruned by the cut along the order. Work is limited by counts, so results repeat; at the limit, `lower_bound` is

@@ -142,6 +142,7 @@ class StretchPricer {
   Terms with_its_stage(Terms terms, PieceId piece, int start, int end) {
     const Terms& state = state_of(piece, start, end);
     terms[kFixed] += state[kFixed];
+    terms[kGradientSum] = state[kGradientSum];
     terms[kUpdate] = state[kUpdate];
     if (end < units_.count()) std::tie(terms[kSendAhead], std::ignore, terms[kBuffers]) = crossing(piece, end);
     if (start > 0) {
@@ -166,7 +167,8 @@ class StretchPricer {
         if (stored.earlier_payer >= start || (stored.earlier_payer >= 0 && !is_elsewhere)) continue;
         const UpdateCost& update = *costs_.update(stored.tensor, device);
         entry->second[kFixed] += update.state.total();
-        entry->second[kUpdate] += update.seconds() - (hidden * (update.reduction_s() + update.gather_s()));
+        entry->second[kGradientSum] += (1 - hidden) * update.reduction_s();
+        entry->second[kUpdate] += update.optimizer_s + ((1 - hidden) * update.gather_s());
       }
     }
     return entry->second;

@@ -13,7 +13,8 @@ namespace stagecut {
 enum Term : uint8_t {
   kSendAhead = kPasses.size(),  ///< to the next piece
   kSendBack,
-  kUpdate,
+  kGradientSum,
+  kUpdate,  ///< the optimizer and the gather, which wait for every stage's sum
   kFixed,
   kBuffers,
   kSaved,

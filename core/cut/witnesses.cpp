@@ -31,19 +31,24 @@ Witness Witnesses::longest_path(const std::vector<Terms>& cut) const {
   const bool blocks = !setup_.habits.overlap.pipeline;
   Workload workload{.sending = blocks ? Sending::Blocking : Sending::Free};
   Table<StageId, double> tails = after_s_;
+  Table<StageId, double> updates(setup_.stages);
   for (const Terms& terms : cut) {
     const auto [forward, backward, input_grad, weight_grad] = std::tuple(terms[0], terms[1], terms[2], terms[3]);
     const PieceId id = workload.pieces.add({forward, backward, weight_grad, 0, input_grad + weight_grad - backward});
     if (id.index > 0) workload.links.push_back({id.previous(), id, cut[id.index - 1][kSendAhead], terms[kSendBack]});
-    tails[setup_.stage_of(id)] += terms[kUpdate];
+    tails[setup_.stage_of(id)] += terms[kGradientSum];
+    updates[setup_.stage_of(id)] += terms[kUpdate];
   }
   const Timeline timeline = simulate(*setup_.schedule, workload);
   const StageId last =
       std::ranges::max(tails.ids(), {}, [&](StageId stage) { return timeline.stages[stage].end + tails[stage]; });
 
   Witness witness{Measure::Step, std::vector<Terms>(cut.size()), after_s_[last]};
-  for (const PieceId piece : setup_.piece_ids())
-    witness.weights[piece.index][kUpdate] = setup_.stage_of(piece) == last ? 1 : 0;
+  const StageId longest_update = std::ranges::max(updates.ids(), {}, [&](StageId stage) { return updates[stage]; });
+  for (const PieceId piece : setup_.piece_ids()) {
+    witness.weights[piece.index][kGradientSum] = setup_.stage_of(piece) == last ? 1 : 0;
+    witness.weights[piece.index][kUpdate] = setup_.stage_of(piece) == longest_update ? 1 : 0;
+  }
   const Block* later = nullptr;
   for (const BlockRef ref : critical_path(timeline, last)) {
     const Block& block = timeline.stages[ref.stage].blocks[ref.position];

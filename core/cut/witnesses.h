@@ -25,7 +25,7 @@ struct Witness {
 
 class Witnesses {
  public:
-  /// `after_s` is a time that follows each stage's update under any cut.
+  /// `after_s` is a time that follows each stage's gradient sum under any cut.
   Witnesses(const Plan& plan, const Costs& costs, Table<StageId, double> after_s);
 
   Witness longest_path(const std::vector<Terms>& cut) const;

@@ -62,7 +62,7 @@ std::string LaunchSource::as_saved(const std::string& edited) const {
   for (int byte = 0x80; byte <= 0xFF; ++byte) {
     const std::string letter = decode_text(std::string(1, static_cast<char>(byte)));
     std::string_view rest = letter;
-    byte_of[take_code_point(rest)] = static_cast<char>(byte);
+    byte_of[take_code_point(rest)] = byte_of[byte] = static_cast<char>(byte);
   }
   std::string bytes;
   for (std::string_view rest = lines; !rest.empty();) {

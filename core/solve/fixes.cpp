@@ -166,7 +166,9 @@ class Fixer {
         append(fix.options, to_arguments(name, value));
       }
       // On the command line an automatic cut is made afresh for the new options, and so it is here.
-      fix.solution = revise(start, request, {.cut = idea.cuts_again || automatic}, progress_.silent());
+      fix.solution =
+          revise(start, request, {.cut = idea.cuts_again || automatic, .only_if_it_fits = code == Code::OutOfMemory},
+                 progress_.silent());
     } catch (const Error&) {
       return false;  // the model or the other options rule it out
     }

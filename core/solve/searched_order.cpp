@@ -20,7 +20,7 @@ OrderLimits limits_of(const Plan& plan, const Analysis& analysis) {
   for (const PieceFigures& piece : analysis.pieces) limits.memory.add(piece.memory);
   for (const StageId stage : plan.setup.stage_ids()) {
     limits.room_bytes.add(plan.setup.usable_bytes(stage) - analysis.stages[stage].memory.fixed());
-    limits.update.add(analysis.stages[stage].reduce_s + analysis.stages[stage].optimizer_s);
+    limits.update.add(analysis.stages[stage].reduce_s);
   }
   return limits;
 }

@@ -165,9 +165,10 @@ Solution settle(std::shared_ptr<const Model> model, const Request& request, Fram
   set_strategies(solution, searches ? std::make_shared<const Strategies>(
                                           search_strategies(*solution.graph, request, setup, progress))
                                     : settled.strategies);
-  set_cut(solution, settled, progress);
   const bool may_trade =
       searches && setup.search == SearchKind::Dp && setup.shards > 1 && settled.effort != Effort::Quick;
+  if (may_trade) settled.effort = Effort::Full;  // the trade starts from the cut that does not fit
+  set_cut(solution, settled, progress);
   return may_trade && !solution.analysis->fits ? fitted_by_strategies(std::move(solution), settled, progress)
                                                : solution;
 }
@@ -210,6 +211,7 @@ Solution revise(const Solution& before, Request request, Redo redo, const Progre
   if (redo.strategies || needs_new_search(old.request, old.setup, request, frame.setup)) settled.strategies.reset();
   // Asking for another kind of cut by name means that cut, not one around the boundaries that were moved.
   const bool keeps_locks = redo.cut || request.cut.kind == old.request.cut.kind;
+  if (redo.only_if_it_fits) settled.effort = Effort::IfItFits;
   settled.locks = current && keeps_locks ? &*current : nullptr;
 
   Solution solution = settle(before.model, request, std::move(frame), std::move(settled), progress);

@@ -32,8 +32,9 @@ Solution solve(std::shared_ptr<const Model> model, const Request& request, const
 
 /// What to search for again even if the request does not call for it.
 struct Redo {
-  bool cut = false;         ///< "Re-run cut": an automatic cut that keeps the locked boundaries
-  bool strategies = false;  ///< "Search strategies"
+  bool cut = false;              ///< "Re-run cut": an automatic cut that keeps the locked boundaries
+  bool strategies = false;       ///< "Search strategies"
+  bool only_if_it_fits = false;  ///< a plan that does not fit is of no use, and so gets no good cut
 };
 
 /// `before` under another request. A new piece count or cut option cuts again, new shards or a search option search

@@ -71,7 +71,7 @@ TEST_F(Calibrating, OneStepTimeScalesThePlanAndCarriesOverInAHardwareFile) {
 
 TEST_F(Calibrating, ASweepPredictsFromTheMeasuredSpeed) {
   const std::string options = "devices=2 global-batch=8 dim=batch=1 stages=2 ";
-  const Solution plain = plan_for_sample("gpt2", options + "cut=even");
+  const Solution plain = plan_for_sample("gpt2", options);
   const double ranked_s = sweep(plain.model, request_of(options)).plans.at(0).step_s;
   const Request slower = request_of(options + fmt::format("measured-step={}s", 3 * plain.analysis->step_s));
   EXPECT_NEAR(sweep(plain.model, slower).plans.at(0).step_s / ranked_s, 3, 0.01);

@@ -48,8 +48,9 @@ TEST(GraphFile, WarnsOfUnboundDimsUnknownOperatorsAndUnknownShapes) {
 TEST(GraphFile, WarnsOfAMisspeltAttribute) {
   const Graph graph = typed(R"({"name": "a", "op": "ReduceSum", "inputs": ["x"], "attrs": {"keepdim": 0, "note": 1}})",
                             {.dims = {{"batch", 1}}});
-  ASSERT_EQ(graph.problems.size(), 1);
+  ASSERT_EQ(graph.problems.size(), 2);
   EXPECT_THAT(graph.problems[0].message, HasSubstr("did you mean 'keepdims'"));
+  EXPECT_THAT(graph.problems[1].message, HasSubstr("'note'"));
 }
 
 TEST(GraphFile, AnOperandThatTheOperatorDoesNotExpectIsReadWhole) {

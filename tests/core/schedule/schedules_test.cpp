@@ -135,7 +135,7 @@ TEST(ScheduleCsv, NamesWhatIsWrong) {
                                                         {"0F0,0B0\n1F0,1I0", "row 2 lacks 1W0"},
                                                         {"0F0\n0B0", "piece 0 is already in row 1"},
                                                         {"1F0,1B0", "no row runs piece 0"},
-                                                        {"0F99999999999", "at most"}}) {
+                                                        {"0F99999999999", "below 65536"}}) {
     EXPECT_THAT(error_of([&] { parse_schedule_csv(text); }), HasSubstr(message));
   }
 }
