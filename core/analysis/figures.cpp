@@ -141,7 +141,8 @@ Analysis measure_memory(const Graph& graph, const Plan& plan, const Costs& costs
   add_transfers(plan.setup, costs, analysis);
   if (plan.setup.habits.holds_scores) add_score_buffers(costs.flow, analysis);
   if (plan.setup.habits.overlap.expert && costs.flow.rules.mesh.spreads_experts()) add_crossing_micro_batch(analysis);
-  for (StageFigures& stage : analysis.stages) stage.memory.buffers += costs.calibration.extra_bytes;
+  for (const StageId stage : plan.setup.stage_ids())
+    analysis.stages[stage].memory.buffers += costs.calibration.extra_bytes_on(stage.index, plan.setup.stages);
   add_memory(plan.setup, analysis);
   return analysis;
 }

@@ -72,8 +72,8 @@ void check_members(std::vector<std::pair<std::string_view, std::string_view>> me
     const auto& [key, value] = members[i];
     if (key != members[i - 1].first || value == members[i - 1].second || matches_any("_* /* #* comment*", key))
       continue;
-    fail("line {}: the key '{}' is written twice, with different values", 1 + std::count(text.data(), key.data(), '\n'),
-         printable(key));
+    fail("line {}: the key '{}' is written twice, with different values",
+         1 + std::ranges::count(text.substr(0, key.begin() - text.begin()), '\n'), printable(key));
   }
 }
 

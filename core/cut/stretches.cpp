@@ -193,7 +193,8 @@ class StretchPricer {
     Table<PieceId, PieceMemory> memory(piece.index + 1);
     memory[piece] = {terms[kSaved], terms[kDeferred]};
     for (const Pass pass : kPasses) memory[piece].rise_bytes[pass] = terms[kRise + static_cast<int>(pass)];
-    const Memory fixed{.weights = terms[kFixed], .buffers = terms[kBuffers] + costs_.calibration.extra_bytes};
+    const double extra_bytes = costs_.calibration.extra_bytes_on(setup_.stage_of(piece).index, setup_.stages);
+    const Memory fixed{.weights = terms[kFixed], .buffers = terms[kBuffers] + extra_bytes};
     return with_activations(fixed, setup_.schedule->orders[setup_.stage_of(piece)], memory).peak();
   }
 

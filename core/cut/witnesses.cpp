@@ -25,7 +25,7 @@ Witness Witness::over(double limit) const {
 }
 
 Witnesses::Witnesses(const Plan& plan, const Costs& costs, Table<StageId, double> after_s)
-    : setup_(plan.setup), extra_bytes_(costs.calibration.extra_bytes), after_s_(std::move(after_s)) {}
+    : setup_(plan.setup), calibration_(costs.calibration), after_s_(std::move(after_s)) {}
 
 Witness Witnesses::longest_path(const std::vector<Terms>& cut) const {
   const bool blocks = !setup_.habits.overlap.pipeline;
@@ -79,7 +79,8 @@ Witness Witnesses::fullest_moment(const std::vector<Terms>& cut, StageId stage) 
   }
 
   const double share = 1 / setup_.usable_bytes(stage);
-  Witness witness{Measure::Fullness, std::vector<Terms>(cut.size()), share * extra_bytes_};
+  Witness witness{Measure::Fullness, std::vector<Terms>(cut.size()),
+                  share * calibration_.extra_bytes_on(stage.index, setup_.stages)};
   std::vector<Terms>& weights = witness.weights;
   for (const Action& action : std::span(order).first(peak.second)) {
     weights[action.piece.index][kSaved] += changes(action.pass).first;

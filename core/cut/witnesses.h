@@ -35,7 +35,7 @@ class Witnesses {
 
  private:
   const Setup& setup_;
-  double extra_bytes_;
+  const Calibration& calibration_;
   Table<StageId, double> after_s_;
 };
 

@@ -185,6 +185,7 @@ struct VisionSpec {
   bool class_token = false;
   int64_t image_patches = 0;  ///< of one image or tile, or 0 if an image may have any number
   int64_t merged = 1;         ///< patches for each token
+  int joined_layers = 1;      ///< whose results the projector reads side by side. The last one's stands for each.
   std::vector<ProjectorStep> projector;
   /// Qwen3-VL also hands the results of these layers, each through a projector of its own, to the first layers of the
   /// language model. The steps' paths are within that projector.

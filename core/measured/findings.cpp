@@ -27,7 +27,7 @@ class Investigation {
     for (const StageId stage : by_stage.ids()) {
       std::vector<const RankTimes*>& peers = by_stage[stage];
       if (peers.empty()) continue;
-      is_replicated_ = is_replicated_ || peers.size() > 1;
+      is_replicated_ = is_replicated_ || (peers.size() > 1 && run_.replicas > 1);
       std::ranges::stable_sort(peers, {}, &RankTimes::load_s);
       const double usual_s = peers[(peers.size() - 1) / 2]->load_s();
       const size_t slow_before = slow_.size();
@@ -57,7 +57,8 @@ class Investigation {
             "The pipeline stands still while gradients are summed, weights are updated and data is loaded",
             "Overlap the replicas' traffic, or take more micro-batches in a step.");
     }
-    if (passes_s - as_run_s > kUsualPauses * step_s_) {
+    const bool has_every_piece = std::ranges::all_of(run_.pieces, [](const auto& times) { return times.has_value(); });
+    if (has_every_piece && passes_s - as_run_s > kUsualPauses * step_s_) {
       blame(Code::Pauses, passes_s - as_run_s, "Passes start later than their inputs allow, or vary in length",
             "Look for data loading, garbage collection, a host that cannot keep up, or sequences of unequal length.");
     }

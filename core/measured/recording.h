@@ -7,7 +7,7 @@
 
 #include "core/base/problem.h"
 #include "core/base/text.h"
-#include "core/schedule/actions.h"
+#include "core/measured/run.h"
 
 /// What the files of a run say, before ranks are set against each other. Times are seconds on each rank's own clock.
 namespace stagecut {
@@ -33,15 +33,6 @@ struct RecordedRank {
   double peak_bytes = 0;
 };
 
-/// What a log says of one global rank.
-struct LoggedRank {
-  double forward_s = 0;  ///< over a step's micro-batches
-  double backward_s = 0;
-  double peak_bytes = 0;
-  bool ran_out = false;
-  std::optional<int> stage;
-};
-
 /// A count of 0 is not known.
 struct Recording {
   Strings sources;  ///< the kinds of file, each once
@@ -49,6 +40,9 @@ struct Recording {
   int replicas = 0;
   int micro_batches = 0;
   int world = 0;
+  int logged_chunks = 0;
+  Strings logs_with_sizes;  ///< a job has one of each, which may be the same
+  Strings logs_with_steps;
   std::vector<RecordedRank> ranks;
   std::map<int, LoggedRank> logged;
   std::vector<double> logged_steps_s;

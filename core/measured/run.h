@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -14,6 +15,16 @@ struct MeasuredStage {
   double slowness = 1;    ///< of its slowest rank, against the stage's other replicas
   double peak_bytes = 0;  ///< 0 if it is not known
   bool ran_out = false;   ///< of memory, so that it needs more than its peak
+};
+
+/// What a log says of one global rank.
+struct LoggedRank {
+  double forward_s = 0;  ///< over a step's micro-batches
+  double backward_s = 0;
+  double peak_bytes = 0;
+  bool ran_out = false;
+  double capacity_bytes = 0;  ///< of the device on which it did
+  std::optional<int> stage;
 };
 
 /// What the step would gain without one cause.
@@ -38,7 +49,9 @@ struct MeasuredRun {
   Table<PieceId, std::optional<PieceTimes>> pieces;  ///< without waiting, and without the ranks that are slow
   Timeline timeline;                                 ///< one typical step, or no rows if the run has only timers
   std::string split;                                 ///< in its trainer's own syntax, if a log states it
-  std::vector<Loss> losses;                          ///< the largest first
+  int logged_chunks = 0;                             ///< that a log states, whose times are still for whole stages
+  std::map<int, LoggedRank> unplaced;  ///< the ranks of a log without its sizes, whose stages here are a guess
+  std::vector<Loss> losses;            ///< the largest first
   std::vector<Problem> problems;
 
   /// Forward and backward over the stage's pieces, on its slowest rank.

@@ -108,6 +108,15 @@ RunJson run_json(const MeasuredRun& run) {
     return RunJson{{"slowness", stage.slowness}, {"peak_bytes", known(stage.peak_bytes)}, {"ran_out", stage.ran_out}};
   });
   if (!run.split.empty()) json["split"] = run.split;
+  if (run.logged_chunks > 0) json["logged_chunks"] = run.logged_chunks;
+  for (const auto& [rank, each] : run.unplaced) {
+    json["unplaced"].push_back({{"rank", rank},
+                                {"forward_s", each.forward_s},
+                                {"backward_s", each.backward_s},
+                                {"peak_bytes", each.peak_bytes},
+                                {"ran_out", each.ran_out},
+                                {"capacity_bytes", each.capacity_bytes}});
+  }
   json["losses"] = mapped(
       run.losses, [](const Loss& loss) { return RunJson{{"code", name_of(loss.cause)}, {"seconds", loss.seconds}}; });
   json["problems"] = mapped(run.problems, [](const Problem& problem) {
@@ -144,7 +153,13 @@ MeasuredRun parse_run_file(const Field& root) {
                   .step_s = root.amount_or("step_s", 0),
                   .transfer_s = root.amount_or("transfer_s", 0),
                   .update_s = root.amount_or("update_s", 0),
-                  .split = root.text_or("split", "")};
+                  .split = root.text_or("split", ""),
+                  .logged_chunks = count_in(root, "logged_chunks", limits::kPieces)};
+  for (const Field& each : root.items_of("unplaced")) {
+    run.unplaced[count_in(each, "rank", limits::kDevices - 1)] = {
+        each.amount_or("forward_s", 0), each.amount_or("backward_s", 0), each.amount_or("peak_bytes", 0),
+        each.flag_or("ran_out", false), each.amount_or("capacity_bytes", 0)};
+  }
   for (const Field& device : root.items_of("devices"))
     run.stages.add({std::max(device.amount_or("slowness", 1), 1.0), device.amount_or("peak_bytes", 0),
                     device.flag_or("ran_out", false)});

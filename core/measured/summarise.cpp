@@ -12,6 +12,11 @@
 namespace stagecut {
 namespace {
 
+constexpr std::string_view kTimesMissing = "No times are there for";
+constexpr std::string_view kSizesMissing =
+    "The log does not state its parallel sizes, so the ranks' stages are a guess. Add the start of the log, or lay it "
+    "over its launch.";
+
 RankTimes times_of(const RecordedRank& rank, int micro_batches) {
   std::map<PieceId, std::array<std::vector<double>, 3>> by_step;  // forward, backward and its weight half
   for (const RecordedStep& step : rank.steps) {
@@ -123,9 +128,11 @@ double add_steps(Recording& recording, MeasuredRun& run) {
 
 /// Trainers number their ranks stage by stage. Only the first replica reports its memory, so without the sizes, each
 /// run of neighbouring ranks is a stage, or each rank if they are all neighbours.
-void place_logged_ranks(Recording& recording) {
+/// Returns whether it had to guess.
+bool place_logged_ranks(Recording& recording) {
   std::map<int, LoggedRank>& logged = recording.logged;
-  if (logged.empty()) return;
+  if (logged.empty()) return false;
+  bool has_guessed = false;
   const int world = std::max(recording.world, logged.rbegin()->first + 1);
   const bool are_neighbours = length(logged) == world;
   int groups = 0;
@@ -136,12 +143,12 @@ void place_logged_ranks(Recording& recording) {
       each.stage = static_cast<int>(int64_t{rank} * recording.stages / world);
     } else {
       each.stage = recording.stages > 0 ? std::min(rank, recording.stages - 1) : groups - 1;
-      recording.remark(Code::RunInferred,
-                       "The log does not state its parallel sizes, so the ranks' stages are a guess. The start of the "
-                       "log has them.");
+      has_guessed = true;
+      recording.remark(Code::RunIncomplete, std::string(kSizesMissing));
     }
   }
   for (const auto& [rank, each] : logged) recording.stages = std::max(recording.stages, *each.stage + 1);
+  return has_guessed;
 }
 
 std::vector<RankTimes> logged_times(const Recording& recording) {
@@ -166,7 +173,8 @@ void add_memory(const Recording& recording, MeasuredRun& run) {
   for (const auto& [rank, each] : recording.logged) {
     if (*each.stage >= run.stages.size()) continue;
     MeasuredStage& stage = run.stages[StageId{*each.stage}];
-    stage.peak_bytes = std::max(stage.peak_bytes, each.peak_bytes);
+    // A rank that ran out needs all of its device, with what the allocator and the driver held besides.
+    stage.peak_bytes = std::max({stage.peak_bytes, each.peak_bytes, each.capacity_bytes});
     stage.ran_out = stage.ran_out || each.ran_out;
     if (each.ran_out) run.problems.push_back(out_of_memory(rank, StageId{*each.stage}, each.peak_bytes));
   }
@@ -181,18 +189,60 @@ void note_missing_stages(const MeasuredRun& run, Recording& recording) {
     recording.remark(Code::RunIncomplete,
                      "No pass was timed. Megatron logs each rank's with --timing-log-level 2 --timing-log-option all.");
   } else if (!missing.empty()) {
-    recording.remark(Code::RunIncomplete,
-                     fmt::format("No times are there for {} {} of {}. A replay gives them the median of the others.",
-                                 missing.size() == 1 ? "stage" : "stages", as_ranges(missing), run.stages.size()));
+    recording.remark(
+        Code::RunIncomplete,
+        fmt::format(
+            "{} {} {} of {}. A replay gives them the median of the others, so what held the run back may lie there.",
+            kTimesMissing, missing.size() == 1 ? "stage" : "stages", as_ranges(missing), run.stages.size()));
   }
+}
+
+/// The last piece has its own gradient at once, so a long wait for it means that there are later ones.
+bool lacks_later_stages(const MeasuredRun& run) {
+  if (run.timeline.stages.empty()) return false;
+  const std::vector<Block>& blocks = run.timeline.stages[run.stage_of_piece.back()].blocks;
+  const auto backward =
+      std::ranges::find_if(blocks, [](const Block& block) { return block.action.pass != Pass::Forward; });
+  return backward != blocks.begin() && backward != blocks.end() &&
+         backward->start - std::prev(backward)->end > backward->end - backward->start;
+}
+
+void note_several_jobs(Recording& recording) {
+  const Strings& logs = recording.logs_with_steps.size() > 1 ? recording.logs_with_steps : recording.logs_with_sizes;
+  if (logs.size() > 1)
+    recording.remark(
+        Code::RunIncomplete,
+        fmt::format("{} look like logs of different jobs, and are read as one. Name only the one that you mean.",
+                    listed(logs)));
 }
 
 }  // namespace
 
+MeasuredRun with_ranks_placed(const MeasuredRun& run, int stages, int replicas, int world) {
+  if (run.unplaced.empty() || run.unplaced.rbegin()->first >= world) return run;
+  Recording recording{.sources = {run.source},
+                      .stages = stages,
+                      .replicas = replicas,
+                      .micro_batches = run.micro_batches,
+                      .world = world,
+                      .logged_chunks = run.logged_chunks,
+                      .logged = run.unplaced};
+  if (run.step_s > 0) recording.logged_steps_s = {run.step_s};
+  for (const Problem& problem : run.problems) {
+    if ((problem.code == Code::RunIncomplete || problem.code == Code::RunInferred) &&
+        problem.message != kSizesMissing && !problem.message.starts_with(kTimesMissing))
+      recording.remark(problem.code, problem.message);
+  }
+  MeasuredRun placed = summarise_recording(std::move(recording));
+  placed.steps = run.steps;
+  return placed;
+}
+
 MeasuredRun summarise_recording(Recording recording) {
   for (const RecordedRank& rank : recording.ranks) recording.stages = std::max(recording.stages, rank.stage + 1);
   const int timed_stages = recording.ranks.empty() ? 0 : recording.stages;
-  place_logged_ranks(recording);
+  const std::map<int, LoggedRank> as_logged = recording.logged;
+  const bool has_guessed = place_logged_ranks(recording);
   if (timed_stages > 0) recording.stages = timed_stages;
   if (recording.stages > limits::kPieces) fail("it has more stages than the limit of {}", limits::kPieces);
   number_passes(recording);
@@ -209,6 +259,8 @@ MeasuredRun summarise_recording(Recording recording) {
     if (int64_t{recording.stages} * run.micro_batches > limits::kPasses)
       fail("its stages x micro-batches are over the limit of {}", limits::kPasses);
     ranks = logged_times(recording);
+    if (has_guessed) run.unplaced = as_logged;
+    run.logged_chunks = recording.logged_chunks;
     run.steps = length(recording.logged_steps_s);
     run.step_s = median(recording.logged_steps_s);
   } else {
@@ -222,7 +274,13 @@ MeasuredRun summarise_recording(Recording recording) {
         join(mapped(recording.first_layers, [](const auto& each) { return std::to_string(each.second); }), ", "));
   }
   add_memory(recording, run);
+  if (recording.world == 0 && lacks_later_stages(run)) {
+    passes_s = 0;  // its waits for them are no pauses
+    recording.remark(Code::RunIncomplete,
+                     "The last stage waits for its first gradient, so the files of later stages seem to be missing.");
+  }
   add_times_and_findings(run, ranks, passes_s);
+  note_several_jobs(recording);
   note_missing_stages(run, recording);
   append(run.problems, recording.problems);
   std::ranges::stable_sort(run.problems, {}, &Problem::severity);

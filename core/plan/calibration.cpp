@@ -17,7 +17,8 @@ constexpr std::array kCalibrationFigures = {std::pair{"all", &Calibration::slown
                                             std::pair{"update", &Calibration::update},
                                             std::pair{"rest-s", &Calibration::rest_s},
                                             std::pair{"activations", &Calibration::activations},
-                                            std::pair{"extra-bytes", &Calibration::extra_bytes}};
+                                            std::pair{"extra-bytes", &Calibration::extra_bytes},
+                                            std::pair{"last-bytes", &Calibration::last_stage_bytes}};
 
 double factor_in(std::string_view text) {
   const double number = parse_real(text).value_or(0);
@@ -31,13 +32,19 @@ PassScale scale_in(std::string_view text) {
   return {factor_in(parts.front()), factor_in(parts.back())};
 }
 
+std::optional<int> stage_after(std::string_view prefix, std::string_view name) {
+  const int64_t stage = name.starts_with(prefix) ? parse_integer(name.substr(prefix.size())).value_or(-1) : -1;
+  return stage >= 0 && stage < limits::kPieces ? std::optional(static_cast<int>(stage)) : std::nullopt;
+}
+
 void read_layer_scales(std::string_view range, PassScale scale, std::vector<PassScale>& layers) {
   const auto ends = split(range, '-');
   const int64_t first = parse_integer(ends.front()).value_or(-1);
   const int64_t last = parse_integer(ends.back()).value_or(-1);
   if (ends.size() > 2 || first < 0 || last < first || last >= limits::kNodes)
     fail(
-        "'{}' is not all, before, after, transfers, update, rest-s, activations, extra-bytes, a stage such as stage2, "
+        "'{}' is not all, before, after, transfers, update, rest-s, activations, extra-bytes, last-bytes, a stage such "
+        "as stage2 or bytes2, "
         "or layers such as 0-3",
         range);
   layers.resize(std::max<size_t>(layers.size(), last + 1));
@@ -45,6 +52,11 @@ void read_layer_scales(std::string_view range, PassScale scale, std::vector<Pass
 }
 
 }  // namespace
+
+double Calibration::extra_bytes_on(int stage, int stage_count) const {
+  const auto own = stage_bytes.find(stage);
+  return extra_bytes + (own != stage_bytes.end() ? own->second : 0) + (stage + 1 == stage_count ? last_stage_bytes : 0);
+}
 
 std::string calibration_text(const Calibration& calibration) {
   const Calibration plain;
@@ -65,6 +77,8 @@ std::string calibration_text(const Calibration& calibration) {
   add("after", calibration.after);
   for (const auto& [stage, slowness] : calibration.stages)
     parts.push_back(fmt::format("stage{}={:.5g}", stage, slowness));
+  for (const auto& [stage, bytes] : calibration.stage_bytes)
+    parts.push_back(fmt::format("bytes{}={:.5g}", stage, bytes));
   if (calibration.split_is_assumed) parts.emplace_back(kAssumedSplit);
   return join(parts, ",");
 }
@@ -84,9 +98,10 @@ Calibration parse_calibration(std::string_view text) {
       calibration.*figure->second = factor_in(value);
     } else if (name == "before" || name == "after") {
       (name == "before" ? calibration.before : calibration.after) = scale_in(value);
-    } else if (const auto stage = name.starts_with("stage") ? parse_integer(name.substr(5)) : std::nullopt;
-               stage >= 0 && stage < limits::kPieces) {
-      calibration.stages[static_cast<int>(*stage)] = factor_in(value);
+    } else if (const auto stage = stage_after("stage", name)) {
+      calibration.stages[*stage] = factor_in(value);
+    } else if (const auto holder = stage_after("bytes", name)) {
+      calibration.stage_bytes[*holder] = factor_in(value);
     } else {
       read_layer_scales(name, scale_in(value), calibration.layers);
     }

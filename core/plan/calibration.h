@@ -25,9 +25,12 @@ struct Calibration {
   double update = 1;
   double rest_s = 0;  ///< of each step, that nothing else accounts for
   double activations = 1;
-  double extra_bytes = 0;         ///< on each device
-  bool split_is_assumed = false;  ///< the run was taken to have even layers
+  double extra_bytes = 0;             ///< on each device
+  std::map<int, double> stage_bytes;  ///< more on one stage's
+  double last_stage_bytes = 0;        ///< more on those of the last stage, however many there are
+  bool split_is_assumed = false;      ///< the run was taken to have even layers
 
+  double extra_bytes_on(int stage, int stage_count) const;
   bool operator==(const Calibration&) const = default;
 };
 

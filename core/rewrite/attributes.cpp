@@ -6,14 +6,25 @@
 namespace stagecut {
 namespace {
 
-/// Besides those that change only values, the last ones repeat what the operands' shapes say.
+/// They change only values.
 constexpr std::string_view kHarmlessAttributes =
     "alpha beta gamma eps epsilon momentum scale ratio p keep_prob seed approximate ignore_index stash_type min max "
     "value fmod exclusive reverse mode *_mode cubic_coeff_a extrapolation_value count_include_pad largest sorted "
-    "select_last_index saturate upper softcap absent kernel_shape kernel_size out_channel";
+    "select_last_index saturate upper softcap allowzero storage_order reduction absent";
+
+/// A convolution's weight already says these, so they are harmless only if they agree with it.
+bool agrees_with_weight(const Call& call, const std::string& name) {
+  if (name == "mode") return !call.attrs.is_text(name);  // MindSpore's is a number, and NumPy's would change the shape
+  if (call.attrs.is_text(name)) return false;
+  const Ints stated = call.attrs.integers(name);
+  if (name == "out_channel") return stated == Ints{call.result_shape()[1]};
+  const auto kernel = std::span(call.shape(1)).subspan(2);
+  return std::ranges::equal(stated, kernel) ||
+         (stated.size() == 1 && std::ranges::count(kernel, stated[0]) == length(kernel));
+}
 
 /// What an operator makes of a call, or nothing if it refuses it.
-std::optional<std::pair<Types, Attrs>> outcome_of(const OpDef& def, Call call, const std::string& leaving_out) {
+std::optional<std::pair<Types, Attrs>> outcome_of(const OpDef& def, Call call) {
   try {
     if (def.normalise != nullptr) def.normalise(call);
     call.outputs = def.infer(call);
@@ -23,7 +34,6 @@ std::optional<std::pair<Types, Attrs>> outcome_of(const OpDef& def, Call call, c
   } catch (const Error&) {
     return std::nullopt;
   }
-  call.attrs.erase(leaving_out);
   return std::pair(call.outputs, call.attrs);
 }
 
@@ -33,13 +43,19 @@ Strings unread_attributes(const OpDef& def, const Call& call) {
   // An operator that reads an attribute refuses nonsense in its place, or gives something else without it.
   Strings unread;
   for (const auto& [name, value] : call.attrs.all()) {
-    if (matches_any(kHarmlessAttributes, name)) continue;
+    const bool restates =
+        def.family == Family::Conv && length(call.inputs) > 1 && matches_any("kernel_size out_channel mode", name);
+    if (restates ? agrees_with_weight(call, name) : matches_any(kHarmlessAttributes, name)) continue;
     Call nonsense = call;
     nonsense.attrs.set(name, "?");
     Call without = call;
     without.attrs.erase(name);
-    const auto usual = outcome_of(def, call, name);
-    if (outcome_of(def, nonsense, name) == usual && outcome_of(def, without, name) == usual) unread.push_back(name);
+    auto usual = outcome_of(def, call);
+    const auto bare = outcome_of(def, without);
+    if (!usual || !bare || !outcome_of(def, nonsense)) continue;
+    const bool is_implied = bare->second.has(name) && bare->second.text(name) == call.attrs.text(name);
+    if (!bare->second.has(name)) usual->second.erase(name);
+    if (!is_implied && usual == bare) unread.push_back(name);
   }
   return unread;
 }

@@ -47,7 +47,8 @@ TimeColumn column_at(const Strings& titles, int index) {
 /// Whether a title speaks of something else than a pass's typical time: "forward_mem_mb" or "backward std".
 bool is_no_typical_time(const std::string& cell) {
   constexpr std::string_view kOthers =
-      "mem memory byte bytes kb mb gb kib mib gib *flop* param* calls count share percent pct % std stdev stddev sd "
+      "mem memory size *byte *bytes kb mb gb kib mib gib *flop* param* calls count share percent pct % std stdev "
+      "stddev sd "
       "var variance dev deviation err error min max minimum maximum p9* sum cumulative";
   return std::ranges::any_of(title_words(cell),
                              [&](const std::string& word) { return !word.empty() && matches_any(kOthers, word); });
@@ -158,10 +159,15 @@ Strings doubts_about_titles(std::span<const Strings> titles) {
   };
   Strings doubts;
   for (const Strings& cells : titles) {
-    const auto gap = std::find_if(cells.begin() + 1, cells.end(), is_gap);
-    if (gap != cells.end() && !cells[0].starts_with('#'))
-      doubts.push_back(
-          fmt::format("'{}' has '{}' for a time, and so keeps its estimate.", printable(cells[0]), printable(*gap)));
+    if (cells.size() < 3 || cells[0].empty() || cells[0].starts_with('#')) continue;
+    const bool names_a_scope = contains(cells[0], '.') && !contains(cells[0], ' ');
+    if (names_a_scope || is_gap(cells[1]) || is_gap(cells[2]) || (cells[1] == cells[2] && !cells[1].empty())) {
+      doubts.push_back(fmt::format("'{}' has '{}' for a time, and so keeps its estimate.", printable(cells[0]),
+                                   printable(cells[1])));
+    } else if (&cells == &titles.back() && !cells[1].empty()) {
+      doubts.push_back(fmt::format("'{}' is taken for the forward time, and '{}' for the backward time.",
+                                   printable(cells[1]), printable(cells[2])));
+    }
   }
   return doubts;
 }
@@ -169,6 +175,15 @@ Strings doubts_about_titles(std::span<const Strings> titles) {
 Strings doubts_about_columns(const Strings& titles, const TimeColumns& columns) {
   Strings doubts;
   for (const TimeColumn& column : {columns.forward, columns.backward}) {
+    const auto is_understood = [](const std::string& word) {
+      return word.empty() || seconds_in(word) ||
+             matches_any(
+                 "forward fwd fw backward bwd bw pass time duration latency elapsed compute mean avg average median in "
+                 "per micro batch microbatch gpu cuda",
+                 word);
+    };
+    if (!std::ranges::all_of(title_words(titles[column.index]), is_understood))
+      doubts.push_back(fmt::format("The column '{}' is taken for a time.", printable(titles[column.index])));
     if (column.rival >= 0)
       doubts.push_back(fmt::format("The column '{}' is used, and not '{}'.", printable(titles[column.index]),
                                    printable(titles[column.rival])));

@@ -233,7 +233,7 @@ Text Expander::edited(const Part& part, const Text& value) {
 }
 
 Text Expander::key(const Variable& array, const Word& subscript) {
-  const Text written = whole(subscript);
+  Text written = whole(subscript);
   if (array.has_named_keys) return written;
   Number index = calculate(written, variables_);
   if (index.value < 0) index.value += length(array.values);

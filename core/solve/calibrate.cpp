@@ -7,6 +7,7 @@
 #include "core/base/units.h"
 #include "core/graph/queries.h"
 #include "core/measured/run_file.h"
+#include "core/measured/summarise.h"
 #include "core/plan/choice_names.h"
 #include "core/schedule/schedule_csv.h"
 #include "core/solve/fit_scales.h"
@@ -24,6 +25,8 @@ void adopt_sizes(const MeasuredRun& run, Request& request) {
   if (run.stages.empty() || request.stages.value_or(run.stages.size()) != run.stages.size()) return;
   if (!states_pieces || run.chunks > 1) request.stages = run.stages.size();
   if (!states_pieces && !request.schedule && run.chunks > 1) request.chunks = request.chunks.value_or(run.chunks);
+  if (!states_pieces && !request.schedule && !request.chunks && run.logged_chunks > 1)
+    request.chunks = run.logged_chunks;
   if (!request.micro_batches && !request.global_batch && !request.schedule_file && run.micro_batches > 0)
     request.micro_batches = run.micro_batches;
   if (request.replicas == 1 && run.replicas > 1 &&
@@ -57,6 +60,11 @@ Request as_run(const Model& model, const MeasuredRun& run, Request request) {
     request.round_size = named ? named->round_size : std::nullopt;
     request.schedule_file = named ? Attachment() : Attachment{"the measured order", schedule_csv(schedule_of(run))};
   }
+  if (run.logged_chunks > 0 && make_frame(model, request).setup.chunks != run.logged_chunks) {
+    request.chunks = run.logged_chunks;
+    request.schedule.reset();
+    request.cut = {};
+  }
   if (!measured.layers.empty()) {
     request.cut = {.layers = measured.layers};
   } else if (!run.split.empty()) {
@@ -78,29 +86,37 @@ void fit_transfers_and_update(const MeasuredRun& run, const Analysis& analysis, 
 }
 
 /// A peak is the estimated state, plus a factor times the estimated activations, plus a constant. The factor is the
-/// slope over the stages, and the constant leaves none of them with less than was measured.
+/// median slope between stages, so that one odd stage does not bend it. The constant is the least that is then missing,
+/// and what a stage has beyond that stays with that stage. A peak below the state is none of a training step.
 void fit_memory(const MeasuredRun& run, const Solution& ran, Calibration& calibration) {
-  std::vector<std::pair<double, double>> points;  // estimated activations, and what was measured beyond the state
-  double least_factor = kLeastCorrection;
+  const auto estimated = [&](StageId id) {
+    return ran.analysis->stages[id].memory.peak() - ran.analysis->stages[id].memory.fixed();
+  };
+  const auto measured = [&](StageId id) { return run.stages[id].peak_bytes - ran.analysis->stages[id].memory.fixed(); };
+  std::vector<StageId> finished = mapped(run.stages.ids(), std::identity());
+  std::erase_if(finished,
+                [&](StageId id) { return run.stages[id].ran_out || measured(id) <= 0 || estimated(id) == 0; });
+  if (!finished.empty()) {
+    const StageId fullest = std::ranges::max(finished, {}, estimated);
+    std::vector<double> slopes;
+    for (const StageId id : finished) {
+      if (estimated(fullest) > 1.2 * estimated(id))
+        slopes.push_back((measured(fullest) - measured(id)) / (estimated(fullest) - estimated(id)));
+    }
+    // One or two slopes cannot outvote an odd stage, and a shallow one would promise more than was measured.
+    const double ratio = measured(fullest) / estimated(fullest);
+    const double slope = slopes.size() > 2 ? median(slopes) : 1;
+    calibration.activations = std::clamp(std::min(slope, ratio), kLeastCorrection, kMostCorrection);
+  }
+  const auto missing = [&](StageId id) {
+    return std::max(measured(id) - (calibration.activations * estimated(id)), 0.0);
+  };
+  if (!finished.empty()) calibration.extra_bytes = std::ranges::min(mapped(finished, missing));
   for (const StageId id : run.stages.ids()) {
-    const Memory& memory = ran.analysis->stages[id].memory;
-    const double estimated = memory.activations + memory.temporary;
-    const MeasuredStage& stage = run.stages[id];
-    if (stage.peak_bytes == 0 || estimated == 0) continue;
-    const double wanted = std::max(stage.peak_bytes, 1.01 * ran.plan.setup.usable_bytes(id)) - memory.fixed();
-    if (stage.ran_out) least_factor = std::max({least_factor, 1.0, wanted / estimated});
-    if (!stage.ran_out) points.emplace_back(estimated, stage.peak_bytes - memory.fixed());
+    const double own = missing(id) - calibration.extra_bytes;
+    if (own <= 1e-4 * run.stages[id].peak_bytes || run.stages[id].peak_bytes == 0) continue;
+    (id.index + 1 == run.stages.size() ? calibration.last_stage_bytes : calibration.stage_bytes[id.index]) = own;
   }
-  double factor = least_factor > kLeastCorrection || !points.empty() ? least_factor : 1;
-  if (!points.empty()) {
-    const auto [low, high] = std::ranges::minmax(points);
-    const bool has_slope = high.first > 1.2 * low.first;
-    const double slope = has_slope ? (high.second - low.second) / (high.first - low.first) : 1;
-    factor = std::max(factor, std::min({slope, high.second / high.first, kMostCorrection}));
-  }
-  calibration.activations = factor;
-  for (const auto& [estimated, measured] : points)
-    calibration.extra_bytes = std::max(calibration.extra_bytes, measured - (factor * estimated));
 }
 
 Calibration calibration_from(const MeasuredRun& run, const Solution& ran, const Progress& progress) {
@@ -115,7 +131,9 @@ Calibration calibration_from(const MeasuredRun& run, const Solution& ran, const 
   if (run.slowest_stage()) {
     calibration = fit_pass_scales(run, ran);
     fit_transfers_and_update(run, *predicted(), calibration);
-    calibration.rest_s = std::max(run.step_s - predicted()->step_s, 0.0);
+    const double predicted_s = predicted()->step_s;
+    calibration.rest_s = std::max(run.step_s - predicted_s, 0.0);
+    if (run.step_s > 0 && run.step_s < predicted_s) calibration.slowness *= run.step_s / predicted_s;
   } else if (run.step_s > 0) {
     calibration.slowness = run.step_s / ran.analysis->step_s;
   }
@@ -124,6 +142,11 @@ Calibration calibration_from(const MeasuredRun& run, const Solution& ran, const 
 }
 
 std::optional<Problem> order_difference(const MeasuredRun& run, const Setup& setup) {
+  if (run.logged_chunks > 0 && run.logged_chunks != setup.chunks) {
+    return Problem{Severity::Warning, Code::OrderDiffers,
+                   fmt::format("The measured run had {} on each stage, and the plan has {}.",
+                               counted(run.logged_chunks, "chunk"), setup.chunks)};
+  }
   if (run.timeline.stages.empty() || run.stage_of_piece.size() != setup.pieces() || run.stages.size() != setup.stages ||
       run.micro_batches != setup.micro_batches || setup.schedule_kind == ScheduleKind::Auto)
     return std::nullopt;
@@ -157,7 +180,9 @@ Problem furthest_off(const Graph& graph, const Calibration& calibration) {
   add(calibration.after, "what comes after the layers");
   const Miss worst = std::ranges::max(
       misses, {}, [&](const Miss& miss) { return std::abs(std::log(miss.factor * calibration.slowness)); });
-  std::string text = fmt::format("The measured times are {:.3g} times the estimates.", calibration.slowness);
+  std::string text = fmt::format("Times are calibrated to {:.3g} times the estimates.", calibration.slowness);
+  for (const auto& [stage, slowness] : calibration.stages)
+    text += fmt::format(" Stage {}'s devices take {:.3g} times that.", stage, slowness);
   if (worst.factor != 1)
     text += fmt::format(" Furthest off was {}, at {:.3g} times.", worst.place, worst.factor * calibration.slowness);
   if (calibration.rest_s > 0)
@@ -165,7 +190,14 @@ Problem furthest_off(const Graph& graph, const Calibration& calibration) {
   if (calibration.activations != 1 || calibration.extra_bytes > 0)
     text += fmt::format(" Activations take {:.3g} times the estimate, and each device {} more.",
                         calibration.activations, format_bytes(calibration.extra_bytes));
-  return {Severity::Note, Code::PredictionOff, text};
+  double most_on_one = calibration.last_stage_bytes;
+  for (const auto& [stage, bytes] : calibration.stage_bytes) most_on_one = std::max(most_on_one, bytes);
+  if (most_on_one > 0) text += fmt::format(" Single stages take up to {} beyond that.", format_bytes(most_on_one));
+  const auto is_far = [](double factor) { return factor <= kLeastCorrection || factor >= kMostCorrection; };
+  const bool is_doubtful = is_far(calibration.slowness) || is_far(calibration.activations);
+  if (is_doubtful)
+    text += " That is very far off, so check that the run is of this model, these settings and this hardware.";
+  return {is_doubtful ? Severity::Warning : Severity::Note, Code::PredictionOff, text};
 }
 
 }  // namespace
@@ -177,6 +209,11 @@ Request calibrated(const std::shared_ptr<const Model>& model, Request request, c
   if (request.calibration || (!measured.run && !measured.step_s)) return request;
   return within(measured.run ? "--measured" : "--measured-step", [&] {
     MeasuredRun run = measured.run ? parse_run_file(Field::parse(measured.run.text)) : MeasuredRun();
+    if (!run.unplaced.empty() && (request.stages || request.devices || !request.cut.layers.empty())) {
+      const Setup setup = make_frame(*model, request).setup;
+      run = with_ranks_placed(run, setup.stages, setup.replicas, setup.devices());
+      request.measured.run.text = run_file_text(run);
+    }
     run.step_s = measured.step_s.value_or(run.step_s);
     adopt_sizes(run, request);
     const Solution ran = solve(model, as_run(*model, run, request), progress.silent());
@@ -192,6 +229,9 @@ Request calibrated(const std::shared_ptr<const Model>& model, Request request, c
 Request without_stale_calibration(const Request& before, Request request) {
   if (before.measured == request.measured || before.calibration != request.calibration) return request;
   request.calibration.reset();
+  // A step time that was given for an earlier run says nothing of a new one.
+  if (request.measured.run != before.measured.run && request.measured.step_s == before.measured.step_s)
+    request.measured.step_s.reset();
   if (!request.measured.run && !request.measured.step_s) request.measured = {};
   return request;
 }

@@ -153,6 +153,24 @@ void check_answers(const LaunchChoice& choice, const OpenedLaunch& launch) {
   }
 }
 
+/// A launch or a saved plan says how its run went, so other options are changes to try on it. The exceptions are a
+/// split, which is then the run's, and the hardware under a launch, which seldom names it. Nothing if the options are
+/// all that there is to say how it went.
+std::optional<Request> request_as_stated(const Opening& opening, const Sources& sources,
+                                         const std::optional<LaunchInput>& launch, std::optional<Model> given_model) {
+  const auto is_given = [&](const char* name) { return opening.given.contains(name); };
+  if (std::ranges::any_of(std::array{"layers", "labels", "assign", "stages", "chunks", "measured-step"}, is_given))
+    return std::nullopt;
+  if (sources.saved) return sources.saved->request;
+  if (!launch) return std::nullopt;
+  const auto on_its_hardware = [&](Request& request) { request.hardware = sources.request.hardware; };
+  try {
+    return open_launch(*launch, std::move(given_model), {on_its_hardware, {"hardware"}}).request;
+  } catch (const Error&) {
+    return std::nullopt;  // the launch needs the options
+  }
+}
+
 }  // namespace
 
 std::string Opening::title() const {
@@ -169,6 +187,7 @@ Sources find_sources(const Opening& opening, const Progress& progress) {
   auto [model, launch] = read_inputs(sources.model_path, opening.launch, sources.saved.get());
   if (!model && !launch) fail("there is no model to open");
   if (!model) sources.model_path.clear();
+  std::optional<Model> given_model = launch && !opening.measured.empty() ? model : std::nullopt;
   if (launch && !sources.saved) {
     LaunchedPlan plan = open_launch(*launch, std::move(model), {apply_options, opening.given});
     model = std::move(plan.model);
@@ -189,6 +208,14 @@ Sources find_sources(const Opening& opening, const Progress& progress) {
   if (sources.saved) sources.request = without_stale_calibration(sources.saved->request, std::move(sources.request));
   if (launch) check_answers(opening.launch, *model->launch);
   sources.model = std::make_shared<const Model>(*std::move(model));
+  if (opening.measured.empty() || sources.request.calibration) return sources;
+  if (auto stated = request_as_stated(opening, sources, launch, std::move(given_model))) {
+    stated->measured = sources.request.measured;
+    stated->calibration.reset();
+    const Request ran = within(opening.title(), [&] { return calibrated(sources.model, *stated, progress); });
+    sources.request.measured = ran.measured;
+    sources.request.calibration = ran.calibration;
+  }
   return sources;
 }
 

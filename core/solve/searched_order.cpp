@@ -56,6 +56,22 @@ std::pair<bool, double> adopt_best_order(const Graph& graph, Plan& plan, const C
   return best_merit;
 }
 
+/// The order that holds least: each micro-batch is done before the next starts.
+Schedule one_at_a_time(Schedule schedule) {
+  for (std::vector<Action>& order : schedule.orders) order.clear();
+  for (int micro_batch = 0; micro_batch < schedule.micro_batches; ++micro_batch) {
+    const auto add = [&](PieceId piece, Pass pass) {
+      schedule.orders[schedule.stage_of_piece[piece]].push_back({piece, pass, micro_batch});
+    };
+    for (const PieceId piece : schedule.piece_ids()) add(piece, Pass::Forward);
+    for (const PieceId piece : schedule.piece_ids() | std::views::reverse) {
+      add(piece, Pass::InputGrad);
+      add(piece, Pass::WeightGrad);
+    }
+  }
+  return schedule;
+}
+
 }  // namespace
 
 void search_order_if_asked(Solution& solution) {
@@ -69,21 +85,40 @@ void search_order_if_asked(Solution& solution) {
 Cut cut_for_searched_order(const Solution& solution, const CutSearch& search, const Progress& progress) {
   const Setup& setup = solution.plan.setup;
   if (!setup.training) return find_cut(*solution.graph, solution.plan, *solution.costs, search, progress);
-  std::vector<std::pair<std::pair<bool, double>, Cut>> cuts;
-  for (const std::vector<Schedule>& rivals : builtin_rivals(setup.stages, setup.chunks, setup.micro_batches)) {
-    for (const Schedule& rival : rivals) {
-      Plan plan = solution.plan;
-      plan.setup.schedule = std::make_shared<const Schedule>(rival);
-      plan.cut = find_cut(*solution.graph, plan, *solution.costs, search, progress);
-      // Its proof was for that schedule alone.
-      plan.cut.proved = false;
-      plan.cut.step_bound_s = plan.cut.lower_bound_s = 0;
-      plan.cut.problems.clear();
-      if (std::ranges::any_of(cuts, [&](const auto& known) { return known.second == plan.cut; })) continue;
-      cuts.emplace_back(adopt_best_order(*solution.graph, plan, *solution.costs), plan.cut);
+  struct Tried {
+    std::pair<bool, double> merit;
+    Plan plan;  ///< with the order that was searched for its cut
+  };
+  std::vector<Tried> tried;
+  const auto best = [&] { return *std::ranges::min_element(tried, {}, &Tried::merit); };
+  // Returns the cut's problems. Its proof is for that schedule alone.
+  const auto try_cut_for = [&](const Schedule& schedule) {
+    Plan plan = solution.plan;
+    plan.setup.schedule = std::make_shared<const Schedule>(schedule);
+    plan.cut = find_cut(*solution.graph, plan, *solution.costs, search, progress);
+    plan.cut.proved = false;
+    plan.cut.step_bound_s = plan.cut.lower_bound_s = 0;
+    std::vector<Problem> problems = std::exchange(plan.cut.problems, {});
+    if (std::ranges::none_of(tried, [&](const Tried& known) { return known.plan.cut == plan.cut; })) {
+      const auto merit = adopt_best_order(*solution.graph, plan, *solution.costs);
+      tried.push_back({merit, std::move(plan)});
     }
+    return problems;
+  };
+
+  const auto by_placement = builtin_rivals(setup.stages, setup.chunks, setup.micro_batches);
+  for (const Schedule& rival : by_placement | std::views::join) try_cut_for(rival);
+  std::vector<Problem> problems;
+  if (best().merit.first) problems = try_cut_for(one_at_a_time(by_placement.front().front()));
+  // A cut suits an order and an order suits a cut, so they take turns.
+  constexpr int kMostTurns = 3;
+  for (size_t turn = 0, known = 0; turn < kMostTurns && known < tried.size(); ++turn) {
+    known = tried.size();
+    try_cut_for(*best().plan.setup.schedule);
   }
-  return std::ranges::min(cuts, {}, [](const auto& each) { return each.first; }).second;
+  Tried found = best();
+  if (found.merit.first) found.plan.cut.problems = problems;
+  return found.plan.cut;
 }
 
 }  // namespace stagecut

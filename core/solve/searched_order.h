@@ -10,8 +10,8 @@ namespace stagecut {
 /// again.
 void search_order_if_asked(Solution& solution);
 
-/// Of the cuts that suit each built-in schedule, the one with which the searched order is best. So it is never slower
-/// than any of them.
+/// Starts from the best cut for each built-in schedule, so that it is never slower than any of them, and goes on with
+/// the best cut for the order that was searched. It proves nothing.
 Cut cut_for_searched_order(const Solution& solution, const CutSearch& search, const Progress& progress);
 
 }  // namespace stagecut

@@ -3,6 +3,7 @@
 #include <QLineEdit>
 #include <QScreen>
 
+#include "core/base/lists.h"
 #include "core/measured/run_file.h"
 #include "core/options/options.h"
 #include "core/picture/draw_run.h"
@@ -74,8 +75,13 @@ void RunDialog::follow_document() {
   const QString model = qt(elided(printable(document_.graph().name), {12}, 200));
   question_->setText(run_.split.empty() ? tr("If this is a run of %1, its layers were split as").arg(model)
                                         : tr("If this is a run of %1:").arg(model));
-  const bool is_stated = document_.solution().plan.cut.origin != CutOrigin::Automatic;
-  split_->setPlaceholderText(is_stated ? tr("in the plan") : tr("evenly, or type 7,9,9,7"));
+  const Solution& solution = document_.solution();
+  const CutOrigin origin = solution.plan.cut.origin;
+  split_->setPlaceholderText(origin == CutOrigin::Automatic ? tr("evenly, or type 7,9,9,7") : tr("in the plan"));
+  // A cut that was dragged is in no option.
+  const Strings counts =
+      mapped(solution.analysis->pieces, [](const PieceFigures& piece) { return std::to_string(piece.layers.size()); });
+  split_->setText(origin == CutOrigin::Edited ? qt(join(counts, ",")) : QString());
 }
 
 void RunDialog::lay_over_plan() {

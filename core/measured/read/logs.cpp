@@ -36,6 +36,14 @@ double bytes_at(std::string_view text) {
          (power == std::string_view::npos ? 1 : std::array{0x1p10, 0x1p20, 0x1p30}[power]);
 }
 
+/// "a total capacity of 79.11 GiB", which one release spells "capacty", or "(GPU 0; 79.11 GiB total capacity;".
+double capacity_in(std::string_view line) {
+  for (const std::string_view label : {"total capacity of", "total capacty of", ";"}) {
+    if (const auto rest = after(line, label)) return bytes_at(*rest);
+  }
+  return 0;
+}
+
 class LogReader {
  public:
   explicit LogReader(Recording& recording) : recording_(recording) {}
@@ -48,7 +56,9 @@ class LogReader {
     if (line.find("out of memory. Tried to allocate") != std::string_view::npos) read_out_of_memory(line);
   }
 
-  bool finish() {
+  bool finish(std::string_view file_name) {
+    if (has_sizes_) recording_.logs_with_sizes.emplace_back(file_name);
+    if (!steps_s_.empty()) recording_.logs_with_steps.emplace_back(file_name);
     for (const auto& [key, times] : timers_) {
       LoggedRank& rank = recording_.logged[key.first];
       (key.second == Pass::Forward ? rank.forward_s : rank.backward_s) = median(times);
@@ -60,9 +70,9 @@ class LogReader {
   }
 
  private:
-  void found(std::string source) {
+  void found(const std::string& source) {
     has_measurement_ = true;
-    intern(recording_.sources, std::move(source));
+    intern(recording_.sources, source);
   }
 
   /// "forward-compute:" and then "rank  0: 12.34" on a line for each rank.
@@ -86,6 +96,8 @@ class LogReader {
         count = count > 0 ? count : count_after(line, label, most).value_or(0);
     };
     take(recording_.stages, limits::kPieces, {" pipeline_model_parallel_size .", "pipeline-model-parallel size"});
+    has_sizes_ = has_sizes_ || after(line, " pipeline_model_parallel_size .").has_value();
+    take(recording_.logged_chunks, limits::kPieces, {" virtual_pipeline_model_parallel_size ."});
     take(recording_.world, limits::kDevices, {" world_size .", "using world size"});
     take(recording_.replicas, limits::kDevices, {" data_parallel_size .", "data-parallel size"});
     take(recording_.micro_batches, limits::kMicroBatches,
@@ -108,7 +120,7 @@ class LogReader {
     const auto rank = count_after(line, "RANK=", limits::kDevices - 1);
     const auto stage = count_after(line, " STAGE=", limits::kPieces - 1);
     if (const std::string_view range = after(line, " LAYERS=").value_or(""); rank && stage && !range.empty()) {
-      recording_.logged[*rank].stage = *stage;
+      recording_.logged[*rank].stage = stage;
       recording_.first_layers[*stage] = count_after(range, "[", limits::kNodes).value_or(0);
       recording_.first_layers[*stage + 1] = count_after(range, ",", limits::kNodes).value_or(0);
     }
@@ -116,7 +128,8 @@ class LogReader {
       steps_s_.push_back(*step);
       found("DeepSpeed's log");
     }
-    if (const auto peak = after(line, "Max_MA")) {
+    // Its reports from before the first step leave out activations and the optimizer.
+    if (const auto peak = after(line, "Max_MA"); peak && !steps_s_.empty()) {
       double& peak_bytes = recording_.logged[0].peak_bytes;
       peak_bytes = std::max(peak_bytes, bytes_at(*peak));
       recording_.logged[0].stage = 0;
@@ -136,6 +149,7 @@ class LogReader {
         after(line, "Of the allocated memory").value_or(after(line, "total capacity;").value_or(""));
     LoggedRank& rank = recording_.logged[*number];
     rank.ran_out = true;
+    rank.capacity_bytes = capacity_in(line);
     rank.peak_bytes = std::max(rank.peak_bytes, bytes_at(held) + bytes_at(*after(line, "Tried to allocate")));
     found("PyTorch's out-of-memory message");
   }
@@ -144,15 +158,16 @@ class LogReader {
   std::optional<Pass> timer_;
   std::map<std::pair<int, Pass>, std::vector<double>> timers_;
   std::vector<double> steps_s_;
+  bool has_sizes_ = false;
   bool has_measurement_ = false;
 };
 
 }  // namespace
 
-bool add_log(StreamWindow& window, Recording& recording) {
+bool add_log(StreamWindow& window, std::string_view file_name, Recording& recording) {
   LogReader reader(recording);
   for_each_line(window, [&](std::string_view line) { reader.read(line); });
-  return reader.finish();
+  return reader.finish(file_name);
 }
 
 }  // namespace stagecut

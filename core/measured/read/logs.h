@@ -6,6 +6,6 @@
 namespace stagecut {
 
 /// Reads a log of Megatron or DeepSpeed, with PyTorch's out-of-memory messages. False if it has no measurement.
-bool add_log(StreamWindow& window, Recording& recording);
+bool add_log(StreamWindow& window, std::string_view file_name, Recording& recording);
 
 }  // namespace stagecut

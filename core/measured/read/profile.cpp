@@ -143,6 +143,11 @@ void add_profile(Profile profile, const Field& header, std::string_view file_nam
   }
   const std::vector<RankGroup> groups = groups_with(rank, info);
   const Ints pipeline = pipeline_group(groups, rank, world, first_piece, recording);
+  if (groups.empty() && !first_piece && world > 2)
+    recording.remark(
+        Code::RunIncomplete,
+        "The traces list no process groups, so each rank is taken for a stage. With replicas or shards that is "
+        "wrong, and so are the findings; a newer PyTorch lists them.");
   int sharing = length(pipeline);
   for (const std::string_view purposes : {"tensor_model_parallel_group *_tp", "context_parallel_group *_cp"}) {
     const auto group =

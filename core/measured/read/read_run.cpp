@@ -43,7 +43,7 @@ class RunReader {
   bool add(const ByteSource& source, std::string_view name) {
     StreamWindow window(source);
     if (contains(window.text().substr(0, 4096), '\0')) return false;
-    if (!starts_like_json(window.text())) return add_log(window, recording_);
+    if (!starts_like_json(window.text())) return add_log(window, name, recording_);
     Profile profile;
     StragglerTimeline timeline;
     const StreamedJson json = stream_events(window, [&](Event event) {

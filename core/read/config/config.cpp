@@ -102,6 +102,7 @@ Model read_config(const Field& root) {
     std::erase_if(notes.defaults, [](const DefaultSize& size) {
       return matches_glob("*expert*", size.key) || matches_glob("*moe_*", size.key);
     });
+  append(model.problems, notes.problems);
   if (auto problem = default_sizes_problem(notes)) model.problems.push_back(*std::move(problem));
   return model;
 }

@@ -9,6 +9,8 @@ ConfigFamily qwen2_moe() {
                                      {.count = 60, .chosen = 4, .width = 1408, .shared_gate = true});
   family.defaults.names.shared_experts = "shared_expert";
   family.shared_experts = 4;
+  family.switches.push_back(
+      [](const Config& config, TransformerSpec& spec) { spec.qkv_bias = config.flag_or("qkv_bias", true); });
   return family;
 }
 

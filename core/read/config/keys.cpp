@@ -18,11 +18,23 @@ std::optional<Field> Config::find_any(std::string_view keys) const {
   return std::nullopt;
 }
 
+void Config::note_contradictions(const std::vector<std::string_view>& names) const {
+  std::vector<std::string_view> given = names;
+  std::erase_if(given, [&](std::string_view key) { return !find(key) || !at(key).is_integer(); });
+  for (const std::string_view other : given) {
+    if (at(other).integer() == at(given[0]).integer()) continue;
+    intern(notes_.problems, Problem{Severity::Warning, Code::DefaultSize,
+                                    fmt::format("The config's {}{}={} is used, and its {}={} is not.", section_,
+                                                given[0], at(given[0]).integer(), other, at(other).integer())});
+  }
+}
+
 int64_t Config::size(std::string_view keys, int64_t otherwise, int64_t least) const {
+  const std::vector<std::string_view> names = split(keys, ' ');
+  note_contradictions(names);
   // An image's size may be given for both of its sides.
   if (const auto field = find_any(keys))
     return (field->is_list() && !field->items().empty() ? field->items()[0] : *field).integer(least, kLargestSize);
-  const std::vector<std::string_view> names = split(keys, ' ');
   if (least == 0 && std::ranges::any_of(names, [&](std::string_view key) { return is_null(key); })) return 0;
   if (otherwise == 0) return 0;
   DefaultSize& noted = notes_.defaults.emplace_back(DefaultSize{section_ + std::string(names[0]), otherwise});

@@ -21,6 +21,7 @@ struct DefaultSize {
 struct ConfigNotes {
   std::vector<DefaultSize> defaults;
   std::set<std::string, std::less<>> known_keys;
+  std::vector<Problem> problems;
 };
 
 /// One object of a config.json. `keys` are the names that families and releases have for one setting, separated by
@@ -46,6 +47,8 @@ class Config : public Field {
   Ints numbers(std::string_view key, const Ints& otherwise = {}) const;
 
  private:
+  void note_contradictions(const std::vector<std::string_view>& names) const;
+
   std::string section_;
   ConfigNotes& notes_;
 };

@@ -212,7 +212,10 @@ std::vector<ProjectorStep> usual_projector(int64_t hidden, bool bias) {
 
 std::optional<VisionSpec> read_llava(const Config& root, int64_t hidden) {
   std::optional<VisionSpec> vision = read_common_tower(root.section("vision_config"), "clip_vision_model");
-  if (vision) vision->projector = usual_projector(hidden, root.flag_or("multimodal_projector_bias", true));
+  if (!vision) return std::nullopt;
+  vision->projector = usual_projector(hidden, root.flag_or("multimodal_projector_bias", true));
+  if (const auto layers = root.find_any("vision_feature_layer"); layers && layers->is_list())
+    vision->joined_layers = std::clamp(length(layers->items()), 1, vision->encoder.layers + 1);
   return vision;
 }
 

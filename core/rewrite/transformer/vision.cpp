@@ -41,6 +41,8 @@ class TowerWriter {
     }
     x = blocks_.norm_if_named(root_, encoder_.names.final_norm, x);
     if (vision_.class_token) x = resized(root_, "drop_class_token", x, 1, length_, patches_);
+    if (vision_.joined_layers > 1)
+      x = out_.step(root_, "join_features", "Concat", Strings(vision_.joined_layers, x), {{"axis", Ints{-1}}});
     tokens.embedded = project(vision_.projector, "", x);
     out_.enter(false);
     return tokens;
@@ -99,7 +101,7 @@ class TowerWriter {
     using enum ProjectorStep::Kind;
     const int64_t samples = batch_ * images_;
     const int64_t tokens = tokens_of_an_image();
-    int64_t width = encoder_.hidden;
+    int64_t width = encoder_.hidden * vision_.joined_layers;
     bool is_split = false;
     Module module;
     for (int i = 0; i < length(steps); ++i) {

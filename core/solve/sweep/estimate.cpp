@@ -202,9 +202,11 @@ FamilyCost family_cost(const Graph& graph, Request request, Setup setup,
 
   // What the last layer gives stands for what crosses any boundary, from one stage to another that is far from it.
   const NodeId last = costs.flow.operations[costs.flow.segments[layers.back()].operations().back()].node;
-  setup.replicas = std::max(setup.stages * setup.replicas / 2, 1);
-  setup.stages = 2;
-  setup.cluster.stages = Table<StageId, StageDevice>(2, cluster.stages.front());
+  if (setup.stages == 1) {
+    setup.stages = 2;
+    setup.replicas = std::max(setup.replicas / 2, 1);
+    setup.cluster.stages = Table<StageId, StageDevice>(2, cluster.stages.front());
+  }
   if (graph.layers.size() > 1)
     family.send_s = price_slowest_send(costs.flow, setup, graph[last].outputs[0]).both_ways_s();
   return family;

@@ -56,6 +56,7 @@ std::vector<Unmodelled> megatron_unmodelled() {
 }
 
 std::vector<std::string_view> megatron_harmless() {
+  // NOLINTBEGIN(bugprone-suspicious-missing-comma): each text is a list of patterns
   return {
       // The course of training
       "lr lr_* *_lr *_lr_mult adam_* lion_* muon_* sgd_momentum *weight_decay* *_wd_* clip_grad seed *_seed* "
@@ -101,6 +102,7 @@ std::vector<std::string_view> megatron_harmless() {
       "patch_dim num_channels num_classes classes_fraction sample_rate query_in_block_prob max_tokens_to_oom "
       "mlp_chunks_for_prefill",
   };
+  // NOLINTEND(bugprone-suspicious-missing-comma)
 }
 
 }  // namespace stagecut

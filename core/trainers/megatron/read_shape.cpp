@@ -83,7 +83,7 @@ void read_shape_experts(SettingsReader& in, TransformerSpec& spec) {
   if (experts.chosen > experts.count) in.reject("moe_router_topk", fmt::format("must be at most {}", experts.count));
   for (const bool has_experts : layers_with_experts(in, spec.layers))
     spec.blocks.push_back({.feed_forward = has_experts ? FeedForward::Experts : FeedForward::Dense});
-  spec.experts = std::move(experts);
+  spec.experts = experts;
 }
 
 void read_shape_attention(SettingsReader& in, TransformerSpec& spec) {

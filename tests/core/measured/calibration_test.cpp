@@ -50,6 +50,37 @@ TEST_F(Calibrating, AStageThatRanOutOfMemoryIsNotCalledFitting) {
   EXPECT_FALSE(plan_for_sample("gpt2", options + " measured=" + log.string()).analysis->fits);
 }
 
+Solution llama_launch_with(const Path& log, const OptionValues& options = {}) {
+  Opening opening{sample("llama3_70b.sh"), {}, [&](Request& request) {
+                    set_option(request, "hardware", "h100");
+                    for (const auto& [name, value] : options) set_option(request, name, value);
+                  }};
+  for (const auto& [name, value] : options) opening.given.insert(name);
+  opening.measured = {log};
+  return open_solution(opening);
+}
+
+TEST_F(Calibrating, ABareTracebackIsPlacedByTheLaunchAndFillsOnlyItsStage) {
+  const Path log = scratch_.write("error.log", replace_all(kOutOfMemory, "rank3", "rank113"));
+  const Solution solution = llama_launch_with(log);
+  EXPECT_FALSE(solution.analysis->fits);
+  EXPECT_EQ(solution.analysis->fullest_stage.index, 7);
+  EXPECT_THAT(message_of(solution, "ran-out-of-memory"), testing::HasSubstr("on stage 7"));
+  EXPECT_LT(solution.analysis->stages[StageId{0}].memory.peak(), solution.analysis->usable_bytes);
+  EXPECT_TRUE(llama_launch_with(log, {{"memory", "141GiB"}}).analysis->fits);
+}
+
+TEST_F(Calibrating, OptionsBesideALaunchAreChangesToTryAndNotHowItRan) {
+  const Path log = scratch_.write("train.log", " iteration 2/ 9 | elapsed time per iteration (ms): 17500.0 |\n");
+  EXPECT_NEAR(llama_launch_with(log).analysis->step_s, 17.5, 0.01);
+  EXPECT_GT(llama_launch_with(log, {{"dim", "sequence=16384"}}).analysis->step_s, 30);
+}
+
+TEST_F(Calibrating, ARunThatCannotBeOfThePlanGetsAWarning) {
+  EXPECT_THAT(message_of(plan_for_sample("gpt2", "measured-step=500s"), "prediction-off"),
+              testing::HasSubstr("very far off"));
+}
+
 TEST_F(Calibrating, ASavedPlanKeepsItsFiguresWithoutTheTraces) {
   Opening opening{sample("gpt2"), {}, [](Request& request) { set_option(request, "layers", "2,8,2"); }};
   opening.measured = {write_traces(scratch_, staged_1f1b({0.02, 0.08, 0.05}, 8))};

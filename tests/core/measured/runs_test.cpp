@@ -85,6 +85,19 @@ TEST(Traces, WhatIsMissingOrCutShortIsSaid) {
   EXPECT_NEAR(run.load_s(StageId{1}), 0.06, 1e-4);
 }
 
+TEST(Traces, AMissingStageIsNotTakenForPauses) {
+  const auto trace = [](int rank) { return sample(fmt::format("measured_llama/traces/rank{}.json.gz", rank)); };
+  const MeasuredRun run = read_run(std::array{trace(0), trace(1), trace(3)});
+  EXPECT_THAT(causes_of(run), ElementsAre());
+  EXPECT_THAT(messages_of(run), HasSubstr("may lie there"));
+}
+
+TEST(Logs, ThoseOfTwoJobsAreNotMergedInSilence) {
+  const Scratch scratch;
+  const std::array logs{scratch.write("1.out", kMegatronLog), scratch.write("2.out", kMegatronLog)};
+  EXPECT_THAT(messages_of(read_run(logs)), HasSubstr("1.out and 2.out look like logs of different jobs"));
+}
+
 TEST(Traces, OneThatIsNoPipelineIsNamedForWhatItIs) {
   const std::string trace = replace_all(trace_of(staged_1f1b({0.01, 0.01}, 2), 0), "c10d::recv_", "c10d::allreduce_");
   EXPECT_THAT(error_of([&] { parse_run(trace, "rank0.json"); }), HasSubstr("no pipeline, but a data-parallel"));
@@ -119,12 +132,14 @@ TEST(Logs, AnOutOfMemoryMessageNamesItsRankAndStage) {
 
 TEST(Logs, DeepSpeedsStatesItsSplit) {
   const MeasuredRun run = parse_run(
+      "MA 9.5 GB Max_MA 9.5 GB\n"
       "RANK=0 STAGE=0 LAYERS=3 [0, 3) STAGE_PARAMS=10\n"
       "RANK=1 STAGE=1 LAYERS=5 [3, 8) STAGE_PARAMS=10\n"
       "steps: 10 loss: 2.5 iter time (s): 1.250 samples/sec: 51.2\n",
       "job.out");
   EXPECT_EQ(run.split, "parts = [0, 3, 8]");
   EXPECT_DOUBLE_EQ(run.step_s, 1.25);
+  EXPECT_EQ(run.stages[StageId{0}].peak_bytes, 0) << "that report is from before the first step";
 }
 
 }  // namespace

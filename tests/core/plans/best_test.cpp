@@ -143,6 +143,13 @@ TEST(Sweep, SplitsALongContextAndSaysWhyEachPlanTrails) {
   for (const SweptPlan& plan : ranked.plans | std::views::drop(1)) EXPECT_NE(plan.trails, "");
 }
 
+TEST(Sweep, RanksPlansOnUnequalDevices) {
+  for (const char* devices : {"hardware=h100,v100", "calibration=stage1=2"})
+    EXPECT_TRUE(sweep(plan_for_sample("gpt2").model, request_of(std::string("devices=4 global-batch=8 ") + devices))
+                    .plans.at(0)
+                    .fits);
+}
+
 Workload random_workload(Dice& dice, int pieces) {
   Workload workload;
   for (int i = 0; i < pieces; ++i) {
@@ -189,6 +196,13 @@ TEST(SearchedOrder, FitsWhereABuiltInDoesAndSurvivesSaving) {
   EXPECT_LT(searched.analysis->step_s, usual.analysis->step_s);
   save_plan(searched, scratch / "a.plan.json");
   EXPECT_EQ(*open_solution({scratch / "a.plan.json"}).plan.setup.schedule, *searched.plan.setup.schedule);
+}
+
+TEST(SearchedOrder, GetsACutThatFitsWhereOnlyOneMicroBatchAtATimeDoes) {
+  const Solution alone = plan_for_sample("gpt2", "stages=4 micro-batches=1 layers=3,4,4,1");
+  const std::string options = fmt::format("stages=4 schedule=auto reserve=0% memory={}MiB",
+                                          std::ceil(alone.analysis->peak_bytes * 1.02 / (1 << 20)));
+  EXPECT_TRUE(plan_for_sample("gpt2", options).analysis->fits);
 }
 
 /// Qi et al., arXiv:2405.15362, table 1. A forward pass of one of two chunks holds half of what one of 1F1B does.

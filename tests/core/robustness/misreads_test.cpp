@@ -22,7 +22,10 @@ TEST(Misreads, ATimesTableIsReadByItsTypicalTimes) {
     EXPECT_EQ(std::pair(row.forward_s, row.backward_s), std::pair(0.004, 0.008)) << table;
   }
   EXPECT_THAT(error_of([] { parse_times("scope,forward_mem_mb,backward_ms\na,500,8"); }), HasSubstr("forward_mem_mb"));
-  for (const auto& [table, cause] : {std::pair{"scope,forward cpu,forward gpu,backward\na,1,2,3", "not 'forward gpu'"},
+  for (const auto& [table, cause] : {std::pair{"scope,forward gpu,forward cpu,backward\na,1,2,3", "not 'forward cpu'"},
+                                     {"scope,fwd_stdv,bwd\na,1,2", "'fwd_stdv' is taken"},
+                                     {"scope,mean,median\na,1,2", "'mean' is taken"},
+                                     {"h.1,,\nh.2,4,8", "keeps its estimate"},
                                      {"a,4,8\na,40,80", "different times for 'a'"},
                                      {"a,n/a,n/a\nb,4,8", "'n/a'"}})
     EXPECT_THAT(parse_times(table).doubts, testing::ElementsAre(HasSubstr(cause)));
@@ -58,7 +61,15 @@ TEST(Misreads, PyTorchsAttributesAreObeyedAndOthersAreNamed) {
     EXPECT_EQ(message_of(solution, "unknown-attribute"), "") << attrs;
   }
   EXPECT_THAT(message_of(plan_of_one("Relu", R"("strides": [2, 2])"), "unknown-attribute"), HasSubstr("'strides'"));
+  EXPECT_EQ(message_of(plan_of_one("Conv", R"("kernel_size": 3, "out_channel": 8, "mode": 1)"), "unknown-attribute"),
+            "");
+  EXPECT_THAT(message_of(plan_of_one("Conv", R"("kernel_size": 5)"), "unknown-attribute"), HasSubstr("'kernel_size'"));
   EXPECT_THAT(message_of(plan_of_one("Softmax", R"("dim": 1)"), "unknown-attribute"), HasSubstr("mean 'axis'"));
+}
+
+TEST(Misreads, TwoKeysForOneSizeThatDifferAreNamed) {
+  const Model model = parse_model(R"({"model_type": "llama", "hidden_size": 1024, "dim": 8192})", "two");
+  EXPECT_THAT(model.problems, testing::Contains(testing::Field(&Problem::message, HasSubstr("dim=8192 is not"))));
 }
 
 TEST(Misreads, AnOpenStreamIsWrittenOnAndNotReplaced) {
