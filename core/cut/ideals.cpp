@@ -53,11 +53,8 @@ class GrowingIdeal {
   int size() const { return length(frames_) - 1; }
   double load() const { return frames_.back().weight.load; }
 
-  double crossing_load() const {
-    double load = 0;
-    for (const int tie : open_) load += problem_.ties[tie].again.load;
-    return load;
-  }
+  double crossing_load() const { return crossing_load_; }
+  int open_ties() const { return length(open_); }
 
   Ideal snapshot() const {
     const Frame& top = frames_.back();
@@ -81,9 +78,9 @@ class GrowingIdeal {
 
   void update(int tie) {
     if (touched_[tie] > 0 && touched_[tie] < length(problem_.ties[tie].units)) {
-      open_.insert(tie);
-    } else {
-      open_.erase(tie);
+      if (open_.insert(tie).second) crossing_load_ += problem_.ties[tie].again.load;
+    } else if (open_.erase(tie) > 0) {
+      crossing_load_ -= problem_.ties[tie].again.load;
     }
   }
 
@@ -93,29 +90,47 @@ class GrowingIdeal {
   std::vector<uint64_t> bits_;
   std::vector<Frame> frames_;
   std::set<int> open_;
+  double crossing_load_ = 0;  ///< of the open ties
   std::map<int, int> lasts_outside_;
 };
+
+/// The last units of the beginnings that `prefix_ideals` takes. Each ideal lists its open ties, so a wide graph gets
+/// fewer.
+std::vector<int> cheap_places(const Partitioning& problem, int most) {
+  constexpr int64_t kMostOpenTies = 4'000'000;  // of all the ideals together
+  constexpr double kSameLoad = 1e-9;
+  GrowingIdeal growing(problem);
+  Values crossing;
+  int widest = 1;
+  for (int unit = 0; unit < problem.units(); ++unit) {
+    growing.push(unit);
+    crossing.push_back(growing.crossing_load());
+    widest = std::max(widest, growing.open_ties());
+  }
+  const int64_t affordable = std::max<int64_t>(kMostOpenTies / widest, int64_t{2} * problem.pieces());
+  const auto stretch = static_cast<int>(ceil_divide(problem.units(), std::min<int64_t>(most, affordable)));
+  std::vector<int> places;
+  for (int unit = 0, taken = stretch; unit < problem.units(); ++unit, ++taken) {
+    // A lock may leave only one place for a boundary, so those are never skipped.
+    const bool forced = unit + 1 == problem.units() || problem.ranges[unit] != problem.ranges[unit + 1];
+    if (taken >= stretch || forced) {
+      places.push_back(unit);
+      taken = forced ? stretch : 0;
+    } else if (crossing[unit] < crossing[places.back()] * (1 - kSameLoad)) {
+      places.back() = unit;
+    }
+  }
+  return places;
+}
 
 }  // namespace
 
 std::vector<Ideal> prefix_ideals(const Partitioning& problem, int most) {
-  const int stretch = static_cast<int>(ceil_divide(problem.units(), most));
   GrowingIdeal growing(problem);
   std::vector<Ideal> ideals = {growing.snapshot()};
-  double cheapest = 0;
-  for (int unit = 0, taken = stretch; unit < problem.units(); ++unit, ++taken) {
-    growing.push(unit);
-    // A lock may leave only one place for a boundary, so those are never skipped.
-    const bool forced = unit + 1 == problem.units() || problem.ranges[unit] != problem.ranges[unit + 1];
-    const double crossing = stretch > 1 ? growing.crossing_load() : 0;
-    if (taken >= stretch || forced) {
-      ideals.push_back(growing.snapshot());
-      cheapest = crossing;
-      taken = forced ? stretch : 0;
-    } else if (crossing < cheapest) {
-      ideals.back() = growing.snapshot();
-      cheapest = crossing;
-    }
+  for (const int last : cheap_places(problem, most)) {
+    while (growing.size() <= last) growing.push(growing.size());
+    ideals.push_back(growing.snapshot());
   }
   return ideals;
 }
