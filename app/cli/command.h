@@ -64,5 +64,6 @@ Command schedule_command(CLI::App& program);
 Command sweep_command(CLI::App& program);
 Command measured_command(CLI::App& program);
 Command accuracy_command(CLI::App& program);
+Command mark_command(CLI::App& program);
 
 }  // namespace stagecut

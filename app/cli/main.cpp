@@ -18,7 +18,7 @@ int main(int argc, char** argv) {
   const std::vector commands = {
       info_command(program),     cut_command(program),      explain_command(program),  program_command(program),
       report_command(program),   export_command(program),   schedule_command(program), sweep_command(program),
-      measured_command(program), accuracy_command(program),
+      measured_command(program), accuracy_command(program), mark_command(program),
   };
   add_generate_option(program);
   if (argc == 1) {

@@ -4,6 +4,7 @@
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/options/options.h"
+#include "core/schedule/dual_pipe.h"
 #include "core/schedule/order_search.h"
 #include "core/schedule/schedule_csv.h"
 #include "core/write/formats/formats.h"
@@ -106,21 +107,26 @@ Schedule searched_schedule(const ScheduleArguments& arguments, const Schedule& s
                           [&](const Schedule& each) { return simulate(each, workload_from(arguments, each)).length; });
 }
 
-std::string schedule_file_text(const Path& path, const Request& request, const Schedule& schedule,
+std::string schedule_file_text(const Path& path, const std::string& title, const Schedule& schedule,
                                const Timeline& timeline) {
   const std::string suffix = lower(path.extension().string());
+  if (suffix == ".csv" && title == kDualPipe) fail("-o: PyTorch's CSV cannot say that micro-batches go both ways");
   if (suffix == ".csv") return schedule_csv(schedule);
   if (suffix == ".json") return trace_text(timeline, 1e-3);
   if (suffix == ".png" || suffix == ".pdf") fail("-o: {} cannot be written; choose .svg, .csv or .json", path.string());
-  return schedule_svg(schedule, timeline,
-                      request.schedule_file ? request.schedule_file.name : std::string(name_of(kind_from(request))));
+  return schedule_svg(schedule, timeline, title);
 }
 
 Status run_schedule(ScheduleArguments arguments) {
   if (arguments.plan_options.contains("schedule") && arguments.plan_options.contains("schedule-file"))
     fail("give --schedule or --schedule-file, not both");
+  // DualPipe is no plan's schedule. It takes the sizes and the times of a pipeline that goes one way.
+  const auto named = arguments.plan_options.find("schedule");
+  const bool is_two_way = named != arguments.plan_options.end() && lower(named->second) == kDualPipe;
+  if (is_two_way) named->second = name_of(ScheduleKind::OneFOneB);
   Request request;
   for (const auto& [name, value] : arguments.plan_options) set_option(request, name, value);
+  if (is_two_way && request.inference) fail("dualpipe is for training, not --inference");
   if (arguments.backward.empty() && !request.inference) fail("--backward is required, unless there is --inference");
   if (arguments.backward.empty()) arguments.backward = "0";
   Schedule schedule =
@@ -129,10 +135,16 @@ Status run_schedule(ScheduleArguments arguments) {
   if (request.max_in_flight && request.schedule != ScheduleKind::Auto) fail("--max-in-flight is for --schedule auto");
   if (request.schedule == ScheduleKind::Auto && !request.inference)
     schedule = searched_schedule(arguments, schedule, request.max_in_flight);
-  const Workload workload = workload_from(arguments, schedule);
+  Workload workload = workload_from(arguments, schedule);
+  std::string title = request.schedule_file ? request.schedule_file.name : std::string(name_of(kind_from(request)));
+  if (is_two_way) {
+    schedule = dual_pipe(schedule.stages(), schedule.micro_batches);
+    workload = both_ways(workload);
+    title = kDualPipe;
+  }
   const Timeline timeline = simulate(schedule, workload);
   if (!arguments.output.empty())
-    write_output(arguments.output, schedule_file_text(arguments.output, request, schedule, timeline));
+    write_output(arguments.output, schedule_file_text(arguments.output, title, schedule, timeline));
   if (arguments.output != kStandardOutput)
     print(arguments.json ? schedule_result_json(schedule, workload, timeline)
                          : schedule_result_text(schedule, workload, timeline));
@@ -153,7 +165,8 @@ Command schedule_command(CLI::App& program) {
   for (const std::string_view name :
        {"stages", "chunks", "micro-batches", "schedule", "schedule-file", "max-in-flight"}) {
     const Option& option = find_option(name);
-    const std::string choices = option.choices.empty() ? "" : fmt::format(" [{}]", join(option.choices, ", "));
+    const std::string choices =
+        name == "schedule" ? fmt::format(" [{}, {}]", join(option.choices, ", "), kDualPipe) : "";
     app.add_option_function<std::string>(
            "--" + option.name,
            [arguments, name](const std::string& value) { arguments->plan_options[std::string(name)] = value; },

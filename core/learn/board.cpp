@@ -1,17 +1,20 @@
 #include "core/learn/board.h"
 
+#include <nlohmann/json.hpp>
+
 #include "core/base/error.h"
 #include "core/base/lists.h"
-#include "core/options/options.h"
+#include "core/schedule/dual_pipe.h"
+#include "core/schedule/edit_order.h"
+#include "core/schedule/schedule_csv.h"
 
 namespace stagecut {
 namespace {
 
-constexpr double kBoardBarWidth = 120;
-
 int board_count(const std::string& text, int most) {
-  const auto count = parse_integer(text);
-  if (!count || *count < 1 || *count > most) fail("'{}' is not a whole number from 1 to {}", text, most);
+  const auto count = parse_real(text);
+  if (!count || *count < 1 || *count > most || *count != static_cast<int>(*count))
+    fail("'{}' is not a whole number from 1 to {}", text, most);
   return static_cast<int>(*count);
 }
 
@@ -26,117 +29,208 @@ std::vector<double> board_times(const std::string& text, int stages) {
   return times;
 }
 
-ScheduleKind board_schedule(const std::string& name) {
-  Request request;
-  find_option("schedule").set(request, name);
-  return *request.schedule;
-}
-
-}  // namespace
-
-void set_board_option(Board& board, const std::string& name, const std::string& value) {
-  within(name, [&] {
-    if (name == "stages") {
-      board.forward.resize(board_count(value, 64), double{board.forward.back()});
-      board.backward.resize(board.forward.size(), double{board.backward.back()});
-    } else if (name == "micro-batches") {
-      board.micro_batches = board_count(value, 1024);
-    } else if (name == "schedule") {
-      board.schedule = board_schedule(value);
-    } else if (name == "compare") {
-      board.rival = value == "nothing" ? std::nullopt : std::optional(board_schedule(value));
-    } else if (name == "forward" || name == "backward") {
-      (name == "forward" ? board.forward : board.backward) = board_times(value, board.stages());
-    } else if (name == "transfer") {
-      board.transfer = board_times(value, 1).front();
-    } else {
-      fail("the whiteboard has no such setting{}",
-           did_you_mean(name, mapped(board_options(board), [](const auto& option) { return option.first; })));
-    }
-  });
-}
-
-std::vector<std::pair<std::string, std::string>> board_options(const Board& board) {
-  return {{"stages", std::to_string(board.stages())},
-          {"micro-batches", std::to_string(board.micro_batches)},
-          {"schedule", std::string(name_of(board.schedule))},
-          {"compare", std::string(board.rival ? name_of(*board.rival) : "nothing")},
-          {"forward", times_text(board.forward)},
-          {"backward", times_text(board.backward)},
-          {"transfer", times_text({board.transfer})}};
-}
-
+/// "1" if all stages are alike, and otherwise "1,1,2,1".
 std::string times_text(const std::vector<double>& times) {
-  Strings words = mapped(times, [](double time) { return fmt::format("{:g}", time); });
+  Strings words = mapped(times, [](double time) { return fmt::format("{:.12g}", time); });
   if (std::ranges::count(words, words.front()) == length(words)) words.resize(1);
   return join(words, ",");
 }
 
-Timeline run_board(const Board& board, ScheduleKind kind) {
-  const int chunks = default_chunks(kind);
-  const Schedule schedule = make_schedule(kind, board.stages(), chunks, board.micro_batches);
-  Workload workload;
-  for (const PieceId piece : schedule.piece_ids()) {
-    const StageId stage = schedule.stage_of_piece[piece];
-    workload.pieces.add({board.forward[stage.index] / chunks, board.backward[stage.index] / chunks,
-                         board.backward[stage.index] / chunks / 2});
-    if (piece == PieceId{0}) continue;
-    const double delay = schedule.stage_of_piece[piece.previous()] == stage ? 0 : board.transfer;
-    workload.links.push_back({piece.previous(), piece, delay, delay});
-  }
-  return simulate(schedule, workload);
+std::string board_choice(const std::string& text, const Strings& choices) {
+  std::string choice = lower(trim(text));
+  if (!contains(choices, choice))
+    fail("'{}' is none of {}{}", text, listed(choices, length(choices), "or"), did_you_mean(choice, choices));
+  return choice;
 }
 
-int in_flight_at(const StageTimeline& stage, double time) {
-  int count = 0;
-  for (const Block& block : stage.blocks) {
-    if (block.action.pass == Pass::Forward && block.start <= time) ++count;
-    if ((block.action.pass == Pass::Backward || block.action.pass == Pass::WeightGrad) && block.end <= time) --count;
-  }
-  return count;
+void set_board_schedule(Board& board, const std::string& name) {
+  board.schedule = board_choice(name, board_schedules());
+  board.chunks = 1;
+  board.placing = Placing::Loop;
+  if (board.is_two_way()) return;
+  const ScheduleKind kind = kind_named(board.schedule);
+  board.chunks = default_chunks(kind);
+  if (make_schedule(kind, 2, board.chunks, 1).stage_of_piece == zigzag_placement(2, 2)) board.placing = Placing::V;
 }
 
-double board_bar_scale(const Board& board) {
-  double longest = 1e-9;
-  for (const StageId stage : ids<StageId>(board.stages()))
-    longest = std::max(longest, board.forward[stage.index] + board.backward[stage.index]);
-  return kBoardBarWidth / (2 * tick_step(longest * 0.6, 1));
+/// A schedule that cannot have so many chunks gives way to its nearest relative that can.
+void set_board_chunks(Board& board, int chunks) {
+  if (chunks == board.chunks) return;
+  using Relatives = std::pair<std::string_view, std::string_view>;  // with one chunk, and with any number
+  constexpr std::array kFamilies{Relatives{"gpipe", "looped-bfs"}, Relatives{"1f1b", "interleaved"},
+                                 Relatives{"zb-h1", "interleaved-zb"}};
+  Relatives family = kFamilies.back();
+  for (const Relatives& each : kFamilies) {
+    if (board.schedule == each.first || board.schedule == each.second) family = each;
+  }
+  if (board.schedule != name_of(ScheduleKind::Auto)) board.schedule = chunks == 1 ? family.first : family.second;
+  board.chunks = chunks;
+  if (chunks == 1) board.placing = Placing::Loop;
 }
 
-Drawing draw_board_stages(const Board& board, const Timeline& timeline, ScheduleKind kind, Size size,
-                          const Palette& palette, std::optional<double> moment) {
-  Drawing drawing{.size = size};
-  const Rect plot = TimeAxis{size}.plot();
-  const double row = plot.height / board.stages();
-  const double held_x = kBoardBarLeft + kBoardBarWidth + 34;
-  const double most = std::max(1, std::ranges::max(timeline.stages, {}, &StageTimeline::peak_in_flight).peak_in_flight);
-  const double chunks = default_chunks(kind);
-  const double cell = std::min(10 / chunks, (size.width - held_x - 26) / most);
-  drawing.text({kBoardBarLeft, 10}, "Time (drag a bar)", {palette.muted, {11}});
-  drawing.text({held_x, 10}, moment ? "Micro-batches held" : "Most held at once", {palette.muted, {11}});
-  for (const StageId stage : ids<StageId>(board.stages())) {
-    const double height = std::clamp(row - 7, 1.0, 16.0);
-    const double middle = plot.y + ((stage.index + 0.5) * row) - 2;
-    const double forward = board.forward[stage.index] * board_bar_scale(board);
-    const double backward = board.backward[stage.index] * board_bar_scale(board);
-    const int held = moment ? in_flight_at(timeline.stages[stage], *moment) : timeline.stages[stage].peak_in_flight;
-    drawing.box({kBoardBarLeft, middle - (height / 2), forward, height}, palette.tint(palette.stage(stage), 0.35));
-    drawing.box({kBoardBarLeft + forward, middle - (height / 2), backward, height}, palette.stage(stage));
-    for (int i = 0; i < held; ++i) {
-      // With chunks, several small cells make up one micro-batch's worth.
-      const bool ends_whole = (i + 1) % default_chunks(kind) == 0;
-      drawing.box({held_x + (i * cell), middle - (height / 2), ends_whole && cell > 2 ? cell - 1 : cell, height},
-                  palette.muted);
-    }
-    drawing.box({0, plot.y + (stage.index * row), held_x - 4, row}, {}).tag = stage.index;
-    if (row < 12) continue;
-    drawing.text({kBoardBarLeft + forward + backward + 5, middle},
-                 fmt::format("{:.3g}", board.forward[stage.index] + board.backward[stage.index]), {palette.ink, {11}});
-    drawing.text({held_x + (held * cell) + 4, middle}, fmt::format("{:g}", held / chunks), {palette.ink, {11}});
+void set_board_placing(Board& board, const std::string& name) {
+  board.placing = board_choice(name, {"loop", "v"}) == "v" ? Placing::V : Placing::Loop;
+  if (board.placing == Placing::V && board.chunks == 1) set_board_chunks(board, 2);
+}
+
+void set_board_stages(Board& board, int stages) {
+  board.forward.resize(stages, double{board.forward.back()});
+  board.backward.resize(stages, double{board.backward.back()});
+}
+
+/// The order brings its own numbers of stages and micro-batches.
+void set_board_order(Board& board, const std::string& csv) {
+  if (csv.empty()) return;
+  Schedule order = parse_schedule_csv(csv);
+  if (board.is_two_way()) order = counted_throughout(std::move(order));
+  if (order.stages() > kBoardStages || order.pieces() > kBoardChunks * order.stages() ||
+      order.micro_batches > kBoardMicroBatches)
+    fail("the whiteboard takes up to {} stages, {} chunks and {} micro-batches", kBoardStages, kBoardChunks,
+         kBoardMicroBatches);
+  if (order == forward_only(order)) fail("it has no backward passes");
+  set_board_stages(board, order.stages());
+  board.micro_batches = order.micro_batches;
+  if (!board.is_two_way()) set_board_chunks(board, static_cast<int>(ceil_divide(order.pieces(), order.stages())));
+  board.order = std::move(order);
+}
+
+std::string board_order_text(const Board& board) {
+  if (!board.order) return "";
+  const std::string csv = schedule_csv(board.is_two_way() ? counted_by_direction(*board.order) : *board.order);
+  return std::string(trim(replace_all(csv, "\r", "")));
+}
+
+struct BoardOption {
+  std::string_view name;
+  bool drops_order;
+  std::string (*get)(const Board&);
+  void (*set)(Board&, const std::string&);
+};
+
+/// Each may depend on those before it.
+constexpr std::array kBoardOptions{
+    BoardOption{
+        "stages", true, [](const Board& board) { return std::to_string(board.stages()); },
+        [](Board& board, const std::string& text) { set_board_stages(board, board_count(text, kBoardStages)); }},
+    BoardOption{
+        "micro-batches", true, [](const Board& board) { return std::to_string(board.micro_batches); },
+        [](Board& board, const std::string& text) { board.micro_batches = board_count(text, kBoardMicroBatches); }},
+    BoardOption{"schedule", true, [](const Board& board) { return board.schedule; }, set_board_schedule},
+    BoardOption{
+        "chunks", true, [](const Board& board) { return std::to_string(board.chunks); },
+        [](Board& board, const std::string& text) { set_board_chunks(board, board_count(text, kBoardChunks)); }},
+    BoardOption{"placement", true,
+                [](const Board& board) { return std::string(board.placing == Placing::V ? "v" : "loop"); },
+                set_board_placing},
+    BoardOption{"order", true, board_order_text, set_board_order},
+    BoardOption{"compare", false, [](const Board& board) { return board.rival.empty() ? "nothing" : board.rival; },
+                [](Board& board, const std::string& text) {
+                  board.rival = text == "nothing" ? "" : board_choice(text, board_schedules());
+                }},
+    BoardOption{"max-in-flight", false,
+                [](const Board& board) { return board.max_in_flight ? std::to_string(*board.max_in_flight) : ""; },
+                [](Board& board, const std::string& text) {
+                  board.max_in_flight.reset();
+                  if (!text.empty()) board.max_in_flight = board_count(text, kBoardChunks * kBoardMicroBatches);
+                }},
+    BoardOption{"forward", false, [](const Board& board) { return times_text(board.forward); },
+                [](Board& board, const std::string& text) { board.forward = board_times(text, board.stages()); }},
+    BoardOption{"backward", false, [](const Board& board) { return times_text(board.backward); },
+                [](Board& board, const std::string& text) { board.backward = board_times(text, board.stages()); }},
+    BoardOption{"times-for", false,
+                [](const Board& board) { return std::string(board.times_whole_batch ? "batch" : "micro-batch"); },
+                [](Board& board, const std::string& text) {
+                  board.times_whole_batch = board_choice(text, {"micro-batch", "batch"}) == "batch";
+                }},
+    BoardOption{"transfer", false, [](const Board& board) { return times_text({board.transfer}); },
+                [](Board& board, const std::string& text) { board.transfer = board_times(text, 1).front(); }},
+};
+
+const BoardOption& find_board_option(const std::string& name) {
+  const int index = index_of(board_option_names(), name);
+  if (index < 0) fail("{}: the whiteboard has no such setting{}", name, did_you_mean(name, board_option_names()));
+  return kBoardOptions[index];
+}
+
+/// JSON has one kind of number, so 4.0 is 4.
+std::string option_text(const Field& value) {
+  if (value.is_flag()) return value.dump();
+  return value.is_text() || value.is_integer() || !value.text().ends_with(".0") ? value.text()
+                                                                                : std::to_string(value.integer());
+}
+
+}  // namespace
+
+bool Board::is_two_way() const {
+  return schedule == kDualPipe;
+}
+
+Strings board_schedules() {
+  Strings names = find_option("schedule").choices;
+  names.emplace(std::ranges::find(names, name_of(ScheduleKind::DualPipeV)), kDualPipe);
+  return names;
+}
+
+ScheduleKind kind_named(const std::string& schedule) {
+  return static_cast<ScheduleKind>(index_of(find_option("schedule").choices, schedule));
+}
+
+Strings board_option_names() {
+  return mapped(kBoardOptions, [](const BoardOption& option) { return std::string(option.name); });
+}
+
+std::string board_option(const Board& board, const std::string& name) {
+  return find_board_option(name).get(board);
+}
+
+OptionValues board_options(const Board& board) {
+  return mapped(board_option_names(),
+                [&](const std::string& name) { return std::pair(name, board_option(board, name)); });
+}
+
+void set_board_option(Board& board, const std::string& name, const std::string& value) {
+  const BoardOption& option = find_board_option(name);
+  if (option.drops_order) board.order.reset();
+  within(name, [&] { option.set(board, value); });
+}
+
+Board with_options(Board board, OptionValues options) {
+  std::ranges::stable_sort(options, {},
+                           [](const auto& option) { return index_of(board_option_names(), option.first); });
+  for (const auto& [name, value] : options) set_board_option(board, name, value);
+  return board;
+}
+
+Board rival_of(const Board& board) {
+  Board rival = board;
+  rival.rival.clear();
+  set_board_option(rival, "schedule", board.rival.empty() ? board.schedule : board.rival);
+  // A fair rival has as many chunks, if it can.
+  if (board.chunks > 1 && !rival.is_two_way() && allows_chunks(kind_named(rival.schedule), board.chunks))
+    rival.chunks = board.chunks;
+  if (rival.schedule == name_of(ScheduleKind::Auto)) rival.placing = board.placing;
+  return rival;
+}
+
+OptionValues parse_options(const std::optional<Field>& field) {
+  OptionValues options;
+  if (!field) return options;
+  for (const auto& [name, value] : field->members()) {
+    Strings values = mapped(value.is_list() ? value.items() : std::vector{value}, option_text);
+    if (name == "order") values = {join(values, "\n")};
+    if (name == "forward" || name == "backward") values = {join(values, ",")};
+    for (const std::string& each : values) options.emplace_back(name, each);
   }
-  drawing.text({kBoardBarLeft, plot.bottom() + 12},
-               fmt::format("{}: the step takes {:g}", name_of(kind), timeline.length), {palette.ink, {12, true}});
-  return drawing;
+  return options;
+}
+
+nlohmann::ordered_json board_json(const Board& board) {
+  nlohmann::ordered_json json;
+  for (const auto& [name, value] : board_options(board)) {
+    if (value.empty()) continue;
+    json[name] = name == "order" ? nlohmann::ordered_json(split(value, '\n')) : nlohmann::ordered_json(value);
+  }
+  return json;
 }
 
 }  // namespace stagecut

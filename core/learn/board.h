@@ -4,47 +4,62 @@
 #include <string>
 #include <vector>
 
-#include "core/picture/draw_timeline.h"
-#include "core/schedule/schedules.h"
+#include "core/base/json.h"
+#include "core/options/options.h"
+#include "core/schedule/actions.h"
 
 namespace stagecut {
+
+/// Where a stage's later chunks lie: in the same order as its first, or alternately up and down the stages.
+enum class Placing : uint8_t { Loop, V };
 
 /// The textbook's whiteboard: a schedule with no model, in no unit, with memory counted in micro-batches.
 struct Board {
   int micro_batches = 8;
-  ScheduleKind schedule = ScheduleKind::OneFOneB;
-  std::optional<ScheduleKind> rival;        ///< shown below it, on the same time axis
+  std::string schedule = "1f1b";  ///< one of board_schedules()
+  int chunks = 1;
+  Placing placing = Placing::Loop;
+  std::optional<Schedule> order;     ///< the user's own, in place of the one that those three give
+  std::optional<int> max_in_flight;  ///< for "auto"; without it, what 1F1B's first stage holds
+  std::string rival;                 ///< if not empty, a schedule that is shown below, on the same time axis
+
   std::vector<double> forward{1, 1, 1, 1};  ///< for each stage; its chunks share it equally
   std::vector<double> backward{2, 2, 2, 2};
+  bool times_whole_batch = false;  ///< those times are for the batch, and its micro-batches share them
   double transfer = 0;
 
   int stages() const { return static_cast<int>(forward.size()); }
+  bool is_two_way() const;
   bool operator==(const Board&) const = default;
 };
 
-/// Sets "stages", "micro-batches", "schedule", "compare", "forward", "backward" or "transfer" from what was typed.
-/// Times are one number or one for each stage. Throws an Error that names the setting.
+inline constexpr int kBoardStages = 64;
+inline constexpr int kBoardChunks = 8;
+inline constexpr int kBoardMicroBatches = 1024;
+
+/// A plan's schedules, and the two-way "dualpipe".
+Strings board_schedules();
+
+/// Of any of those but "dualpipe".
+ScheduleKind kind_named(const std::string& schedule);
+
+/// The settings that give this board, in the order in which they must be set.
+OptionValues board_options(const Board& board);
+Strings board_option_names();
+std::string board_option(const Board& board, const std::string& name);
+
+/// Takes what was typed. A setting that changes the schedule's sizes drops the user's own order. Throws an Error that
+/// names the setting.
 void set_board_option(Board& board, const std::string& name, const std::string& value);
 
-/// The settings that give this board.
-std::vector<std::pair<std::string, std::string>> board_options(const Board& board);
+/// The board under some settings, which may be in any order.
+Board with_options(Board board, OptionValues options);
 
-/// "1" if all stages are alike, and otherwise "1,1,2,1".
-std::string times_text(const std::vector<double>& times);
+/// The same sizes and times under the board's rival.
+Board rival_of(const Board& board);
 
-/// Half of each backward pass is taken to be its weight gradient.
-Timeline run_board(const Board& board, ScheduleKind kind);
-
-/// The forward passes of a stage that have begun by `time`, and whose backward pass is not wholly done.
-int in_flight_at(const StageTimeline& stage, double time);
-
-/// Beside a timeline of the same height: each stage's time as a bar, and what it holds at `moment`, or else at its
-/// peak.
-Drawing draw_board_stages(const Board& board, const Timeline& timeline, ScheduleKind kind, Size size,
-                          const Palette& palette, std::optional<double> moment);
-
-/// In that drawing, the bars start at kBoardBarLeft, and one unit of time is this wide.
-double board_bar_scale(const Board& board);
-inline constexpr double kBoardBarLeft = 12;
+/// Options as a lesson, a board or an answer has them in JSON. A list repeats its option.
+OptionValues parse_options(const std::optional<Field>& field);
+nlohmann::ordered_json board_json(const Board& board);
 
 }  // namespace stagecut

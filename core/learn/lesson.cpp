@@ -1,102 +1,125 @@
 #include "core/learn/lesson.h"
 
-#include <nlohmann/json.hpp>
+#include <cmath>
 
 #include "core/base/embedded.h"
 #include "core/base/json.h"
 #include "core/base/lists.h"
-#include "core/options/options.h"
 #include "core/read/read.h"
 #include "core/solve/open.h"
 
 namespace stagecut {
 namespace {
 
-OptionValues parse_settings(const std::optional<Field>& field) {
-  OptionValues settings;
-  if (!field) return settings;
-  for (const auto& [name, value] : field->members()) {
-    for (const Field& item : value.is_list() ? value.items() : std::vector{value})
-      settings.emplace_back(name, item.is_flag() ? item.dump() : item.text());
-  }
-  // Lists of times need the number of stages.
-  std::ranges::stable_partition(settings, [](const auto& setting) { return setting.first == "stages"; });
-  return settings;
-}
-
-Task parse_task(const Field& field) {
-  field.allow_only({"text", "goal", "solution"});
-  Task task{.text = field.at("text").text(), .solution = parse_settings(field.find("solution"))};
-  for (const auto& [figure, range] : field.at("goal").members()) {
-    const std::vector<Field> ends = range.items();
-    if (ends.size() != 2) range.reject("expected the least and the most value");
-    task.goals.push_back({figure, ends[0].real(), ends[1].real()});
-  }
-  return task;
-}
-
 /// The position of the field's text among `names`, whatever its case.
 int parse_name(const Field& field, const Strings& names) {
-  const int index = index_of(mapped(names, lower), lower(field.text()));
+  const int index = index_of(mapped(names, lower), lower(trim(field.text())));
   if (index < 0)
     field.reject(
-        fmt::format("'{}' is none of {}{}", field.text(), listed(names, 10), did_you_mean(field.text(), names)));
+        fmt::format("'{}' is none of {}{}", field.text(), listed(names, 12), did_you_mean(field.text(), names)));
   return index;
 }
 
+Sight parse_sight(const Field& field) {
+  return static_cast<Sight>(parse_name(field, {"nothing", "stages", "micro-batches", "schedule", "transfer", "play",
+                                               "bars", "timeline", "graph", "inspector", "machine", "controls"}));
+}
+
+Task::Goal parse_goal(const std::string& figure, const Field& range) {
+  Task::Goal goal{figure, -HUGE_VAL, HUGE_VAL};
+  if (range.is_object()) {
+    range.allow_only({"least", "most"});
+    if (const auto least = range.find("least")) goal.least = least->real();
+    if (const auto most = range.find("most")) goal.most = most->real();
+    return goal;
+  }
+  const std::vector<Field> ends = range.items();
+  if (ends.size() != 2) range.reject("expected the least and the most value");
+  return {figure, ends[0].real(), ends[1].real()};
+}
+
+Task parse_task(const Field& field) {
+  field.allow_only({"text", "goal", "solution", "why"});
+  Task task{.text = field.at("text").text(),
+            .solution = parse_options(field.find("solution")),
+            .why = field.text_or("why", "")};
+  for (const auto& [figure, range] : field.at("goal").members()) task.goals.push_back(parse_goal(figure, range));
+  return task;
+}
+
+Prediction parse_prediction(const Field& field) {
+  constexpr int kMostChoices = 6;
+  field.allow_only({"text", "choices", "answer", "reveal", "why"});
+  const Strings choices = mapped(field.at("choices").items(), [](const Field& choice) { return choice.text(); });
+  if (choices.size() < 2 || choices.size() > kMostChoices)
+    field.at("choices").reject(fmt::format("a prediction has from 2 to {} choices", kMostChoices));
+  return {.text = field.at("text").text(),
+          .choices = choices,
+          .answer = parse_name(field.at("answer"), choices),
+          .reveal = parse_options(field.find("reveal")),
+          .why = field.text_or("why", "")};
+}
+
 LessonStep parse_step(const Field& field) {
-  field.allow_only({"text", "model", "options", "panel", "select", "point", "task"});
+  field.allow_only({"text", "model", "options", "controls", "show", "panel", "select", "point", "task", "predict"});
   LessonStep step{.text = field.at("text").text(),
                   .model = field.text_or("model", ""),
-                  .options = parse_settings(field.find("options")),
+                  .options = parse_options(field.find("options")),
                   .select = field.text_or("select", "")};
+  if (const auto controls = field.find("controls")) {
+    const Strings names = control_names(!step.model.empty());
+    step.controls = mapped(controls->items(), [&](const Field& item) { return names[parse_name(item, names)]; });
+  }
+  if (const auto show = field.find("show")) {
+    step.show = mapped(show->items(), [](const Field& item) {
+      parse_name(item, {"bars", "machine", "inspector"});
+      return parse_sight(item);
+    });
+  }
   if (const auto panel = field.find("panel")) {
     const Strings panels{"Timeline", "Memory", "Transfers", "Collectives", "Rank program",
                          "Problems", "Plans",  "Inspector", "Settings"};
     step.panel = panels[parse_name(*panel, panels)];
   }
-  if (const auto point = field.find("point")) {
-    step.point = static_cast<Sight>(parse_name(*point, {"nothing", "stages", "micro-batches", "schedule", "transfer",
-                                                        "play", "bars", "timeline", "graph", "inspector"}));
-  }
+  if (const auto point = field.find("point")) step.point = parse_sight(*point);
   if (const auto task = field.find("task")) step.task = parse_task(*task);
+  if (const auto prediction = field.find("predict")) step.prediction = parse_prediction(*prediction);
+  if (step.task && step.prediction) field.reject("a step has a task or a prediction, not both");
   return step;
 }
 
-OptionValues settings_of(const LessonStep& step, bool solved) {
-  OptionValues settings = step.options;
-  if (solved && step.task) append(settings, step.task->solution);
-  return settings;
-}
-
-std::string stem_of(const Path& lesson) {
-  return replace_all(lesson.stem().string(), ".lesson", "");
-}
-
-/// A lesson's JSON as it was written, or that of a new one.
-nlohmann::ordered_json lesson_to_extend(const Path& path) {
-  std::error_code ignored;
-  if (!std::filesystem::exists(path, ignored))
-    return {{"format", "stagecut-lesson"}, {"version", 1}, {"title", stem_of(path)}};
-  read_lesson(path);
-  auto root = nlohmann::ordered_json::parse(read_text(path), nullptr, false);
-  if (root.is_discarded())
-    fail("{}: its comments or trailing commas would be lost; add the step by hand", path.string());
-  return root;
+std::map<std::string, std::string> parse_inline_files(const std::optional<Field>& field) {
+  std::map<std::string, std::string> texts;
+  if (!field) return texts;
+  for (const auto& [name, file] : field->members()) texts[name] = file.dump();
+  return texts;
 }
 
 }  // namespace
 
+bool LessonStep::allows(std::string_view control) const {
+  return !controls || contains(*controls, control);
+}
+
+bool LessonStep::shows(Sight sight) const {
+  return !show || contains(*show, sight);
+}
+
+OptionValues LessonStep::outcome() const {
+  if (task) return task->solution;
+  return prediction ? prediction->reveal : OptionValues();
+}
+
 Lesson parse_lesson(std::string text, const Path& folder) {
   const Field root = Field::parse(std::move(text));
-  root.check_format("stagecut-lesson", 1);
-  root.allow_only({"format", "version", "title", "models", "steps"});
-  Lesson lesson{
-      .title = root.at("title").text(), .folder = folder, .steps = mapped(root.at("steps").items(), parse_step)};
+  root.check_format(kLessonFormat, kLessonVersion);
+  root.allow_only({"format", "version", "title", "models", "runs", "steps"});
+  Lesson lesson{.title = root.at("title").text(),
+                .folder = folder,
+                .models = parse_inline_files(root.find("models")),
+                .runs = parse_inline_files(root.find("runs")),
+                .steps = mapped(root.at("steps").items(), parse_step)};
   if (lesson.steps.empty()) root.at("steps").reject("a lesson needs a step");
-  if (const auto models = root.find("models")) {
-    for (const auto& [name, model] : models->members()) lesson.models[name] = model.dump();
-  }
   return lesson;
 }
 
@@ -113,15 +136,28 @@ std::vector<Lesson> built_in_lessons() {
   return lessons;
 }
 
+Strings control_names(bool on_model) {
+  if (!on_model) return board_option_names();
+  Strings names{"shards", "order"};
+  for (const Option& option : plan_options()) names.push_back(option.name);
+  return names;
+}
+
 Board board_of(const LessonStep& step, bool solved) {
-  Board board;
-  for (const auto& [name, value] : settings_of(step, solved)) set_board_option(board, name, value);
-  return board;
+  return with_options(with_options({}, step.options), solved ? step.outcome() : OptionValues());
 }
 
 Solution solution_of(const Lesson& lesson, const LessonStep& step, bool solved, const Progress& progress) {
+  OptionValues values = step.options;
+  if (solved) append(values, step.outcome());
   const auto options = [&](Request& request) {
-    for (const auto& [name, value] : settings_of(step, solved)) set_option(request, name, value);
+    for (const auto& [name, value] : values) {
+      if (name == "measured" && lesson.runs.contains(value)) {
+        request.measured.run = {value, lesson.runs.at(value)};
+      } else {
+        set_option(request, name, value);
+      }
+    }
   };
   const auto own = lesson.models.find(step.model);
   if (own == lesson.models.end())
@@ -131,26 +167,32 @@ Solution solution_of(const Lesson& lesson, const LessonStep& step, bool solved, 
   return solve(std::make_shared<Model>(parse_model(own->second, own->first)), request, progress);
 }
 
-void add_lesson_step(const Path& path, const Solution& solution, const std::string& text) {
-  with_figures(text, figures_of(solution));  // refuses a figure that there is not
-  nlohmann::ordered_json root = lesson_to_extend(path);
-  std::error_code ignored;
-  Path plan;
-  for (size_t number = root["steps"].size() + 1; plan.empty() || std::filesystem::exists(plan, ignored); ++number) {
-    plan = path.parent_path() / fmt::format("{}-{}.plan.json", stem_of(path), number);
+Figures with_goals(Figures figures, const Task& task) {
+  for (const Task::Goal& goal : task.goals) {
+    const auto format = figure_named(figures, goal.figure).format;
+    if (std::isfinite(goal.least)) figures[goal.figure + ".least"] = {goal.least, format};
+    if (std::isfinite(goal.most)) figures[goal.figure + ".most"] = {goal.most, format};
   }
-  save_plan(solution, plan);
-  root["steps"].push_back({{"text", text}, {"model", plan.filename().string()}});
-  write_file(path, to_text(root));
+  return figures;
 }
 
-void add_lesson_step(const Path& path, const Board& board, const std::string& text) {
-  with_figures(text, figures_of(board));
-  nlohmann::ordered_json root = lesson_to_extend(path);
-  nlohmann::ordered_json options;
-  for (const auto& [name, value] : board_options(board)) options[name] = value;
-  root["steps"].push_back({{"text", text}, {"options", options}});
-  write_file(path, to_text(root));
+Strings missed_goals(const Task& task, const Figures& figures) {
+  if (const auto hangs = figures.find("hangs"); hangs != figures.end() && hangs->second.value > 0)
+    return {"the schedule hangs"};
+  Strings missed;
+  for (const Task::Goal& goal : task.goals) {
+    const Figure& figure = figure_named(figures, goal.figure);
+    const double rounding = 1e-9 * std::max(1e-3, std::abs(figure.value));
+    const bool is_low = figure.value < goal.least - rounding;
+    if (!is_low && figure.value <= goal.most + rounding) continue;
+    missed.push_back(fmt::format("{} {} (goal: at {} {})", replace_all(goal.figure, "_", " "), figure.text(),
+                                 is_low ? "least" : "most", figure.format(is_low ? goal.least : goal.most)));
+  }
+  return missed;
+}
+
+bool is_done(const Task& task, const Figures& figures) {
+  return missed_goals(task, figures).empty();
 }
 
 }  // namespace stagecut

@@ -5,11 +5,9 @@
 #include <string>
 #include <vector>
 
-#include "core/learn/board.h"
-#include "core/options/options.h"
-#include "core/solve/solve.h"
+#include "core/learn/figures.h"
 
-/// Lessons are data: docs/lessons.md has the format.
+/// Lessons are data: docs/lessons.md has the format. In all their texts, "{bubble}" stands for that figure.
 namespace stagecut {
 
 struct Task {
@@ -21,9 +19,19 @@ struct Task {
   std::string text;
   std::vector<Goal> goals;
   OptionValues solution;  ///< on top of the step's own
+  std::string why;        ///< said once it is done
 };
 
-/// What a step can draw a ring round. The whiteboard and the model's window each have their own of most.
+/// A question that the student answers before the screen does.
+struct Prediction {
+  std::string text;
+  Strings choices;
+  int answer = 0;
+  OptionValues reveal;  ///< on top of the step's own, once the student has chosen
+  std::string why;
+};
+
+/// What a step can show, or draw a ring round. The whiteboard and the model's window each have their own of most.
 enum class Sight : uint8_t {
   Nothing,
   Stages,
@@ -34,54 +42,58 @@ enum class Sight : uint8_t {
   Bars,
   Timeline,
   Graph,
-  Inspector
+  Inspector,
+  Machine,
+  Controls
 };
 
 struct LessonStep {
-  std::string text;   ///< in which "{bubble}" stands for that figure
+  std::string text;
   std::string model;  ///< one of the lesson's own, or a file beside it; none for the whiteboard
   OptionValues options;
-  std::string panel;   ///< to bring to the front
-  std::string select;  ///< a node or a scope
+  std::optional<Strings> controls;         ///< what the student may change; without a list, everything
+  std::optional<std::vector<Sight>> show;  ///< beside the timeline or the graph; without a list, everything
+  std::string panel;                       ///< to bring to the front
+  std::string select;                      ///< a node or a scope
   Sight point = Sight::Nothing;
   std::optional<Task> task;
+  std::optional<Prediction> prediction;  ///< never with a task
+
+  bool allows(std::string_view control) const;
+  bool shows(Sight sight) const;
+  /// The task's solution, or what the prediction reveals.
+  OptionValues outcome() const;
 };
 
 struct Lesson {
   std::string title;
   Path folder;
   std::map<std::string, std::string> models;  ///< the text of each
+  std::map<std::string, std::string> runs;    ///< summaries of measured runs, which the option "measured" can name
   std::vector<LessonStep> steps;              ///< at least one
 };
+
+inline constexpr std::string_view kLessonFormat = "stagecut-lesson";
+inline constexpr int kLessonVersion = 2;
 
 /// Errors name the place.
 Lesson parse_lesson(std::string text, const Path& folder = {});
 Lesson read_lesson(const Path& path);
 std::vector<Lesson> built_in_lessons();
 
-/// What a step sets up, or with `solved` what its task's solution does.
+/// The names that a step's `controls` can have: the whiteboard's settings, or a plan's options with "shards" and
+/// "order". On a model "cut" also stands for the boundaries, and "pin" for the strategies.
+Strings control_names(bool on_model);
+
+/// What a step sets up, or with `solved` its outcome.
 Board board_of(const LessonStep& step, bool solved = false);
 Solution solution_of(const Lesson& lesson, const LessonStep& step, bool solved = false, const Progress& progress = {});
 
-/// Appends a step to the lesson at `path`, which need not exist yet, and saves the step's plan beside it.
-void add_lesson_step(const Path& path, const Solution& solution, const std::string& text);
-
-/// The same for what is on the whiteboard.
-void add_lesson_step(const Path& path, const Board& board, const std::string& text);
-
-struct Figure {
-  double value = 0;
-  std::string (*format)(double) = nullptr;
-};
-using Figures = std::map<std::string, Figure>;
-
-Figures figures_of(const Board& board);
-Figures figures_of(const Solution& solution);
-
-/// Throws an Error with a suggestion if the text or a goal names a figure that there is not.
-std::string with_figures(std::string_view text, const Figures& figures);
 /// The figures, and for each of the task's goals "bubble.least" and "bubble.most".
 Figures with_goals(Figures figures, const Task& task);
+
+/// "bubble 27% (goal: at most 20%)", for each goal that is not met. A schedule that hangs meets none.
+Strings missed_goals(const Task& task, const Figures& figures);
 bool is_done(const Task& task, const Figures& figures);
 
 }  // namespace stagecut

@@ -32,11 +32,25 @@ std::vector<Point> staircase(const std::vector<MemoryPoint>& curve, const TimeAx
 }
 
 /// The stage's number on its curve, so that colour is not the only key.
-void label_curve(Drawing& drawing, const std::vector<Point>& points, StageId stage, double x, const Palette& palette) {
+void label_curve(Drawing& drawing, const std::vector<Point>& points, StageId stage, double x, Color color,
+                 const Palette& palette) {
   const auto on = std::ranges::lower_bound(points, x, {}, &Point::x);
   if (on == points.end()) return;
-  drawing.pill({x, on->y}, std::to_string(stage.index), {palette.ink, {9}}, palette.paper, {palette.stage(stage)})
-      .text = fmt::format("Stage {}", stage);
+  drawing.pill({x, on->y}, std::to_string(stage.index), {palette.ink, {9}}, palette.paper, {color}).text =
+      fmt::format("Stage {}", stage);
+}
+
+/// All of a few stages. Of more than there are colours: the first, the last, the fullest, the emptiest and the one in
+/// focus, while the rest lie behind them in grey.
+std::vector<StageId> prominent_stages(const Analysis& analysis, StageId focus, const Palette& palette) {
+  const auto all = analysis.stages.ids();
+  if (all.size() <= palette.stages.size()) return {all.begin(), all.end()};
+  const StageId emptiest =
+      std::ranges::min(all, {}, [&](StageId stage) { return analysis.stages[stage].memory.peak(); });
+  std::vector stages{all.front(), all.back(), analysis.fullest_stage, emptiest};
+  if (focus) stages.push_back(focus);
+  sort_unique(stages);
+  return stages;
 }
 
 void draw_byte_ticks(Drawing& drawing, const Rect& plot, double top_bytes, const Palette& palette) {
@@ -74,20 +88,27 @@ Drawing draw_memory_curves(const Analysis& analysis, const Setup& setup, const T
   const std::string limit =
       fmt::format("{}limit {} of {}", setup.cluster.is_uniform() ? "" : fmt::format("stage {}'s ", limited),
                   format_bytes(device.usable_bytes), format_bytes(device.memory_bytes));
-  const int stages = analysis.stages.size();
+  const std::vector<StageId> prominent = prominent_stages(analysis, focus, palette);
+  const Color grey = palette.tint(palette.wire, 0.35);
+  for (const StageId stage : analysis.stages.ids()) {
+    if (!contains(prominent, stage)) drawing.line(staircase(memory_curve(analysis, stage), axis, top_bytes), {grey, 1});
+  }
+  const bool has_others = length(prominent) < analysis.stages.size();
   Drawing labels;
   Drawing legend;
   Point at{plot.x, plot.bottom() + (TimeAxis::kBottom / 2) + 2};
-  for (const StageId stage : analysis.stages.ids()) {
-    const bool faded = focus && stage != focus;
+  for (int i = 0; i < length(prominent); ++i) {
+    const StageId stage = prominent[i];
+    const Color color = palette.stages[i];  // their own would repeat
     const std::vector<Point> points = staircase(memory_curve(analysis, stage), axis, top_bytes);
-    if (const int every = static_cast<int>(std::ceil(stages * 40 / plot.width)); stage.index % every == 0)
-      label_curve(labels, points, stage, plot.x + (plot.width * (0.17 + (0.66 * (stage.index + 0.5) / stages))),
-                  palette);
-    drawing.line(points, {palette.tint(palette.stage(stage), faded ? 0.3 : 1),
-                          stage == focus ? 2.0 : (analysis.stages.size() > 16 ? 1.0 : 1.5)});
-    at.x = legend.legend(at, palette.stage(stage), fmt::format("Stage {}", stage), palette.muted);
+    label_curve(labels, points, stage, plot.x + (plot.width * (0.17 + (0.66 * (i + 0.5) / length(prominent)))), color,
+                palette);
+    drawing.line(points, {palette.tint(color, focus && stage != focus ? 0.45 : 1), stage == focus ? 2.0 : 1.5});
+    const bool is_fullest = has_others && stage == analysis.fullest_stage;
+    at.x = legend.legend(at, color, fmt::format("Stage {}{}", stage, is_fullest ? ", the fullest" : ""), palette.muted);
   }
+  if (has_others)
+    at.x = legend.legend(at, grey, counted(analysis.stages.size() - length(prominent), "other"), palette.muted);
   if (at.x < plot.right() - text_width(limit, {11})) {
     drawing.add(std::move(legend), Point{});
   } else {

@@ -8,7 +8,8 @@ namespace stagecut {
 /// The value of a memory curve at one moment.
 double memory_at(const std::vector<MemoryPoint>& curve, double time_s);
 
-/// A curve for each stage, against the device's limit. If `focus` is a stage, the others fade.
+/// A curve for each stage, against the device's limit. Of many, only a few are in colour. If `focus` is a stage, it is
+/// one of them, and the others fade.
 Drawing draw_memory_curves(const Analysis& analysis, const Setup& setup, const TimeAxis& axis, const Palette& palette,
                            StageId focus = {});
 

@@ -31,10 +31,21 @@ PassDetail detail_for(const Solution& solution, const Action& action) {
   return detail_of(solution.plan.setup, *solution.costs, *solution.analysis, action.piece, action.pass);
 }
 
+/// The whole pass whose colour a part of one has.
+Pass pass_like(Phase phase) {
+  return std::array{Pass::Forward, Pass::Forward, Pass::InputGrad, Pass::WeightGrad,
+                    Pass::Backward}[static_cast<int>(phase)];
+}
+
+double phase_strength(Phase phase) {
+  return phase == Phase::Recompute ? 0.2 : strength_of(pass_like(phase));
+}
+
 class PassPainter {
  public:
-  PassPainter(Drawing& drawing, const Solution& solution, const TimeAxis& axis, const Palette& palette)
-      : drawing_(drawing), solution_(solution), axis_(axis), palette_(palette) {}
+  PassPainter(Drawing& drawing, const Solution& solution, const TimeAxis& axis, const Palette& palette,
+              Colouring colouring)
+      : drawing_(drawing), solution_(solution), axis_(axis), palette_(palette), colouring_(colouring) {}
 
   void paint_stage(StageId stage) {
     const Timeline& timeline = solution_.analysis->timeline;
@@ -60,15 +71,16 @@ class PassPainter {
   /// It takes the place of the key to whole passes.
   void paint_key() {
     if (details_.empty()) return;
-    const Timeline& timeline = solution_.analysis->timeline;
-    const Rect last = timeline_row(timeline, axis_, StageId{timeline.stages.size() - 1});
-    const Rect strip{last.x, axis_.plot().bottom() + 2, last.width, TimeAxis::kBottom - 2};
+    const Rect plot = axis_.plot();
+    const Rect strip{plot.x, plot.bottom() + 2, plot.width, TimeAxis::kBottom - 2};
     drawing_.box(strip, palette_.paper);
     Point at{strip.x, strip.centre().y};
     constexpr std::array kPhaseNames = {"forward", "again", "input gradient", "weight gradient"};
+    const Setup& setup = solution_.plan.setup;
     for (const Phase phase : phases_)
-      at.x = drawing_.legend(at, computation_color({.phase = phase}, StageId{0}), kPhaseNames[static_cast<int>(phase)],
-                             palette_.muted);
+      at.x = draw_pass_key(drawing_, at, pass_like(phase), kPhaseNames[static_cast<int>(phase)], colouring_,
+                           colouring_ == Colouring::Stage ? setup.stages : setup.micro_batches, palette_,
+                           phase_strength(phase));
     for (const Parallelism kind : parallelisms_)
       at.x = drawing_.legend(at, palette_.traffic(kind), std::string(traffic_label(kind)), palette_.muted);
   }
@@ -83,7 +95,7 @@ class PassPainter {
     const auto [entry, is_new] = details_.try_emplace({block.action.piece, block.action.pass});
     if (is_new) entry->second = detail_for(solution_, block.action);
     const Rect whole = across(row, block.start, block.end);
-    drawing_.box(whole, palette_.paper, {palette_.stage(stage), 1});
+    drawing_.box(whole, palette_.paper, {hue_of(block.action, stage, colouring_, palette_), 1});
     const std::string name = to_string(block.action);
     // The pass's own name takes the place of the labels at its start.
     const double named_until = whole.x + text_width(name, {10, true}) + 8;
@@ -93,7 +105,7 @@ class PassPainter {
         const Rect rect = across(lane_of(row, traffic), block.start + span.start, block.start + span.end);
         if (rect.width <= 0 || rect.right() < painted_until + 1) continue;  // no more than one for each pixel
         painted_until = rect.right();
-        paint_span(span, rect, traffic ? traffic_color(span) : computation_color(span, stage),
+        paint_span(span, rect, traffic ? traffic_color(span) : computation_color(span, block.action, stage),
                    traffic ? 0 : named_until);
       }
     }
@@ -108,10 +120,10 @@ class PassPainter {
     return palette_.traffic(span.parallelism);
   }
 
-  Color computation_color(const PassSpan& span, StageId stage) {
+  Color computation_color(const PassSpan& span, Action action, StageId stage) {
     phases_.insert(span.phase);
-    constexpr std::array kStrengths = {0.35, 0.2, 1.0, 0.65, 1.0};  // by phase, as for whole passes
-    return palette_.tint(palette_.stage(stage), kStrengths[static_cast<int>(span.phase)]);
+    action.pass = pass_like(span.phase);
+    return palette_.tint(hue_of(action, stage, colouring_, palette_), phase_strength(span.phase));
   }
 
   void paint_span(const PassSpan& span, Rect rect, Color fill, double free_from) {
@@ -128,6 +140,7 @@ class PassPainter {
   const Solution& solution_;
   const TimeAxis& axis_;
   const Palette& palette_;
+  Colouring colouring_;
   std::map<std::pair<PieceId, Pass>, PassDetail> details_;
   std::set<Phase> phases_;  ///< those that were painted
   std::set<Parallelism> parallelisms_;
@@ -135,9 +148,10 @@ class PassPainter {
 
 }  // namespace
 
-void draw_open_passes(Drawing& drawing, const Solution& solution, const TimeAxis& axis, const Palette& palette) {
-  PassPainter painter(drawing, solution, axis, palette);
-  for (const StageId stage : solution.plan.setup.stage_ids()) painter.paint_stage(stage);
+void draw_open_passes(Drawing& drawing, const Solution& solution, const TimeAxis& axis, const Palette& palette,
+                      Colouring colouring) {
+  PassPainter painter(drawing, solution, axis, palette, colouring);
+  for (const StageId stage : axis.stages_in_view(solution.plan.setup.stages)) painter.paint_stage(stage);
   painter.paint_key();
 }
 

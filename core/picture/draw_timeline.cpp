@@ -1,10 +1,12 @@
 #include "core/picture/draw_timeline.h"
 
 #include <cmath>
+#include <set>
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
+#include "core/picture/draw_waits.h"
 
 namespace stagecut {
 namespace {
@@ -14,17 +16,7 @@ constexpr double kWidestMerge = 24;
 constexpr double kPhaseStrip = 3;
 constexpr int kMostBlockTips = 640;
 
-constexpr double kLowestRowWithPhases = 14;
-
-/// Passes differ in lightness, so that they can be told apart in greyscale.
-double strength_of(Pass pass) {
-  if (pass == Pass::Forward) return 0.35;
-  return pass == Pass::WeightGrad ? 0.65 : 1;
-}
-
-const Block& block_of(const Timeline& timeline, BlockRef ref) {
-  return timeline.stages[ref.stage].blocks[ref.position];
-}
+constexpr double kLowestRowWithPhases = 18;
 
 /// A block's label in ever shorter forms: "5F12" (only where its piece is not its stage), "F12", "12" and a smaller
 /// "12".
@@ -48,41 +40,66 @@ std::string update_tip(const UpdateBlock& block, const TimeAxis& axis, StageId s
 StageId stage_at(const Timeline& timeline, const TimeAxis& axis, Point point) {
   const Rect plot = axis.plot();
   if (!plot.contains(point) || timeline.stages.empty()) return {};
-  return {std::min(timeline.stages.size() - 1,
-                   static_cast<int>((point.y - plot.y) / plot.height * timeline.stages.size()))};
+  const int row = static_cast<int>((point.y - plot.y) / axis.row_height(timeline.stages.size()));
+  return {std::min(timeline.stages.size() - 1, axis.first_row + row)};
+}
+
+/// The stretches in which a stage does nothing: before, between and after its passes and its update.
+std::vector<std::pair<double, double>> bubbles_of(const StageTimeline& stage, double step_end) {
+  std::vector<std::pair<double, double>> bubbles;
+  double free_from = 0;
+  const auto occupy = [&](double start, double end) {
+    if (start > free_from) bubbles.emplace_back(free_from, start);
+    free_from = std::max(free_from, end);
+  };
+  for (const Block& block : stage.blocks) occupy(block.start, block.end);
+  for (const UpdateBlock& block : stage.update) occupy(block.start, block.end);
+  occupy(step_end, step_end);
+  return bubbles;
 }
 
 class TimelinePainter {
  public:
-  TimelinePainter(const Timeline& timeline, const TimeAxis& axis, const Palette& palette, BlockRef focus, bool tips)
+  TimelinePainter(const Timeline& timeline, const TimeAxis& axis, const Palette& palette, const TimelineLook& look,
+                  BlockRef focus, bool tips)
       : timeline_(timeline),
         axis_(axis),
         palette_(palette),
+        look_(look),
         focus_(focus),
         tips_(tips),
         plot_(axis.plot()),
-        row_height_(plot_.height / std::max(1, timeline.stages.size())),
+        row_height_(axis.row_height(timeline.stages.size())),
         drawing_{.size = axis.size} {}
 
   Drawing paint() {
     axis_.draw(drawing_, palette_);
     choose_labels();
-    const int label_every = static_cast<int>(std::ceil(12 / row_height_));
-    for (const StageId stage : timeline_.stages.ids()) {
+    const std::vector<BlockRef> path = look_.critical_path ? step_critical_path(timeline_) : std::vector<BlockRef>();
+    for (const BlockRef ref : path) critical_.insert(block_of(timeline_, ref).action);
+    const int label_every = static_cast<int>(std::ceil(11 / row_height_));
+    for (const StageId stage : axis_.stages_in_view(timeline_.stages.size())) {
       if (stage.index % label_every == 0)
         drawing_.text({plot_.x - 8, row(stage).centre().y}, fmt::format("Stage {}", stage),
-                      {palette_.muted, {11}, Align::Right});
+                      {palette_.muted, {row_height_ > 30 ? 13.0 : 11.0}, Align::Right});
+      if (!hangs()) paint_bubbles(stage);
       paint_blocks(stage);
       paint_update(stage);
-      if (has_phase_strips()) paint_phases(stage);
+      if (has_phase_strips() && !hangs()) paint_phases(stage);
       if (tips_ && !tips_on_blocks()) drawing_.box(row(stage), {}).text = row_tip(stage);
     }
-    if (focus_) paint_path();
+    draw_critical_path(drawing_, timeline_, axis_, palette_, path);
+    if (focus_) draw_micro_batch_path(drawing_, timeline_, axis_, palette_, focus_);
+    draw_wait_cycle(drawing_, timeline_, axis_, palette_);
     paint_legend();
     return std::move(drawing_);
   }
 
  private:
+  bool has_chunks() const { return !pieces_.empty() && pieces_.front().size() > 1; }
+  bool hangs() const { return !timeline_.wait_cycle.empty(); }
+  Color bubble_color() const { return palette_.tint(palette_.danger, 0.06); }
+  Pen bubble_pen() const { return {palette_.tint(palette_.danger, 0.3)}; }
   bool has_phase_strips() const { return row_height_ >= kLowestRowWithPhases; }
   Color phase_color(int phase) const { return std::array{palette_.warning, palette_.rule, palette_.accent}[phase]; }
   double x_of(double time) const { return std::clamp(axis_.x_of(time), plot_.x, plot_.right()); }
@@ -108,22 +125,59 @@ class TimelinePainter {
     return form;
   }
 
+  void paint_bubbles(StageId stage) {
+    const Rect lane = row(stage);
+    for (const auto& [start, end] : bubbles_of(timeline_.stages[stage], timeline_.length)) {
+      const Rect rect{x_of(start), lane.y, x_of(end) - x_of(start) - 1, lane.height};
+      if (rect.width < 2) continue;
+      // A rounded outline sets it apart from a pale pass of any hue.
+      const double radius = std::min({8.0, (rect.width / 2) - 1, (rect.height / 2) - 1});
+      if (radius < 3) {
+        drawing_.box(rect, bubble_color());
+        continue;
+      }
+      drawing_.box(rect.grown(-1), bubble_color(), bubble_pen(), radius);
+      if (rect.height >= 12 && rect.width >= 44)
+        drawing_.text(rect.centre(), "bubble", {palette_.tint(palette_.danger, 0.75), {10}, Align::Centre});
+    }
+  }
+
+  /// Pointing at a block fades the other micro-batches, and the critical path fades what is off it. After a schedule
+  /// has hung, what is left never runs.
+  bool is_faded(const Block& block) const {
+    if (focus_) return block.action.micro_batch != block_of(timeline_, focus_).action.micro_batch;
+    if (hangs()) return block.start >= timeline_.passes_end;
+    return !critical_.empty() && !critical_.contains(block.action);
+  }
+
+  Color color_of(const Block& block, StageId stage) const {
+    return palette_.tint(hue_of(block.action, stage, look_.colouring, palette_),
+                         strength_of(block.action.pass) * (is_faded(block) ? 0.3 : 1));
+  }
+
   /// All blocks get the form that suits the narrowest, so that the chart reads alike everywhere.
   void choose_labels() {
     std::vector<std::pair<const Block*, StageId>> firsts;  // the first micro-batch's blocks, with their stages
     for (const StageId stage : timeline_.stages.ids()) {
       blocks_ += length(timeline_.stages[stage].blocks);
       for (const Block& block : timeline_.stages[stage].blocks) {
+        has_pass_[block.action.pass] = true;
         highest_ = std::max(highest_, block.action.micro_batch);
         if (block.action.micro_batch == 0) firsts.emplace_back(&block, stage);
       }
     }
     pieces_.resize(timeline_.stages.size());
+    double narrowest = plot_.width;
     for (const auto& [block, stage] : firsts) {
       intern(pieces_[stage], block->action.piece);
-      const int form = fitting_form(block->action, stage, axis_.x_of(block->end) - axis_.x_of(block->start) - 1, 0);
-      longest_form_ = std::max(longest_form_, std::min(form, 2));
+      const double width = axis_.x_of(block->end) - axis_.x_of(block->start) - 1;
+      longest_form_ = std::max(longest_form_, std::min(fitting_form(block->action, stage, width, 0), 2));
+      narrowest = std::min(narrowest, width);
     }
+    // Where all blocks are large, so is their text.
+    const double digits = highest_ < 10 ? 2 : 3;
+    label_scale_ =
+        std::clamp(std::min(row_height_ / 24, narrowest / (7.5 * (digits + (has_chunks() ? 1 : 0)))), 1.0, 1.6);
   }
 
   void paint_blocks(StageId stage) {
@@ -137,18 +191,17 @@ class TimelinePainter {
         paint_block({stage, static_cast<int>(block++ - blocks.begin())}, lane);
         continue;
       }
+      // The run gets the mean of its blocks' colours.
       const double start = block->start;
       double end = start;
-      double weighted = 0;
+      Color mean = color_of(*block, stage);
       for (; block != blocks.end() && narrow(*block) && block->start - end < per_pixel &&
              end - start < kWidestMerge * per_pixel;
            ++block) {
         end = block->end;
-        weighted += (block->end - block->start) * strength_of(block->action.pass);
+        if (end > start) mean = mix(mean, color_of(*block, stage), (block->end - block->start) / (end - start));
       }
-      if (end > start)
-        drawing_.box({x_of(start), lane.y, std::max(x_of(end) - x_of(start), 1.0), lane.height},
-                     palette_.tint(palette_.stage(stage), weighted / (end - start)));
+      if (end > start) drawing_.box({x_of(start), lane.y, std::max(x_of(end) - x_of(start), 1.0), lane.height}, mean);
     }
   }
 
@@ -177,8 +230,8 @@ class TimelinePainter {
     const StageId stage = ref.stage;
     const Rect rect{x_of(block.start), lane.y, x_of(block.end) - x_of(block.start) - 1, lane.height};
     if (rect.width <= 0) return;
-    const bool faded = focus_ && block.action.micro_batch != block_of(timeline_, focus_).action.micro_batch;
-    const Color fill = palette_.tint(palette_.stage(stage), strength_of(block.action.pass) * (faded ? 0.3 : 1));
+    const bool faded = is_faded(block);
+    const Color fill = color_of(block, stage);
     drawing_.box(rect, fill).text = tips_on_blocks() ? block_tip(timeline_, axis_, ref) : "";
     if (const int chunk = index_of(pieces_[stage], block.action.piece); chunk > 0) {
       const double share = static_cast<double>(chunk) / (length(pieces_[stage]) - 1);
@@ -191,7 +244,7 @@ class TimelinePainter {
     const std::string full = to_string(block.action);
     const BlockLabel label = block_label(full, block.action.piece.index != stage.index, form);
     drawing_.text(rect.centre(), std::string(label.text),
-                  {faded ? palette_.wire : ink_on(fill), label.font, Align::Centre});
+                  {faded ? palette_.wire : ink_on(fill), {label.font.size * label_scale_}, Align::Centre});
   }
 
   /// A stage warms up until its first backward pass, and cools down after its last forward pass.
@@ -212,73 +265,63 @@ class TimelinePainter {
     has_phases_ = true;
   }
 
-  Rect rect_of(BlockRef ref) const {
-    const Block& block = block_of(timeline_, ref);
-    return {x_of(block.start), row(ref.stage).y, x_of(block.end) - x_of(block.start), row(ref.stage).height};
-  }
-
-  void paint_path() {
-    const Block& chosen = block_of(timeline_, focus_);
-    std::vector<std::pair<double, StageId>> visits;
-    for (const StageId stage : timeline_.stages.ids()) {
-      for (const Block& block : timeline_.stages[stage].blocks) {
-        if (block.action.micro_batch == chosen.action.micro_batch && block.action.pass != Pass::WeightGrad)
-          visits.emplace_back((block.start + block.end) / 2, stage);
-      }
-    }
-    std::ranges::sort(visits);
-    for (int i = 1; i < length(visits); ++i) {
-      const auto point = [&](int at) { return Point{axis_.x_of(visits[at].first), row(visits[at].second).centre().y}; };
-      if (plot_.contains(point(i - 1)) && plot_.contains(point(i)))
-        drawing_.line({point(i - 1), point(i)}, {translucent(palette_.ink, 0.45), 1.2});
-    }
-    drawing_.box(rect_of(focus_), {}, {palette_.ink, 2});
-    if (chosen.waited_for) drawing_.box(rect_of(chosen.waited_for), {}, {palette_.danger, 2, true});
-  }
-
   void paint_legend() {
     Point at{plot_.x, plot_.bottom() + (TimeAxis::kBottom / 2)};
-    for (const Pass pass : {Pass::Forward, Pass::Backward, Pass::InputGrad, Pass::WeightGrad}) {
-      if (timeline_.stages.empty() || !std::ranges::any_of(timeline_.stages.back().blocks, [&](const Block& block) {
-            return block.action.pass == pass;
-          }))
-        continue;
-      at.x = drawing_.legend(at, palette_.tint(palette_.stage(StageId{0}), strength_of(pass)),
-                             std::string(name_of(pass)), palette_.muted);
+    const int hues = look_.colouring == Colouring::Stage ? timeline_.stages.size() : highest_ + 1;
+    for (const Pass pass : kPasses) {
+      if (has_pass_[pass])
+        at.x = draw_pass_key(drawing_, at, pass, std::string(name_of(pass)), look_.colouring, hues, palette_,
+                             strength_of(pass));
     }
-    if (!pieces_.empty() && pieces_.front().size() > 1) {
-      const double x = std::exchange(
-          at.x, drawing_.legend(at, palette_.tint(palette_.stage(StageId{0}), 0.35), "later chunk", palette_.muted));
-      drawing_.box({x, at.y - 4.5, 9, 3}, palette_.ink);
+    if (look_.colouring == Colouring::MicroBatch)
+      at.x += 12 + drawing_.text(at, "a hue for each micro-batch", {palette_.muted, {11}});
+    if (has_chunks()) {
+      drawing_.box({at.x, at.y - 4.5, 9, 9}, palette_.rule);
+      drawing_.box({at.x, at.y - 4.5, 9, 3}, palette_.ink);
+      at.x = drawing_.legend(at, {}, "later chunk", palette_.muted);
+    }
+    if (!critical_.empty()) {
+      drawing_.box({at.x, at.y - 4.5, 9, 9}, {}, {palette_.ink, 2});
+      at.x = drawing_.legend(at, {}, "critical path", palette_.muted);
     }
     for (const UpdatePart part : update_parts_) {
       if (plot_.right() - at.x > 320)
         at.x = drawing_.legend(at, update_color(part), std::string(name_of(part)), palette_.muted);
     }
     // The bubble matters more than the key to the phases.
-    for (int phase = 0; phase < 3 && has_phases_ && plot_.right() - at.x > 540 - (phase * 110); ++phase) {
+    for (int phase = 0; phase < 3 && has_phases_ && plot_.right() - at.x > 470 - (phase * 95); ++phase) {
       drawing_.box({at.x, at.y - 1, 14, 2}, palette_.tint(phase_color(phase), phase == 1 ? 1 : 0.6));
       at.x += 30 + drawing_.text({at.x + 18, at.y}, std::array{"warm-up", "steady state", "cool-down"}[phase],
                                  {palette_.muted, {11}});
     }
-    const bool hangs = !timeline_.wait_cycle.empty();
-    std::string bubble = fmt::format("bubble: {} of the step", format_percent(timeline_.idle_over_total()));
-    if (plot_.right() - at.x > 275)
-      bubble += fmt::format(", {} of the busy time", format_percent(timeline_.idle_over_busy()));
-    if (hangs) bubble = "the schedule hangs here";
-    drawing_.text({plot_.right(), at.y}, elided(bubble, {11}, plot_.right() - at.x),
-                  {hangs ? palette_.danger : palette_.ink, {11}, Align::Right});
+    paint_bubble_key(at);
+  }
+
+  /// At the right end of the legend, in the room that is left after `at`.
+  void paint_bubble_key(Point at) {
+    const double room = plot_.right() - at.x - 13;
+    std::string words = fmt::format("bubble: {} of the step", format_percent(timeline_.idle_over_total()));
+    if (room > 275) words += fmt::format(", {} of the busy time", format_percent(timeline_.idle_over_busy()));
+    if (hangs()) words = "the schedule hangs here";
+    const double width = drawing_.text({plot_.right(), at.y}, elided(words, {11}, room),
+                                       {hangs() ? palette_.danger : palette_.ink, {11}, Align::Right});
+    if (!hangs() && room > 40)
+      drawing_.box({plot_.right() - width - 13, at.y - 4.5, 9, 9}, bubble_color(), bubble_pen(), 4);
   }
 
   const Timeline& timeline_;
   const TimeAxis& axis_;
   const Palette& palette_;
+  TimelineLook look_;
   BlockRef focus_;
   bool tips_;
   Rect plot_;
   double row_height_;
   Table<StageId, std::vector<PieceId>> pieces_;  ///< of each stage, in the order in which they first run
   std::vector<UpdatePart> update_parts_;         ///< one of each colour that is in view
+  std::set<Action> critical_;
+  PerPass<bool> has_pass_;
+  double label_scale_ = 1;
   int blocks_ = 0;
   int highest_ = 0;  ///< micro-batch
   int longest_form_ = 0;
@@ -292,19 +335,40 @@ double timeline_height(int stages) {
   return TimeAxis::kTop + TimeAxis::kBottom + std::min(26.0 * stages, std::max(480.0, 4.0 * stages));
 }
 
-Drawing draw_timeline(const Timeline& timeline, const TimeAxis& axis, const Palette& palette, BlockRef focus) {
-  return TimelinePainter(timeline, axis, palette, focus, false).paint();
+Drawing draw_timeline(const Timeline& timeline, const TimeAxis& axis, const Palette& palette, const TimelineLook& look,
+                      BlockRef focus) {
+  return TimelinePainter(timeline, axis, palette, look, focus, false).paint();
 }
 
 Drawing draw_timeline_with_tips(const Timeline& timeline, const TimeAxis& axis, const Palette& palette) {
-  return TimelinePainter(timeline, axis, palette, {}, true).paint();
+  return TimelinePainter(timeline, axis, palette, {}, {}, true).paint();
 }
 
 Rect timeline_row(const Timeline& timeline, const TimeAxis& axis, StageId stage) {
   const Rect plot = axis.plot();
-  const double height = plot.height / std::max(1, timeline.stages.size());
+  const double height = axis.row_height(timeline.stages.size());
   const double gap = height >= kLowestRowWithPhases ? kPhaseStrip + 2 : std::min(1.0, height / 4);
-  return {plot.x, plot.y + (stage.index * height), plot.width, height - gap};
+  return {plot.x, plot.y + ((stage.index - axis.first_row) * height), plot.width, height - gap};
+}
+
+const Block& block_of(const Timeline& timeline, BlockRef ref) {
+  return timeline.stages[ref.stage].blocks[ref.position];
+}
+
+Rect block_rect(const Timeline& timeline, const TimeAxis& axis, BlockRef ref) {
+  const Rect row = timeline_row(timeline, axis, ref.stage);
+  const auto x_of = [&](double time) { return std::clamp(axis.x_of(time), row.x, row.right()); };
+  const Block& block = block_of(timeline, ref);
+  return {x_of(block.start), row.y, x_of(block.end) - x_of(block.start), row.height};
+}
+
+BlockRef find_block(const Timeline& timeline, const Action& action) {
+  for (const StageId stage : timeline.stages.ids()) {
+    const std::vector<Block>& blocks = timeline.stages[stage].blocks;
+    if (const auto found = std::ranges::find(blocks, action, &Block::action); found != blocks.end())
+      return {stage, static_cast<int>(found - blocks.begin())};
+  }
+  return {};
 }
 
 std::string timeline_tip(const Timeline& timeline, const TimeAxis& axis, Point point) {
@@ -313,6 +377,11 @@ std::string timeline_tip(const Timeline& timeline, const TimeAxis& axis, Point p
   if (!stage) return "";
   for (const UpdateBlock& block : timeline.stages[stage].update) {
     if (axis.x_of(block.start) <= point.x && point.x <= axis.x_of(block.end) + 1) return update_tip(block, axis, stage);
+  }
+  for (const auto& [start, end] : bubbles_of(timeline.stages[stage], timeline.length)) {
+    if (axis.x_of(start) <= point.x && point.x <= axis.x_of(end))
+      return fmt::format("A bubble: stage {} is idle\n{} to {} ({})", stage, axis.text(start), axis.text(end),
+                         axis.text(end - start));
   }
   return "";
 }

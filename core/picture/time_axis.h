@@ -15,6 +15,8 @@ struct TimeAxis {
   double from = 0;
   double to = 1;
   bool seconds = true;  ///< or else a unit that has no name
+  int first_row = 0;    ///< of a chart with a row for each stage
+  int rows = 0;         ///< that are in view, or 0 for all
 
   Rect plot() const {
     return {kLeft, kTop, std::max(1.0, size.width - kLeft - kRight), std::max(1.0, size.height - kTop - kBottom)};
@@ -23,6 +25,12 @@ struct TimeAxis {
   double time_at(double x) const { return from + ((x - kLeft) / plot().width * span()); }
   double span() const { return to > from ? to - from : 1; }
   std::string text(double time) const;
+
+  double row_height(int stages) const { return plot().height / std::max(1, rows > 0 ? rows : stages); }
+  auto stages_in_view(int stages) const {
+    return ids<StageId>(stages) | std::views::drop(first_row) | std::views::take(rows > 0 ? rows : stages);
+  }
+  bool shows(StageId stage) const { return stage.index >= first_row && (rows == 0 || stage.index < first_row + rows); }
 
   void draw(Drawing& drawing, const Palette& palette) const;
 

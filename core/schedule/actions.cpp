@@ -5,7 +5,11 @@
 namespace stagecut {
 
 std::string to_string(const Action& action) {
-  return fmt::format("{}{}{}", action.piece, "FBIW"[static_cast<int>(action.pass)], action.micro_batch);
+  return fmt::format("{}{}", action.piece, short_name(action));
+}
+
+std::string short_name(const Action& action) {
+  return fmt::format("{}{}", "FBIW"[static_cast<int>(action.pass)], action.micro_batch);
 }
 
 std::string_view name_of(Pass pass) {

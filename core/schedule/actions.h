@@ -46,6 +46,9 @@ struct Action {
 /// As PyTorch writes it: "3F0", with F, B, I or W.
 std::string to_string(const Action& action);
 
+/// Without its piece: "F0".
+std::string short_name(const Action& action);
+
 /// A schedule only lists actions: for each stage, what it runs, in order.
 struct Schedule {
   Table<StageId, std::vector<Action>> orders;

@@ -1,6 +1,8 @@
 #include "core/write/svg.h"
 
 #include <cmath>
+#include <list>
+#include <map>
 
 #include "core/base/error.h"
 
@@ -84,11 +86,18 @@ std::string svg_text(const Mark& mark) {
                      mark.text.find("  ") == std::string::npos ? "" : R"( xml:space="preserve")", xml_text(mark.text));
 }
 
-}  // namespace
+std::string svg_element(const Mark& mark) {
+  switch (mark.kind) {
+    case MarkKind::Box: return svg_box(mark);
+    case MarkKind::Text: return svg_text(mark);
+    default: return svg_path(mark);
+  }
+}
 
-std::string to_svg(const Drawing& drawing, std::string_view title, Color background, std::string_view plan) {
-  const double width = std::ceil(drawing.size.width);
-  const double height = std::ceil(drawing.size.height);
+/// All that comes before the marks.
+std::string svg_opening(Size size, std::string_view title, Color background, std::string_view plan) {
+  const double width = std::ceil(size.width);
+  const double height = std::ceil(size.height);
   // Browsers apply a media rule, and other renderers pass over it. So it has what those cannot take: a list of font
   // families, which Qt reads as one name, and a size beyond librsvg's largest picture.
   constexpr double kLargestSide = 32'000;
@@ -103,15 +112,90 @@ std::string to_svg(const Drawing& drawing, std::string_view title, Color backgro
       "<style>@media all{{svg{{font-family:Arial,'Liberation Sans',Helvetica,sans-serif}}{}}}</style>\n",
       std::ceil(width * shrink), std::ceil(height * shrink), width, height, xml_text(title), full_size);
   if (!plan.empty()) svg += fmt::format("<metadata id=\"stagecut-plan\">{}</metadata>\n", xml_text(plan));
-  svg += svg_box({.fill = background, .rect = {0, 0, width, height}});
-  for (const Mark& mark : drawing.marks) {
-    switch (mark.kind) {
-      case MarkKind::Box: svg += svg_box(mark); break;
-      case MarkKind::Text: svg += svg_text(mark); break;
-      default: svg += svg_path(mark);
+  return svg + svg_box({.fill = background, .rect = {0, 0, width, height}});
+}
+
+/// An element of a film, and the frames in which it is seen.
+struct Appearance {
+  std::string element;
+  int first = 0;
+  int last = 0;
+};
+
+/// Most of a frame is as in the one before, and is kept once. An element stays on from the last frame if it comes after
+/// the one that stayed before it; any other is put in right there. So the list has each frame's order, back to front.
+class Film {
+ public:
+  void add_frame(const Drawing& drawing) {
+    std::map<std::string_view, Seen> now;
+    auto next = appearances_.begin();
+    int last_kept = -1;
+    int place = 0;
+    for (const Mark& mark : drawing.marks) {
+      std::string element = svg_element(mark);
+      const auto known = before_.find(element);
+      const bool stays = known != before_.end() && known->second.place > last_kept;
+      if (stays) last_kept = known->second.place;
+      const auto entry = stays ? known->second.entry : appearances_.insert(next, {std::move(element), frames_});
+      entry->last = frames_;
+      now.try_emplace(entry->element, Seen{entry, place++});
+      next = std::next(entry);
     }
+    before_ = std::move(now);
+    ++frames_;
   }
+
+  /// Neighbours that come and go together share one animation.
+  std::string elements(double seconds) const {
+    std::string svg;
+    for (auto entry = appearances_.begin(); entry != appearances_.end();) {
+      const int first = entry->first;
+      const int last = entry->last;
+      std::string group;
+      for (; entry != appearances_.end() && entry->first == first && entry->last == last; ++entry)
+        group += entry->element;
+      if (first == 0 && last == frames_ - 1) {
+        svg += group;
+        continue;
+      }
+      svg +=
+          fmt::format(R"(<g{}><animate attributeName="display" values="none;inline;none" keyTimes="0;{:.4g};{:.4g}" )"
+                      R"(calcMode="discrete" dur="{:g}s" repeatCount="indefinite"/>{}</g>)",
+                      last == frames_ - 1 ? "" : R"( display="none")", 1.0 * first / frames_, (last + 1.0) / frames_,
+                      seconds, group);
+    }
+    return svg;
+  }
+
+ private:
+  struct Seen {
+    std::list<Appearance>::iterator entry;
+    int place = 0;  ///< in its frame
+  };
+
+  std::list<Appearance> appearances_;
+  std::map<std::string_view, Seen> before_;  ///< the last frame's elements
+  int frames_ = 0;
+};
+
+}  // namespace
+
+std::string to_svg(const Drawing& drawing, std::string_view title, Color background, std::string_view plan) {
+  std::string svg = svg_opening(drawing.size, title, background, plan);
+  for (const Mark& mark : drawing.marks) svg += svg_element(mark);
   return svg + "</svg>\n";
+}
+
+std::string to_animated_svg(int count, const std::function<Drawing(int)>& frame, double seconds, std::string_view title,
+                            Color background) {
+  Film film;
+  Size size;
+  for (int number = 0; number < count; ++number) {
+    const Drawing drawing = frame(number);
+    film.add_frame(drawing);
+    size = drawing.size;
+  }
+  return svg_opening(size, title, background, {}) + film.elements(seconds) + "</svg>\n";
 }
 
 }  // namespace stagecut

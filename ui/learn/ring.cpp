@@ -29,17 +29,20 @@ void Ring::paintEvent(QPaintEvent* /*event*/) {
 }
 
 QWidget* find_sight(const QWidget& window, Sight sight) {
-  // For each sight, its name beside a model and on the whiteboard.
-  constexpr std::array<std::array<const char*, 2>, 10> kNames{{{},
-                                                               {"Stages", "Whiteboard stages"},
-                                                               {"Micro-batches", "Whiteboard micro-batches"},
-                                                               {"Schedule", "Whiteboard schedule"},
-                                                               {"Transfers panel", "Whiteboard transfer"},
-                                                               {"Play or pause"},
-                                                               {"Stage bars", "Stage times"},
-                                                               {"Timeline", "Schedule timeline"},
-                                                               {"Graph"},
-                                                               {"Inspector panel"}}};
+  // For each sight, its names among a lesson's own controls, beside a model and on the whiteboard.
+  constexpr std::array<std::array<const char*, 3>, 12> kNames{
+      {{},
+       {"Lesson stages", "Stages", "Whiteboard stages"},
+       {"Lesson micro-batches", "Micro-batches", "Whiteboard micro-batches"},
+       {"Lesson schedule", "Schedule", "Whiteboard schedule"},
+       {"Transfers panel", "Whiteboard transfer"},
+       {"Play or pause"},
+       {"Stage bars", "Stage times"},
+       {"Timeline", "Schedule timeline"},
+       {"Graph"},
+       {"Inspector panel"},
+       {"Machine", "Machines"},
+       {"Lesson controls", "Plan bar", "Whiteboard controls"}}};
   for (const char* name : kNames[static_cast<int>(sight)]) {
     if (name == nullptr) continue;
     for (QWidget* widget : window.findChildren<QWidget*>(name)) {

@@ -1,13 +1,12 @@
 #include "ui/learn/whiteboard.h"
 
-#include <QLineEdit>
 #include <QMouseEvent>
 
 #include <cmath>
 
 #include "core/base/error.h"
-#include "core/base/lists.h"
-#include "core/options/options.h"
+#include "core/learn/draw_board.h"
+#include "ui/learn/board_controls.h"
 #include "ui/panels/playback_bar.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"
@@ -16,163 +15,244 @@
 namespace stagecut::ui {
 namespace {
 
-class BoardChange : public QUndoCommand {
- public:
-  using Show = std::function<void(const Board&)>;
-
-  /// Changes of one `gesture` merge, unless it is -1.
-  BoardChange(Show show, Board before, Board after, int gesture)
-      : QUndoCommand(Whiteboard::tr("Change the whiteboard")),
-        show_(std::move(show)),
-        before_(std::move(before)),
-        after_(std::move(after)),
-        gesture_(gesture) {}
-
-  void undo() override { show_(before_); }
-  void redo() override { show_(after_); }
-  int id() const override { return gesture_; }
-  bool mergeWith(const QUndoCommand* later) override {
-    after_ = static_cast<const BoardChange*>(later)->after_;
-    return true;
-  }
-
- private:
-  Show show_;
-  Board before_;
-  Board after_;
-  int gesture_;
-};
+/// DualPipe takes only even numbers of stages and micro-batches, so a spin box that steps to an odd one means the next.
+std::string past_odd_count(const Board& board, const std::string& name, const std::string& value) {
+  const bool has_dual_pipe = board.is_two_way() || rival_of(board).is_two_way();
+  if (!has_dual_pipe || (name != "stages" && name != "micro-batches")) return value;
+  const int64_t count = parse_integer(value).value_or(0);
+  const int64_t step = count - (name == "stages" ? board.stages() : board.micro_batches);
+  return count > 1 && std::abs(step) == 1 ? std::to_string(count + step) : value;
+}
 
 }  // namespace
 
+/// It holds boards and not their timelines, which can be large. It is pushed once the change has been made.
+class Whiteboard::Change : public QUndoCommand {
+ public:
+  Change(Whiteboard& whiteboard, const QString& title, Board before)
+      : QUndoCommand(title), whiteboard_(whiteboard), before_(std::move(before)), after_(whiteboard.board()) {}
+
+  void undo() override { show(before_); }
+  void redo() override { show(after_); }
+
+ private:
+  void show(const Board& board) {
+    if (board != whiteboard_.board()) whiteboard_.set_state(whiteboard_.state_of(board));
+  }
+
+  Whiteboard& whiteboard_;
+  Board before_;
+  Board after_;
+};
+
 Whiteboard::Whiteboard()
-    : playback_(new PlaybackBar(
-          range_, [this]() -> const Timeline& { return timelines_[0]; }, [this] { return length(); })),
-      error_(make_rich_label("Whiteboard error")) {
+    : kept_{{}, run_with_rival({})},
+      controls_(new BoardControls([this](const auto& name, const auto& value) { set_option(name, value); })),
+      playback_(new PlaybackBar(
+          range_, [this]() -> const Timeline& { return run(0).timeline; }, [this] { return axis_length(); })),
+      message_(make_rich_label("Whiteboard message")) {
   named(this, tr("Whiteboard"));
   setBackgroundRole(QPalette::Base);
   setAutoFillBackground(true);
+  undo_stack_.setUndoLimit(200);
+  range_.set_look({.colouring = Colouring::Pass});
   lanes_ = {make_lane(0), make_lane(1)};
-  QVBoxLayout* column = fill_column(
-      this, {make_controls(), error_, lanes_[0], lanes_[1], make_row({nullptr, playback_, nullptr}), nullptr}, 10, 14);
-  for (QWidget* lane : lanes_) column->setStretchFactor(lane, 100);
+  lanes_[0].timeline->add_menu_button();
+  setFocusProxy(lanes_[0].timeline);
+  machines_ = named(make_row({lanes_[0].machine, lanes_[1].machine}), tr("Machines"));
+  // It keeps its height whatever it says, so that nothing moves under a drag.
+  message_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Ignored);
+  QWidget* foot = make_row({playback_, message_});
+  static_cast<QBoxLayout*>(foot->layout())->setStretchFactor(message_, 1);
+  foot->layout()->setSpacing(20);
+  fill_column(this, {controls_, machines_, lanes_[0].whole, lanes_[1].whole, foot}, 10, 8);
+  connect(&range_, &TimeRange::changed, this, &Whiteboard::arrange);
   start({});
 }
 
-QWidget* Whiteboard::make_controls() {
-  QWidget* row = make_row({});
-  const auto add = [row](const QString& title, QWidget* control) {
-    row->layout()->addWidget(make_plain_label(title));
-    row->layout()->addWidget(named(control, tr("Whiteboard %1").arg(title.toLower())));
+Whiteboard::Lane Whiteboard::make_lane(int index) {
+  const auto name = [index](const QString& own, const QString& rival) { return index == 0 ? own : rival; };
+  const auto moment = [this] { return range_.moment_of(axis_length()); };
+  Lane lane{.whole = new QWidget, .heading = make_rich_label(name(tr("Schedule figures"), tr("Rival's figures")))};
+  lane.timeline = new TimelineView(name(tr("Schedule timeline"), tr("Rival's timeline")), range_,
+                                   {.timeline = [this, index] { return &run(index).timeline; },
+                                    .length = [this] { return axis_length(); },
+                                    .slide = [this] { return slide(); },
+                                    .seconds = false},
+                                   index == 0 ? order_target() : OrderTool::Target());
+  lane.machine = new DrawingView(
+      name(tr("Schedule machine"), tr("Rival's machine")), DrawingView::Height::Given,
+      [this, index, moment](Size size, const Palette& palette) {
+        Drawing drawing = draw_devices(run(index).devices, run(index).timeline, size, palette, moment());
+        if (shown().runs.size() > 1)
+          drawing.text({size.width - 16, size.height - 9}, run(index).name, {palette.ink, {12, true}, Align::Right});
+        return drawing;
+      });
+  lane.bars = new DrawingView(name(tr("Stage times"), tr("Rival's stage times")), DrawingView::Height::Given,
+                              [this, index, moment, view = lane.timeline](Size size, const Palette& palette) {
+                                return draw_board_stages(shown().board, run(index), view->axis(), size,
+                                                         board_bar_scale(kept_.board), palette, moment());
+                              });
+  lane.bars->set_natural_width(250);
+  lane.bars->installEventFilter(this);
+  lane.bars->on_click = [this](int stage) {
+    if (can_drag_bars()) grabbed_bar_ = stage;
   };
-  const auto number = [&](const QString& title, const char* name, int most, const std::function<int()>& get) {
-    QSpinBox* box = make_spin_box(title, 1, most);
-    connect(box, &QSpinBox::valueChanged, this, [this, name](int value) { set_option(name, QString::number(value)); });
-    connect(this, &Whiteboard::changed, box, [box, get] {
-      const QSignalBlocker quiet(box);
-      box->setValue(get());
-    });
-    add(title, box);
-  };
-  const auto choice = [&](const QString& title, const char* name, Strings items,
-                          const std::function<std::string_view()>& get) {
-    auto* box = new QComboBox;
-    append(items, find_option("schedule").choices);
-    for (const std::string& item : items) box->addItem(qt(item));
-    connect(box, &QComboBox::textActivated, this, [this, name](const QString& value) { set_option(name, value); });
-    connect(this, &Whiteboard::changed, box, [box, get] { box->setCurrentText(qt(get())); });
-    add(title, box);
-  };
-  const auto times = [&](const QString& title, const char* name, const std::function<std::vector<double>()>& get) {
-    auto* field = new QLineEdit;
-    connect(field, &QLineEdit::editingFinished, this, [this, name, field] { set_option(name, field->text()); });
-    connect(this, &Whiteboard::changed, field, [field, get] { field->setText(qt(times_text(get()))); });
-    share_undo_keys(field);
-    add(title, field);
-  };
-  number(tr("Stages"), "stages", 64, [this] { return board_.stages(); });
-  number(tr("Micro-batches"), "micro-batches", 1024, [this] { return board_.micro_batches; });
-  choice(tr("Schedule"), "schedule", {}, [this] { return name_of(board_.schedule); });
-  choice(tr("Against"), "compare", {"nothing"}, [this] { return board_.rival ? name_of(*board_.rival) : "nothing"; });
-  times(tr("Forward"), "forward", [this] { return board_.forward; });
-  times(tr("Backward"), "backward", [this] { return board_.backward; });
-  times(tr("Transfer"), "transfer", [this] { return std::vector{board_.transfer}; });
-  return row;
+  for (DrawingView* view : {lane.machine, lane.bars})
+    connect(&range_, &TimeRange::moment_changed, view, &DrawingView::refresh);
+  connect(lane.timeline, &TimelineView::scrolled, lane.bars, &DrawingView::refresh);
+  connect(lane.timeline, &TimelineView::said, this, &Whiteboard::say);
+  lane.heading->setWordWrap(false);
+  lane.heading->setTextInteractionFlags(Qt::NoTextInteraction);
+  lane.heading->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
+  fill_column(lane.whole, {lane.heading, make_row({lane.bars, lane.timeline})}, 0, 4);
+  return lane;
 }
 
-QWidget* Whiteboard::make_lane(int index) {
-  const Timeline& timeline = timelines_[index];
-  auto* bars =
-      new DrawingView(index == 0 ? tr("Stage times") : tr("Rival's stage times"), DrawingView::Height::Given,
-                      [this, &timeline, index](Size size, const Palette& palette) {
-                        const ScheduleKind kind = index == 0 ? board_.schedule : board_.rival.value_or(board_.schedule);
-                        return draw_board_stages(board_, timeline, kind, size, palette, range_.moment_of(length()));
-                      });
-  bars->set_natural_width(290);
-  bars->setCursor(Qt::SizeHorCursor);
-  bars->installEventFilter(this);
-  bars->on_click = [this](int stage) {
-    grabbed_ = {stage, board_};
-    ++drags_;
+OrderTool::Target Whiteboard::order_target() {
+  const auto reordered = [this](Schedule order) {
+    Board board = kept_.board;
+    board.order = std::move(order);
+    return board;
   };
-  TimeView::Source source =
-      timeline_source([&timeline]() -> const Timeline& { return timeline; }, [this] { return length(); });
-  source.seconds = false;
-  auto* view = new TimeView(index == 0 ? tr("Schedule timeline") : tr("Rival's timeline"), range_, source);
-  connect(this, &Whiteboard::changed, view, &DrawingView::refresh);
-  connect(this, &Whiteboard::changed, bars, &DrawingView::refresh);
-  connect(&range_, &TimeRange::moment_changed, bars, &DrawingView::refresh);
-  return make_row({bars, view});
+  return {
+      .schedule = [this] { return step_.allows("order") ? &run(0).schedule : nullptr; },
+      .workload = [this]() -> const Workload& { return run(0).workload; },
+      .preview =
+          [this, reordered](const std::optional<Schedule>& order) {
+            preview(order ? std::optional(reordered(*order)) : std::nullopt);
+          },
+      .commit = [this, reordered](const QString& title, Schedule order) { edit(title, reordered(std::move(order))); }};
 }
 
-bool Whiteboard::eventFilter(QObject* watched, QEvent* event) {
-  if (event->type() == QEvent::MouseButtonRelease) grabbed_.reset();
-  if (event->type() != QEvent::MouseMove || !grabbed_) return false;
-  auto [stage, board] = *grabbed_;
-  const double x = static_cast<DrawingView*>(watched)->to_drawing(static_cast<QMouseEvent*>(event)->position()).x;
-  const double before = board.forward[stage] + board.backward[stage];
-  if (before <= 0) return false;
-  const double factor = std::max(0.25, std::round((x - kBoardBarLeft) / board_bar_scale(board) / before * 4) / 4);
-  board.forward[stage] *= factor;
-  board.backward[stage] *= factor;
-  edit(std::move(board));
-  return false;
+double Whiteboard::axis_length() const {
+  return std::max({kept_.runs.front().timeline.length, run(0).timeline.length, run(1).timeline.length});
 }
 
-void Whiteboard::set_option(const std::string& name, const QString& value) {
-  try {
-    Board board = board_;
-    set_board_option(board, name, value.toStdString());
-    error_->hide();
-    run_board(board, board.schedule);  // a board that cannot run must not reach the undo stack
-    run_board(board, board.rival.value_or(board.schedule));
-    edit(std::move(board));
-  } catch (const Error& error) {
-    error_->setText(colored(escaped(error.what()), palette_of(*this).danger));
-    error_->show();
-  }
+/// A rival may take a search, so it is kept while it is the same.
+Whiteboard::State Whiteboard::state_of(const Board& board) const {
+  const bool same_rival =
+      !board.rival.empty() && board.rival == kept_.board.rival && rival_of(board) == rival_of(kept_.board);
+  return {board, same_rival ? std::vector{run_board(board), kept_.runs.back()} : run_with_rival(board)};
 }
 
-void Whiteboard::edit(Board board) {
-  if (board != board_)
-    undo_stack_.push(new BoardChange([this](const Board& shown) { show_board(shown); }, board_, std::move(board),
-                                     grabbed_ ? drags_ : -1));
-}
-
-void Whiteboard::start(const Board& board) {
-  show_board(board);
+void Whiteboard::start(const Board& board, const LessonStep& step) {
+  State state = state_of(board);
+  step_ = step;
+  TimelineLook look = range_.look();
+  look.machine = step.shows(Sight::Machine);
+  playback_->stop();
+  range_.set_look(look);
   range_.set(0, 1);
+  for (const Lane& lane : lanes_) lane.timeline->clear_selection();
+  set_state(std::move(state));
   undo_stack_.clear();
 }
 
-void Whiteboard::show_board(const Board& board) {
-  timelines_ = {run_board(board, board.schedule), board.rival ? run_board(board, *board.rival) : Timeline()};
-  board_ = board;
-  if (!board_.rival) timelines_[1] = timelines_[0];
-  error_->hide();
-  lanes_[1]->setVisible(board_.rival.has_value());
-  for (QWidget* lane : lanes_) lane->setMaximumHeight(70 + (52 * board_.stages()));
+void Whiteboard::edit(const QString& title, const Board& board) {
+  if (board == kept_.board) return preview(std::nullopt);
+  Board before = kept_.board;
+  set_state(state_of(board));
+  undo_stack_.push(new Change(*this, title, std::move(before)));
+}
+
+void Whiteboard::set_option(const std::string& name, const std::string& value) {
+  try {
+    Board board = kept_.board;
+    set_board_option(board, name, past_odd_count(board, name, value));
+    edit(tr("Set %1").arg(qt(name)), board);
+  } catch (const Error& error) {
+    // What was typed stays, to be mended. A number or a choice goes back to what holds.
+    if (name != "forward" && name != "backward" && name != "transfer") refresh();
+    say(qt(capitalised(error.what())) + '.', true);
+  }
+}
+
+void Whiteboard::set_state(State state) {
+  kept_ = std::move(state);
+  preview_.reset();
+  arrange();
+  refresh();
   Q_EMIT changed();
+}
+
+void Whiteboard::preview(const std::optional<Board>& board) {
+  preview_ = board ? std::optional(state_of(*board)) : std::nullopt;
+  refresh();
+}
+
+void Whiteboard::refresh() {
+  controls_->show_board(shown().board, step_);
+  for (const int index : {1, 0}) {
+    const Lane& lane = lanes_[index];
+    lane.heading->setText(QString("<span style='font-size:large'><b>%1</b> &nbsp; %2</span>")
+                              .arg(escaped(run(index).name), escaped(run(index).figures())));
+    lane.timeline->follow_timeline();
+    lane.machine->refresh();
+    lane.bars->refresh();
+  }
+}
+
+// The text grows with the window, as far as leaves room for everything. It goes by the window and not by the board's
+// own size, which changes with a lesson's text.
+void Whiteboard::arrange() {
+  constexpr double kNaturalWidth = 1000;
+  constexpr double kControlsAndFoot = 120;
+  constexpr double kShareOfWindow = 0.78;
+  const bool has_rival = kept_.runs.size() > 1;
+  const double lane_height = 76 + (24.0 * kept_.board.stages());
+  const double machine_height =
+      range_.look().machine ? std::max(devices_height(run(0).devices), devices_height(run(1).devices)) : 0;
+  const double natural_height = kControlsAndFoot + machine_height + (lane_height * (has_rival ? 2 : 1));
+  const double fitting =
+      std::min(window()->width() / kNaturalWidth, kShareOfWindow * window()->height() / natural_height);
+  set_magnification(*this, std::clamp(std::floor(fitting * 10) / 10, 1.0, 4.0));
+
+  auto* column = static_cast<QBoxLayout*>(layout());
+  machines_->setVisible(range_.look().machine);
+  machines_->setMinimumHeight(qRound(0.7 * machine_height));
+  column->setStretchFactor(machines_, qRound(machine_height));
+  lanes_[1].whole->setVisible(has_rival);
+  lanes_[1].machine->setVisible(has_rival);
+  for (const Lane& lane : lanes_) {
+    column->setStretchFactor(lane.whole, qRound(lane_height));
+    lane.bars->setVisible(step_.shows(Sight::Bars));
+    lane.bars->setCursor(can_drag_bars() ? Qt::SizeHorCursor : Qt::ArrowCursor);
+  }
+  message_->ensurePolished();
+  message_->setFixedHeight((2 * message_->fontMetrics().lineSpacing()) + 4);
+}
+
+void Whiteboard::say(const QString& text, bool is_error) {
+  const Palette& colors = palette_of(*this);
+  QString words = is_error || run(0).hang.empty() ? text : qt(run(0).hang);
+  if (words.isEmpty() && step_.allows("order"))
+    words = tr("Drag a pass along its row, or press Enter to choose one with the arrow keys.");
+  const bool is_bad = is_error || !run(0).hang.empty();
+  message_->setText(colored(escaped(words.toStdString()), is_bad ? colors.danger : colors.muted));
+  message_->setToolTip(is_bad ? as_tooltip(words.toStdString()) : QString());
+}
+
+bool Whiteboard::event(QEvent* event) {
+  if (event->type() == QEvent::Show) {
+    window()->installEventFilter(this);
+    arrange();
+  }
+  if (event->type() == QEvent::PaletteChange && isVisible()) refresh();
+  return QWidget::event(event);
+}
+
+bool Whiteboard::eventFilter(QObject* watched, QEvent* event) {
+  if (watched == window()) {
+    if (event->type() == QEvent::Resize && isVisible()) arrange();
+  } else if (grabbed_bar_ && event->type() == QEvent::MouseMove) {
+    const double x = static_cast<DrawingView*>(watched)->to_drawing(static_cast<QMouseEvent*>(event)->position()).x;
+    if (const Board board = with_bar_dragged(kept_.board, *grabbed_bar_, x); board != shown().board) preview(board);
+  } else if (grabbed_bar_ && event->type() == QEvent::MouseButtonRelease) {
+    grabbed_bar_.reset();
+    edit(tr("Drag a stage's time"), Board(shown().board));
+  }
+  return false;
 }
 
 }  // namespace stagecut::ui

@@ -4,25 +4,32 @@
 
 #include <array>
 
-#include "core/learn/board.h"
-#include "ui/panels/time_view.h"
+#include "core/learn/lesson.h"
+#include "ui/panels/timeline_view.h"
 
 class QLabel;
 
 namespace stagecut::ui {
 
+class BoardControls;
 class PlaybackBar;
 
-/// A schedule without a model, or two on one time axis, with stage times that are typed or dragged.
+/// A schedule without a model, or two on one time axis, whose passes and stage times are dragged.
 class Whiteboard : public QWidget {
   Q_OBJECT
 
  public:
   Whiteboard();
 
-  const Board& board() const { return board_; }
-  /// Shows a board afresh, with nothing to undo.
-  void start(const Board& board);
+  const Board& board() const { return kept_.board; }
+  Figures figures() const { return figures_of(kept_.board, kept_.runs); }
+  Slide slide() const { return slide_of(kept_.board, kept_.runs, range_.look()); }
+
+  /// Shows a board afresh, with nothing to undo, and with only the controls and pictures that `step` has.
+  void start(const Board& board, const LessonStep& step = {});
+  /// One undo step. Throws an Error if the board cannot run.
+  void edit(const QString& title, const Board& board);
+
   QUndoStack& undo_stack() { return undo_stack_; }
   PlaybackBar& playback() { return *playback_; }
 
@@ -30,23 +37,48 @@ class Whiteboard : public QWidget {
   void changed();
 
  private:
-  void show_board(const Board& board);
-  void edit(Board board);
-  QWidget* make_controls();
-  QWidget* make_lane(int index);
-  void set_option(const std::string& name, const QString& value);
-  bool eventFilter(QObject* watched, QEvent* event) override;
-  double length() const { return std::max(timelines_[0].length, timelines_[1].length); }
+  struct State {
+    Board board;
+    std::vector<BoardRun> runs;  ///< its own, and its rival's if it has one
+  };
+  class Change;
 
-  Board board_;
-  std::array<Timeline, 2> timelines_;  ///< of the schedule and of its rival
+  /// The widgets of one schedule.
+  struct Lane {
+    QWidget* whole = nullptr;
+    QLabel* heading = nullptr;
+    DrawingView* machine = nullptr;
+    DrawingView* bars = nullptr;
+    TimelineView* timeline = nullptr;
+  };
+
+  Lane make_lane(int index);
+  OrderTool::Target order_target();
+  const State& shown() const { return preview_ ? *preview_ : kept_; }
+  const BoardRun& run(int index) const { return index == 0 ? shown().runs.front() : shown().runs.back(); }
+  double axis_length() const;
+  State state_of(const Board& board) const;
+  void set_state(State state);
+  void preview(const std::optional<Board>& board);
+  void set_option(const std::string& name, const std::string& value);
+  void refresh();
+  void arrange();
+  void say(const QString& text, bool is_error);
+  bool can_drag_bars() const { return step_.allows("forward") && step_.allows("backward"); }
+  bool event(QEvent* event) override;
+  bool eventFilter(QObject* watched, QEvent* event) override;
+
+  State kept_;
+  std::optional<State> preview_;  ///< during a drag
+  LessonStep step_;
   QUndoStack undo_stack_;
-  int drags_ = 0;
   TimeRange range_;
+  BoardControls* controls_;
   PlaybackBar* playback_;
-  QLabel* error_;
-  std::array<QWidget*, 2> lanes_{};
-  std::optional<std::pair<int, Board>> grabbed_;  ///< the stage whose bar is being dragged, and the board before
+  QLabel* message_;
+  QWidget* machines_ = nullptr;
+  std::array<Lane, 2> lanes_;
+  std::optional<int> grabbed_bar_;  ///< the stage whose time is being dragged
 };
 
 }  // namespace stagecut::ui

@@ -3,6 +3,7 @@
 #include <QSlider>
 #include <QToolButton>
 
+#include "core/picture/draw_slide.h"
 #include "ui/widgets/controls.h"
 
 namespace stagecut::ui {
@@ -38,9 +39,7 @@ PlaybackBar::PlaybackBar(TimeRange& range, std::function<const Timeline&()> time
 
   ticker_.setInterval(kTickMs);
   connect(&ticker_, &QTimer::timeout, this, [this] {
-    // Slow enough to see each pass, unless that would take over half a minute.
-    const double seconds = std::clamp(0.5 * static_cast<double>(timeline_().stages.front().blocks.size()), 6.0, 30.0);
-    const double moment = range_.moment().value_or(0) + (kTickMs / 1000.0 / seconds);
+    const double moment = range_.moment().value_or(0) + (kTickMs / 1000.0 / playing_seconds(timeline_()));
     moment < 1 ? range_.set_moment(moment) : stop();
   });
   connect(slider_, &QSlider::valueChanged, this,

@@ -2,6 +2,7 @@
 
 #include <QTimer>
 
+#include "core/schedule/simulate.h"
 #include "ui/panels/time_view.h"
 
 class QSlider;

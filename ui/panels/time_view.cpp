@@ -7,7 +7,6 @@
 #include <cmath>
 
 #include "ui/widgets/paint.h"
-#include "ui/widgets/pictures.h"
 #include "ui/widgets/text.h"
 
 namespace stagecut::ui {
@@ -22,11 +21,15 @@ void TimeRange::set_moment(std::optional<double> moment) {
   if (std::exchange(moment_, moment) != moment) Q_EMIT moment_changed();
 }
 
+void TimeRange::set_look(const TimelineLook& look) {
+  if (std::exchange(look_, look) != look) Q_EMIT changed();
+}
+
 TimeView::Source timeline_source(const std::function<const Timeline&()>& timeline,
                                  const std::function<double()>& length) {
   return {length,
           [timeline](const TimeAxis& axis, const Palette& palette, std::optional<Point> pointer) {
-            return draw_timeline(timeline(), axis, palette,
+            return draw_timeline(timeline(), axis, palette, {},
                                  pointer ? block_at(timeline(), axis, *pointer) : BlockRef{});
           },
           [timeline](const TimeAxis& axis, Point point) { return timeline_tip(timeline(), axis, point); }};
@@ -88,7 +91,7 @@ void TimeView::mouseDoubleClickEvent(QMouseEvent* /*event*/) {
   range_.set(0, 1);
 }
 
-void TimeView::leaveEvent(QEvent* /*event*/) {
+void TimeView::forget_pointer() {
   pointer_.reset();
   refresh();
 }
@@ -104,11 +107,14 @@ void TimeView::keyPressEvent(QKeyEvent* event) {
   }
 }
 
-void TimeView::contextMenuEvent(QContextMenuEvent* event) {
-  QMenu menu;
+void TimeView::fill_menu(QMenu& menu) {
   menu.addAction(tr("Show the whole step"), this, [this] { range_.set(0, 1); });
-  add_picture_actions(menu, this, objectName().toLower().toStdString(),
-                      [this] { return as_picture(source_.draw(axis(), kLightPalette, std::nullopt)); });
+  add_picture_actions(menu, this, objectName().toLower().toStdString(), [this] { return picture(); });
+}
+
+void TimeView::contextMenuEvent(QContextMenuEvent* event) {
+  QMenu menu(this);
+  fill_menu(menu);
   menu.exec(event->globalPos());
 }
 

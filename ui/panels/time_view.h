@@ -4,10 +4,12 @@
 
 #include "core/picture/draw_timeline.h"
 #include "ui/widgets/drawing_view.h"
+#include "ui/widgets/pictures.h"
 
 namespace stagecut::ui {
 
-/// The part of a step that some charts show together, and the moment that playback has reached, all as shares of it.
+/// What some charts share: the part of a step that they show and the moment that playback has reached, both as shares
+/// of the step, and their look.
 class TimeRange : public QObject {
   Q_OBJECT
 
@@ -24,6 +26,9 @@ class TimeRange : public QObject {
   }
   void set_moment(std::optional<double> moment);
 
+  const TimelineLook& look() const { return look_; }
+  void set_look(const TimelineLook& look);
+
  Q_SIGNALS:
   void changed();
   void moment_changed();
@@ -32,6 +37,7 @@ class TimeRange : public QObject {
   double from_ = 0;
   double span_ = 1;
   std::optional<double> moment_;
+  TimelineLook look_;
 };
 
 /// A chart over time. The wheel zooms at the pointer, a drag pans, and a double click shows the whole step.
@@ -45,14 +51,20 @@ class TimeView : public DrawingView {
   };
 
   TimeView(const QString& name, TimeRange& range, Source source);
-  TimeAxis axis() const;
+  virtual TimeAxis axis() const;
 
  protected:
+  virtual Picture picture() const { return as_picture(source_.draw(axis(), kLightPalette, std::nullopt)); }
+  virtual void fill_menu(QMenu& menu);
+
+  TimeRange& range() const { return range_; }
+  void forget_pointer();
+
   void wheelEvent(QWheelEvent* event) override;
   void mousePressEvent(QMouseEvent* event) override;
   void mouseMoveEvent(QMouseEvent* event) override;
   void mouseDoubleClickEvent(QMouseEvent* event) override;
-  void leaveEvent(QEvent* event) override;
+  void leaveEvent(QEvent* /*event*/) override { forget_pointer(); }
   void keyPressEvent(QKeyEvent* event) override;
   void contextMenuEvent(QContextMenuEvent* event) override;
 

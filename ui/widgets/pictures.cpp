@@ -8,6 +8,7 @@
 #include <QStatusBar>
 
 #include "core/base/error.h"
+#include "core/base/lists.h"
 #include "core/write/svg.h"
 #include "ui/document/job.h"
 #include "ui/widgets/file_dialogs.h"
@@ -82,6 +83,42 @@ void copy_picture(QWidget* parent, const std::string& title, Picture picture) {
         QApplication::clipboard()->setMimeData(data);
         confirm(parent, QObject::tr("Copied the picture."));
       });
+}
+
+void export_film(QWidget* parent, Slide slide) {
+  const Path path = ask_save_path(parent, QObject::tr("Export playback"), "playback.svg", "SVG (*.svg)");
+  if (path.empty()) return;
+  errand(parent).start(
+      [path, slide = std::move(slide)](const Progress&) {
+        const std::vector<double> moments = film_moments(slide);
+        const auto frame = [&](int number) { return draw_slide(slide, kLightPalette, moments[number]); };
+        write_file(path, to_animated_svg(length(moments), frame, playing_seconds(slide.lanes.front().timeline),
+                                         slide.title, kLightPalette.paper));
+        return QObject::tr("Wrote %1").arg(qt(path.string()));
+      },
+      [parent](const QString& message) { confirm(parent, message); });
+}
+
+void export_frames(QWidget* parent, Slide slide) {
+  const Path path = ask_save_path(parent, QObject::tr("Export frames"), "frame.svg", kPictureFilter);
+  if (path.empty()) return;
+  errand(parent).start(
+      [path, slide = std::move(slide)](const Progress&) {
+        const std::vector<double> moments = frame_moments(slide);
+        const std::vector<Path> paths = mapped(indices(length(moments)), [&](int index) {
+          return path.parent_path() /
+                 fmt::format("{}-{:03}{}", path.stem().string(), index + 1, path.extension().string());
+        });
+        // The dialog has asked only about the name without a number.
+        std::error_code ignored;
+        for (const Path& each : paths) {
+          if (std::filesystem::exists(each, ignored)) fail("{} is there already; choose another name", each.string());
+        }
+        for (const int index : indices(length(paths)))
+          write_picture(paths[index], draw_slide(slide, kLightPalette, moments[index]), slide.title);
+        return QObject::tr("Wrote %1 frames, from %2 on").arg(paths.size()).arg(qt(paths.front().string()));
+      },
+      [parent](const QString& message) { confirm(parent, message); });
 }
 
 bool has_pictures_under_way(const QWidget& window) {

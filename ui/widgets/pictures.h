@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "core/base/files.h"
-#include "core/picture/drawing.h"
+#include "core/picture/draw_slide.h"
 
 /// Drawings as files and on the clipboard.
 namespace stagecut::ui {
@@ -29,6 +29,9 @@ inline Picture as_picture(Drawing drawing) {
 // These work in the background, and show any error.
 void export_picture(QWidget* parent, const std::string& title, Picture picture);
 void copy_picture(QWidget* parent, const std::string& title, Picture picture);
+/// The playback, as one animated SVG, or as a file for each frame with its number after the name that is chosen.
+void export_film(QWidget* parent, Slide slide);
+void export_frames(QWidget* parent, Slide slide);
 
 bool has_pictures_under_way(const QWidget& window);
 

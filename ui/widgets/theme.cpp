@@ -91,9 +91,11 @@ const Palette& palette_of(const QWidget& widget) {
 }
 
 void set_magnification(QWidget& widget, double factor) {
-  // Under a style sheet, a font set in any other way would not reach the children.
-  widget.setStyleSheet(factor == 1 ? QString()
-                                   : QString("* { font-size: %1pt; }").arg(QApplication::font().pointSizeF() * factor));
+  // Under a style sheet, a font set in any other way would not reach the children. Nor can the sheet be taken off
+  // again: Qt would give some children back the large font that they had inherited.
+  if (widget.styleSheet().isEmpty() && magnification_of(widget) == factor) return;
+  const QString sheet = QString("* { font-size: %1pt; }").arg(QApplication::font().pointSizeF() * factor);
+  if (widget.styleSheet() != sheet) widget.setStyleSheet(sheet);
 }
 
 double magnification_of(const QWidget& widget) {

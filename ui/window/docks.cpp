@@ -3,6 +3,8 @@
 #include <QDockWidget>
 #include <QTabWidget>
 
+#include <cmath>
+
 #include "ui/inspector/inspector.h"
 #include "ui/inspector/settings_panel.h"
 #include "ui/learn/lesson_bar.h"
@@ -15,6 +17,7 @@
 #include "ui/panels/time_panels.h"
 #include "ui/panels/traffic_panels.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/text.h"
 #include "ui/widgets/theme.h"
 #include "ui/window/main_window.h"
 #include "ui/window/plan_bar.h"
@@ -76,28 +79,65 @@ void MainWindow::make_room_for_stages() {
 }
 
 void MainWindow::set_presenting(bool presenting) {
-  constexpr double kMagnification = 1.4;
   presenting_ = presenting;
-  for (QWidget* part : std::initializer_list<QWidget*>{centralWidget(), lesson_, bottom_tabs_, verdict_})
-    set_magnification(*part, presenting ? kMagnification : 1);
+  magnify();
   // Until the layouts have settled, their old least sizes would distort the docks.
   QApplication::sendPostedEvents(nullptr, QEvent::LayoutRequest);
   arrange_docks();
 }
 
+void MainWindow::magnify() {
+  constexpr double kPresenting = 1.4;
+  constexpr double kNaturalWidth = 1300;
+  const double factor = presenting_ ? kPresenting : 1;
+  for (QWidget* part : std::initializer_list<QWidget*>{centralWidget(), bottom_tabs_, verdict_})
+    set_magnification(*part, factor);
+  // A lesson is read from the back of the room even when nobody has asked for that.
+  set_magnification(*lesson_, std::max(factor, std::floor(10 * width() / kNaturalWidth) / 10));
+}
+
 void MainWindow::arrange_docks() {
-  if (page() == Page::Graph && !presenting_) {
-    if (!working_layout_.isEmpty()) restoreState(std::exchange(working_layout_, {}));
-    return;
+  const LessonStep step = lesson_->is_running() ? lesson_->step() : LessonStep();
+  const bool on_graph = page() == Page::Graph;
+  const bool is_bare = !on_graph || presenting_ || step.show;
+  const bool is_users_own = !is_bare && !step.controls;
+  if (working_layout_.isEmpty() && !is_users_own) working_layout_ = saveState();
+  if (!working_layout_.isEmpty() && !is_bare) restoreState(working_layout_);
+  for (QTabWidget* tabs : {side_tabs_, bottom_tabs_}) {
+    for (int i = 0; i < tabs->count(); ++i) {
+      if (tabs->isTabVisible(i) == step.show.has_value()) tabs->setTabVisible(i, !step.show);
+    }
   }
-  if (working_layout_.isEmpty()) working_layout_ = saveState();
-  plan_bar_->setVisible(page() == Page::Graph);
-  for (QDockWidget* dock : findChildren<QDockWidget*>()) dock->hide();
+  if (is_users_own) {
+    working_layout_.clear();
+  } else {
+    plan_bar_->setVisible(on_graph && !step.controls);
+  }
+  if (is_bare) {
+    for (QDockWidget* dock : findChildren<QDockWidget*>()) dock->hide();
+  }
+  if (on_graph && lesson_->is_running()) show_panels_of(step);
+}
+
+void MainWindow::show_panels_of(const LessonStep& step) {
+  // A step about the inspector gives it the whole height.
+  if (step.panel == "Inspector") bottom_tabs_->parentWidget()->hide();
+  if (step.show && step.shows(Sight::Bars)) stages_dock_->show();
+  if (step.show && step.shows(Sight::Inspector)) show_panel(tr("Inspector"));
+  show_panel(qt(step.panel));
+  if (step.show) {
+    const int percent = step.point == Sight::Timeline ? 45 : 28;
+    resizeDocks({static_cast<QDockWidget*>(bottom_tabs_->parentWidget())}, {height() * percent / 100}, Qt::Vertical);
+  }
+  TimelineLook look = time_range_.look();
+  look.machine = step.show && step.shows(Sight::Machine);
+  time_range_.set_look(look);
 }
 
 void MainWindow::show_panel(const QString& title) {
   for (QTabWidget* tabs : {side_tabs_, bottom_tabs_}) {
     if (auto* page = tabs->findChild<QWidget*>(title + " panel")) {
+      if (!tabs->isTabVisible(tabs->indexOf(page))) tabs->setTabVisible(tabs->indexOf(page), true);
       tabs->setCurrentWidget(page);
       tabs->parentWidget()->show();
     }

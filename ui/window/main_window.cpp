@@ -10,6 +10,7 @@
 
 #include "core/base/lists.h"
 #include "ui/graph/graph_pane.h"
+#include "ui/learn/board_files.h"
 #include "ui/learn/lesson_bar.h"
 #include "ui/learn/whiteboard.h"
 #include "ui/panels/playback_bar.h"
@@ -32,9 +33,14 @@ MainWindow::MainWindow(Document& document)
       banner_(new Banner),
       graph_(new GraphPane(document_)),
       plan_bar_(new PlanBar(document_)),
-      files_(new FileCommands(document_, *banner_, this, [this](const Path& path) { open_lesson_file(path); })),
+      files_(new FileCommands(document_, *banner_, this,
+                              [this](const Path& path) {
+                                stagecut::lower(path.string()).ends_with(".lesson.json") ? open_lesson_file(path)
+                                                                                         : board_files_->open(path);
+                              })),
       pages_(new QStackedWidget),
       whiteboard_(new Whiteboard),
+      board_files_(new BoardFiles(*whiteboard_)),
       lesson_(new LessonBar(document_, *whiteboard_)),
       graph_menu_(new QMenu(this)) {
   style_window(*this);
@@ -67,19 +73,21 @@ MainWindow::MainWindow(Document& document)
     canvas().set_moment(time_range_.moment_of(axis_length(document_)));
     if (!time_range_.moment() || bottom_tabs_->isVisible()) return;
     bottom_tabs_->parentWidget()->show();  // it has the controls
+    if (!bottom_tabs_->isTabVisible(bottom_tabs_->currentIndex())) show_panel(tr("Timeline"));
     QTimer::singleShot(0, &canvas(), &Canvas::fit);
   });
   connect(&canvas().keeper(), &SceneKeeper::scene_changed, this, [this] {
     if (canvas().keeper().scene()->makeshift && !std::exchange(told_of_graphviz_, true))
       banner_->inform(qt(kMakeshiftNote));
   });
-  connect(lesson_, &LessonBar::whiteboard_wanted, this, [this] { show_page(Page::Whiteboard); });
-  connect(lesson_, &LessonBar::model_wanted, this, [this](const QString& panel) {
-    // A step about the inspector gives it the whole height.
-    bottom_tabs_->parentWidget()->setVisible(panel != tr("Inspector"));
-    show_panel(panel);
-    canvas().start_with_overview();
+  connect(lesson_, &LessonBar::step_set_up, this, &MainWindow::follow_lesson);
+  connect(lesson_, &LessonBar::stopped, this, [this] { show_page(page()); });
+  connect(board_files_, &BoardFiles::about_to_show, this, [this] {
+    lesson_->stop();
+    show_page(Page::Whiteboard);
   });
+  connect(board_files_, &BoardFiles::path_changed, this, &MainWindow::show_title);
+  connect(&whiteboard_->undo_stack(), &QUndoStack::cleanChanged, this, &MainWindow::show_title);
 
   const QSettings settings;
   restoreGeometry(settings.value("geometry").toByteArray());
@@ -110,6 +118,7 @@ void MainWindow::observe_document() {
 MainWindow::~MainWindow() {
   // Views act as they are hidden, which must happen while all that they use is still here.
   hide();
+  whiteboard_->undo_stack().disconnect(this);
 }
 
 Canvas& MainWindow::canvas() {
@@ -125,6 +134,7 @@ void MainWindow::show_page(Page page) {
   if (page == Page::Whiteboard) banner_->hide();
   if (page != Page::Whiteboard) whiteboard_->playback().stop();
 
+  if (page == Page::Start) title_lesson_actions();
   pages_->setCurrentIndex(static_cast<int>(page));
 
   QUndoStack* edits = page == Page::Whiteboard ? &whiteboard_->undo_stack() : &document_.undo_stack();
@@ -132,17 +142,33 @@ void MainWindow::show_page(Page page) {
   verdict_->show_figures(page == Page::Graph);
   enable_actions();
   arrange_docks();
-  if (page != Page::Graph) pages_->currentWidget()->setFocus();
+  show_title();
+  if (page != Page::Graph) (page == Page::Whiteboard ? whiteboard_ : pages_->currentWidget())->setFocus();
+}
+
+void MainWindow::follow_lesson() {
+  if (lesson_->step().model.empty()) {
+    board_files_->forget_path();
+    return show_page(Page::Whiteboard);
+  }
+  arrange_docks();
+  canvas().start_with_overview();
 }
 
 void MainWindow::follow_document() {
   enable_actions();
   if (banner_->is_warning()) banner_->hide();
-  if (!document_.is_open() || lesson_->is_running()) return;
-  const std::string name =
-      document_.plan_path().empty() ? document_.graph().name : document_.plan_path().filename().string();
-  setWindowTitle(qt(printable(name)).replace("[*]", "[*][*]") + "[*] – Stagecut");
-  setWindowModified(document_.is_modified());
+  show_title();
+}
+
+void MainWindow::show_title() {
+  if (lesson_->is_running()) return;
+  const bool on_board = page() == Page::Whiteboard;
+  std::string name = (on_board ? board_files_->path() : document_.plan_path()).filename().string();
+  if (name.empty() && on_board) name = "Whiteboard";
+  if (name.empty() && document_.is_open()) name = document_.graph().name;
+  setWindowTitle(name.empty() ? "Stagecut[*]" : qt(printable(name)).replace("[*]", "[*][*]") + "[*] – Stagecut");
+  setWindowModified(on_board ? !whiteboard_->undo_stack().isClean() : document_.is_modified());
 }
 
 bool MainWindow::event(QEvent* event) {
@@ -150,6 +176,7 @@ bool MainWindow::event(QEvent* event) {
   if (event->type() == QEvent::Resize || event->type() == QEvent::LayoutRequest) {
     setCorner(Qt::BottomRightCorner, width() >= 1500 ? Qt::RightDockWidgetArea : Qt::BottomDockWidgetArea);
   }
+  if (event->type() == QEvent::Resize) magnify();
   // Space fits the graph, unless a control that it would press has the focus.
   const bool on_control =
       qobject_cast<QAbstractButton*>(focusWidget()) != nullptr || qobject_cast<QComboBox*>(focusWidget()) != nullptr;
@@ -163,8 +190,9 @@ bool MainWindow::event(QEvent* event) {
 
 void MainWindow::closeEvent(QCloseEvent* event) {
   files_->finish_exports();
+  if (!lesson_->answers().settle_unsaved_answers()) return event->ignore();
   if (lesson_->is_running()) return;
-  if (!files_->settle_unsaved_changes()) return event->ignore();
+  if (!files_->settle_unsaved_changes() || !board_files_->settle_unsaved_changes()) return event->ignore();
   QSettings settings;
   settings.setValue("geometry", saveGeometry());
 

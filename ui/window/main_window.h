@@ -13,6 +13,7 @@ class QTabWidget;
 namespace stagecut::ui {
 
 class Banner;
+class BoardFiles;
 class Canvas;
 class FileCommands;
 class GraphPane;
@@ -58,7 +59,13 @@ class MainWindow : public QMainWindow {
   void observe_document();
   Page page() const;
   void show_page(Page page);
+  void show_title();
   void open_lesson_file(const Path& path);
+  void add_lesson_step_from_page();
+  void title_lesson_actions();
+  void follow_lesson();
+  void show_panels_of(const LessonStep& step);
+  void magnify();
   void set_presenting(bool presenting);
   void arrange_docks();
   void show_problem_count();
@@ -66,6 +73,7 @@ class MainWindow : public QMainWindow {
   QAction* add_action(QMenu* menu, const QString& text, const QKeySequence& keys, Needs needs,
                       const std::function<void()>& run);
   void add_file_menu();
+  void add_save_actions(QMenu* menu);
   void add_picture_menus(QMenu* menu);
   void add_edit_menu();
   void add_view_menu();
@@ -86,6 +94,7 @@ class MainWindow : public QMainWindow {
   FileCommands* files_;
   QStackedWidget* pages_;
   Whiteboard* whiteboard_;
+  BoardFiles* board_files_;
   LessonBar* lesson_;
   PlaybackBar* playback_ = nullptr;
   OutlinePanel* outline_ = nullptr;
@@ -99,7 +108,7 @@ class MainWindow : public QMainWindow {
   std::vector<std::pair<QAction*, Needs>> actions_;
   QByteArray first_layout_;
   bool presenting_ = false;
-  QByteArray working_layout_;  ///< the user's own, while the page or the presentation has put docks away
+  QByteArray working_layout_;  ///< the user's own, while the page, a lesson or the presentation has put docks away
 };
 
 }  // namespace stagecut::ui

@@ -2,7 +2,8 @@
 #include <nlohmann/json.hpp>
 
 #include "core/base/lists.h"
-#include "core/learn/lesson.h"
+#include "core/learn/answers.h"
+#include "core/learn/board_file.h"
 #include "core/options/options.h"
 #include "core/read/read.h"
 #include "core/solve/plan_file.h"
@@ -63,6 +64,9 @@ TEST(Schemas, HaveTheKeysOfTheReaders) {
   EXPECT_EQ(compare_keys("plan", "pair", [](const std::string& text) { parse_plan_file(text, ""); }), 3);
   EXPECT_EQ(compare_keys("hardware", "lab", [](const std::string& text) { parse_hardware(text); }), 1);
   EXPECT_EQ(compare_keys("lesson", "bubbles", [](const std::string& text) { parse_lesson(text); }), 4);
+  EXPECT_EQ(compare_keys("board", "split", [](const std::string& text) { parse_board(text); }), 1);
+  EXPECT_EQ(compare_keys("answers", "bubbles", [](const std::string& text) { parse_answers(text); }), 2);
+  EXPECT_EQ(schema_of("board")["properties"]["options"]["propertyNames"]["enum"], board_option_names());
 }
 
 TEST(Schemas, HaveThePlanOptionsWithTheirChoicesAndRanges) {

@@ -14,7 +14,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 TEST(DrawTimeline, PointingAtABlockSaysWhatItWaitedFor) {
-  const Timeline timeline = run_board({.micro_batches = 2}, ScheduleKind::GPipe);
+  const Timeline timeline = run_board({.micro_batches = 2, .schedule = "gpipe"}).timeline;
   const TimeAxis axis{{800, timeline_height(4)}, 0, timeline.length, false};
   const BlockRef block = block_at(timeline, axis, {axis.x_of(2.5), axis.plot().y + (axis.plot().height * 0.6)});
   EXPECT_EQ(block_tip(timeline, axis, block),
@@ -25,7 +25,7 @@ TEST(DrawTimeline, PointingAtABlockSaysWhatItWaitedFor) {
 TEST(DrawTimeline, BlocksTooNarrowToSeeAreMerged) {
   Board board{.micro_batches = 512};
   set_board_option(board, "stages", "64");
-  const Timeline timeline = run_board(board, ScheduleKind::OneFOneB);
+  const Timeline timeline = run_board(board).timeline;
   EXPECT_LT(draw_timeline(timeline, {{1200, 400}, 0, timeline.length}, kLightPalette).marks.size(), 65'536 / 4);
 }
 

@@ -100,7 +100,7 @@ void pan_with_an_item_for_each_node(benchmark::State& state) {
 void timeline_frame(benchmark::State& state) {
   Board board{.micro_batches = 512};
   set_board_option(board, "stages", "64");
-  const Timeline timeline = run_board(board, ScheduleKind::OneFOneB);
+  const Timeline timeline = run_board(board).timeline;
   QImage image(kScreen.width(), 400, QImage::Format_RGB32);
   const double span = timeline.length / static_cast<double>(state.range(0));
   time_frames(state, [&](int) {
