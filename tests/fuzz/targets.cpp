@@ -4,6 +4,9 @@
 #include <fstream>
 
 #include "core/base/lists.h"
+#include "core/learn/answers.h"
+#include "core/learn/board_file.h"
+#include "core/learn/board_run.h"
 #include "core/learn/lesson.h"
 #include "core/measured/read/read_run.h"
 #include "core/measured/run_file.h"
@@ -126,6 +129,14 @@ void lesson(std::string_view bytes) {
   if (step.task) is_done(*step.task, figures);
 }
 
+void board(std::string_view bytes) {
+  run_with_rival(parse_board(decode_text(bytes)));
+}
+
+void answers(std::string_view bytes) {
+  parse_answers(decode_text(bytes));
+}
+
 void hardware(std::string_view bytes) {
   use_request({.stages = 2, .devices = 4, .hardware = {"fuzz", decode_text(bytes)}}, bytes.size());
 }
@@ -204,6 +215,8 @@ std::span<const FuzzTarget> fuzz_targets() {
       FuzzTarget{"pipedream", pipedream},
       FuzzTarget{"plan", plan},
       FuzzTarget{"lesson", lesson},
+      FuzzTarget{"board", board},
+      FuzzTarget{"answers", answers},
       FuzzTarget{"hardware", hardware},
       FuzzTarget{"schedule", schedule},
       FuzzTarget{"labels", labels},

@@ -25,16 +25,6 @@ void TimeRange::set_look(const TimelineLook& look) {
   if (std::exchange(look_, look) != look) Q_EMIT changed();
 }
 
-TimeView::Source timeline_source(const std::function<const Timeline&()>& timeline,
-                                 const std::function<double()>& length) {
-  return {length,
-          [timeline](const TimeAxis& axis, const Palette& palette, std::optional<Point> pointer) {
-            return draw_timeline(timeline(), axis, palette, {},
-                                 pointer ? block_at(timeline(), axis, *pointer) : BlockRef{});
-          },
-          [timeline](const TimeAxis& axis, Point point) { return timeline_tip(timeline(), axis, point); }};
-}
-
 TimeView::TimeView(const QString& name, TimeRange& range, Source source)
     : DrawingView(name, Height::Given, [this](Size, const Palette& palette) { return draw(palette); }),
       range_(range),

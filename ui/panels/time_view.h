@@ -78,8 +78,4 @@ class TimeView : public DrawingView {
   double grabbed_x_ = 0;
 };
 
-/// For a view of a timeline, in which pointing at a block follows its micro-batch.
-TimeView::Source timeline_source(const std::function<const Timeline&()>& timeline,
-                                 const std::function<double()>& length);
-
 }  // namespace stagecut::ui

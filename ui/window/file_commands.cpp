@@ -85,7 +85,7 @@ FileCommands::FileCommands(Document& document, Banner& banner, QWidget* window,
 }
 
 void FileCommands::open(const Opening& opening) {
-  if (lower(opening.path.string()).ends_with(".lesson.json")) return run_lesson_(opening.path);
+  if (matches_any("*.lesson.json *.board.json", lower(opening.path.string()))) return run_lesson_(opening.path);
   if (is_only_a_run(opening.path)) return runs_.open({opening.path});
   if (settle_unsaved_changes()) start_opening(opening);
 }

@@ -13,7 +13,7 @@ class Banner;
 /// Opening, saving and exporting, with the questions that keep work from being lost.
 class FileCommands : public QObject {
  public:
-  /// `run_lesson` takes the lesson files that are opened.
+  /// `run_lesson` takes the lessons and boards that are opened.
   FileCommands(Document& document, Banner& banner, QWidget* window, std::function<void(const Path&)> run_lesson);
 
   /// Asks about unsaved changes first.

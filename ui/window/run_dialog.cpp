@@ -7,6 +7,7 @@
 #include "core/measured/run_file.h"
 #include "core/options/options.h"
 #include "core/picture/draw_run.h"
+#include "ui/panels/timeline_view.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/pictures.h"
 #include "ui/widgets/text.h"
@@ -25,9 +26,13 @@ RunDialog::RunDialog(MeasuredRun run, std::string name, Document& document, QWid
   setAttribute(Qt::WA_DeleteOnClose);
   setObjectName(tr("Measured run"));
   setWindowTitle(tr("Measured run: %1").arg(qt(printable(Path(name_).filename().string()))));
-  auto* timeline = new TimeView(
+  auto* timeline = new TimelineView(
       tr("Run timeline"), range_,
-      timeline_source([this]() -> const Timeline& { return run_.timeline; }, [this] { return run_.timeline.length; }));
+      {.timeline = [this] { return run_.timeline.stages.empty() ? nullptr : &run_.timeline; },
+       .length = [this] { return run_.timeline.length; },
+       .slide =
+           [this] { return Slide{"Measured run", {{"Measured", run_heading(run_), run_.timeline}}, range_.look()}; }});
+  timeline->add_menu_button();
   QPushButton* save = make_button(tr("Export picture…"), [this] {
     export_picture(this, "run", [shown = run_] { return draw_run(shown, 1100, kLightPalette); });
   });
