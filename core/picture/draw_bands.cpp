@@ -68,7 +68,7 @@ void draw_band_header(Drawing& drawing, const GraphShot& shot, PieceId piece) {
   const int room = static_cast<int>(std::min((bottom - top) / kHeaderLine, 5.0));
   if (room < 1) return;
 
-  const std::string contents = piece_contents(shot.solution, piece);
+  const std::string contents = piece_contents(shot.solution, *shot.scene.outline, piece);
   Strings middle = room > 2 ? wrapped(contents, kDetailFont, kHeaderRoom, room - 2) : Strings();
   const double height = kHeaderLine * std::min(room, length(middle) + 2);
   const double margin = std::min(piece.index == 0 ? 12.0 : 5.0, (bottom - top - height) / 2);
@@ -104,11 +104,6 @@ void draw_traveller(Drawing& drawing, const GraphShot& shot, PieceId piece) {
                {shot.palette.stage(stage), 1.5});
 }
 
-void draw_lock(Drawing& drawing, Point centre, Color color) {
-  drawing.box({centre.x - 2.5, centre.y - 5.5, 5, 8}, {}, {color, 1.4}, 2.5);
-  drawing.box({centre.x - 4.5, centre.y - 1.5, 9, 7}, color, {}, 1.5);
-}
-
 void draw_boundary(Drawing& drawing, const GraphShot& shot, int boundary) {
   const Palette& palette = shot.palette;
   const double y = shot.boundary_y(boundary);
@@ -127,7 +122,7 @@ void draw_boundary(Drawing& drawing, const GraphShot& shot, int boundary) {
                {palette.ink, kDetailFont, Align::Centre});
   const bool locked = shot.solution.plan.cut.locked.contains(boundary);
   if (locked || (shot.interactive && active))
-    draw_lock(drawing, {handle.right() - 11, y}, locked ? palette.accent : palette.rule);
+    drawing.padlock({handle.right() - 11, y}, locked ? palette.accent : palette.rule);
 }
 
 void draw_stripes(Drawing& drawing, const GraphShot& shot, double width, double strength) {
@@ -159,7 +154,8 @@ void draw_gutter(Drawing& drawing, const GraphShot& shot) {
   draw_stripes(drawing, shot, kGutterWidth, 0.14);
   for (const PieceId piece : bands_in_view(shot)) {
     drawing.box(stripe_of(shot, piece, 4), band_color(shot, piece));
-    if (!shot.interactive) drawing.box(stripe_of(shot, piece, kGutterWidth), {}).text = band_tip(shot.solution, piece);
+    if (!shot.interactive)
+      drawing.box(stripe_of(shot, piece, kGutterWidth), {}).text = band_tip(shot.solution, *shot.scene.outline, piece);
     draw_band_header(drawing, shot, piece);
   }
   for (const PieceId piece : bands_in_view(shot)) {

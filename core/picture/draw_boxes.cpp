@@ -30,6 +30,7 @@ class BoxPainter {
     for (PieceId piece = scene_.band_at(view_.y); piece <= scene_.band_at(view_.bottom()); piece = piece.next())
       pending.push_back(BoxId{piece.index});
     for (size_t next = 0; next < pending.size();) paint_children(scene_[pending[next++]], pending);
+    paint_heat_labels();
   }
 
  private:
@@ -43,6 +44,8 @@ class BoxPainter {
       const BoxId id = parent.child(i);
       const Box& box = scene_[id];
       if (!box.rect.meets(view_)) continue;
+      if (box.is_leaf() && scale_ < kDetailScale && emphasis_.heat.most > 0 && emphasis_.heat.values[id] > 0)
+        unlabelled_.push_back(id);
       if (box.kind == BoxKind::Port) {
         if (scale_ >= kWireScale) paint_port(id);
       } else if (box.rect.height * scale_ < (box.kind == BoxKind::Open ? 24 : 5) && scale_ < kTitleScale) {
@@ -56,6 +59,25 @@ class BoxPainter {
       } else {
         paint_leaf(id);
       }
+    }
+  }
+
+  /// From afar, figures keep their size and stand beside their boxes. Where they would collide, the largest stays.
+  void paint_heat_labels() {
+    constexpr int kMostLabels = 60;
+    std::ranges::stable_sort(unlabelled_, std::greater<>(), [&](BoxId id) { return emphasis_.heat.values[id]; });
+    const Font font{kDetailFont.size / scale_};
+    std::vector<Rect> taken;
+    for (const BoxId id : unlabelled_) {
+      const Rect& rect = scene_[id].rect;
+      const std::string text = detail_of(id);
+      const Size size{text_width(text, font) + (8 / scale_), 14 / scale_};
+      const Rect label{rect.right() + (3 / scale_), rect.centre().y - (size.height / 2), size.width, size.height};
+      if (std::ranges::any_of(taken, [&](const Rect& other) { return other.meets(label); })) continue;
+      layers_.badges.box(label, translucent(palette_.paper, 0.85));
+      layers_.badges.text(label.centre(), text, {palette_.ink, font, Align::Centre});
+      taken.push_back(label);
+      if (length(taken) == kMostLabels) break;
     }
   }
 
@@ -139,14 +161,16 @@ class BoxPainter {
     const Rect& rect = box.rect;
     const NodeId node = scene_.nodes[box.first];
     const bool single = box.kind == BoxKind::Operator;
-    const Color fill = fill_of(id, node, single && scale_ >= kTitleScale ? 0.1 : 0.26);
-    Pen pen = outline_of(id, color_of(node));
+    const bool glue = is_glue(solution_, scene_, id);
+    const Color fill = fill_of(id, node, glue && scale_ >= kTitleScale ? 0.03 : 0.26);
+    Pen pen = outline_of(id, palette_.tint(color_of(node), glue ? 0.5 : 1));
     pen.dashed = single && (*solution_.graph)[node].opaque && !(*solution_.graph)[node].notes.measured;
     drawing_.box(rect, fill, pen, scale_ < kTitleScale ? 0 : kCornerRadius).text = tip_of(id);
     if (box.kind == BoxKind::Run) paint_slats(id);
     if (scale_ < kTitleScale) return;
 
     const Color ink = shot_.fades(id) ? palette_.wire : ink_on(fill);
+    if (glue) return paint_glue(id, node, ink);
     const Color soft = mix(ink, fill, 0.25);
     const double room = rect.width - (single ? 12 : 54);
     const bool detailed = scale_ >= kDetailScale;
@@ -168,6 +192,23 @@ class BoxPainter {
     drawing_.text(title + Point{0, 2.5 + font.size}, elided(detail, kDetailFont, room),
                   {soft, grown(detail, kDetailFont), Align::Centre});
     if (sharded) paint_strategy(node, title + Point{0, 30}, room, ink);
+    paint_tags(id, node);
+  }
+
+  /// It has its name and its strategy. Its shape is on its edge.
+  void paint_glue(BoxId id, NodeId node, Color ink) {
+    if (scale_ < kDetailScale) return;
+    const Rect& rect = scene_[id].rect;
+    const bool sharded = solution_.plan.setup.shards > 1;
+    const Point title = rect.centre() - Point{0, sharded ? 6.5 : 0};
+    const TextStyle style{ink, kDetailFont, Align::Centre};
+    drawing_.text(title, elided_left(box_title(solution_, scene_, id), style.font, rect.width - 8), style);
+    if (sharded) {
+      const std::string tuples = tuples_text(view_strategy(solution_, node).notation.tuples);
+      drawing_.text(title + Point{0, 13}, elided(tuples, kBadgeFont, rect.width - 8), {ink, kBadgeFont, Align::Centre});
+    }
+    if (emphasis_.heat.kind != Heat::None && emphasis_.heat.values[id] > 0)
+      layers_.badges.text({rect.right() + 5, rect.centre().y}, detail_of(id), {palette_.ink, kDetailFont});
     paint_tags(id, node);
   }
 
@@ -216,6 +257,7 @@ class BoxPainter {
   const Palette& palette_;
   double scale_;
   Rect view_;
+  std::vector<BoxId> unlabelled_;  ///< too small on the screen for their heat figures
 };
 
 }  // namespace

@@ -50,9 +50,8 @@ WireMoves moves_on(const GraphShot& shot, const Wire& wire) {
   return found;
 }
 
-/// The place nearest to the middle of a curve at which a badge covers neither a box nor another badge.
-Point place_for_badge(const Scene& scene, const Drawing& badges, BoxId target, const std::vector<Point>& curve,
-                      Size size) {
+/// The boxes and the badges that a label on an edge to `target` might cover.
+std::vector<Rect> obstacles_near(const Scene& scene, const Drawing& badges, BoxId target) {
   constexpr int kNeighbours = 24;
   const Box& parent = scene[scene[target].parent];
   const int place = target.index - parent.first_child.index;
@@ -62,6 +61,13 @@ Point place_for_badge(const Scene& scene, const Drawing& badges, BoxId target, c
   for (const Mark& mark : std::span(badges.marks).last(std::min(length(badges.marks), kNeighbours))) {
     if (mark.kind == MarkKind::Box) taken.push_back(mark.rect);
   }
+  return taken;
+}
+
+/// The place nearest to the middle of a curve at which a badge covers neither a box nor another badge.
+Point place_for_badge(const Scene& scene, const Drawing& badges, BoxId target, const std::vector<Point>& curve,
+                      Size size) {
+  const std::vector<Rect> taken = obstacles_near(scene, badges, target);
   const auto covered = [&](Point centre) {
     const Rect badge{centre.x - (size.width / 2), centre.y - (size.height / 2), size.width, size.height};
     double area = 0;
@@ -72,8 +78,22 @@ Point place_for_badge(const Scene& scene, const Drawing& badges, BoxId target, c
   return std::ranges::min(mapped(kShares, [&](double share) { return point_on_curve(curve, share); }), {}, covered);
 }
 
-void draw_redistribution(Drawing& badges, const GraphShot& shot, const Wire& wire, const std::vector<Point>& curve) {
+/// Beside the middle of the curve, unless it would cover a box or another label.
+void draw_edge_shape(Drawing& badges, const GraphShot& shot, const Wire& wire, const std::vector<Point>& curve) {
+  if (shot.scene[wire.from].kind == BoxKind::Port || shot.fades(wire.from) || shot.fades(wire.to)) return;
+  const std::string text = shape_text((*shot.solution.graph)[wire.tensor].type);
+  const Point middle = point_on_curve(curve, 0.5);
+  const Rect label{middle.x + 4, middle.y - 6, text_width(text, kBadgeFont) + 4, 12};
+  const auto is_hit = [&](const Rect& rect) { return rect.meets(label); };
+  if (std::ranges::any_of(obstacles_near(shot.scene, badges, wire.to), is_hit)) return;
+  badges.box(label, {});
+  badges.text({label.x + 2, middle.y}, text, {shot.palette.muted, kBadgeFont});
+}
+
+/// The collectives on the wire, or from close by its shape.
+void draw_wire_label(Drawing& badges, const GraphShot& shot, const Wire& wire, const std::vector<Point>& curve) {
   const auto [moves, readers] = moves_on(shot, wire);
+  if (moves.empty() && shot.detail() >= kShapeScale) draw_edge_shape(badges, shot, wire, curve);
   if (moves.empty()) return;
   const bool free = std::ranges::all_of(moves, [](const Move& move) { return move.motion == Motion::Slice; });
   const Color color = free ? shot.palette.muted : shot.palette.warning;
@@ -87,7 +107,7 @@ void draw_wire(SceneLayers& layers, const GraphShot& shot, const Wire& wire, std
   const Color usual = shot.fades(wire.from) || shot.fades(wire.to) ? shot.palette.rule : shot.palette.wire;
   const Pen pen = selected ? Pen{shot.palette.accent, 2} : Pen{usual, 1.1};
   Drawing& layer = selected ? layers.selected_edges : layers.plain;
-  if (shot.detail() >= kDetailScale) draw_redistribution(layers.badges, shot, wire, curve);
+  if (shot.detail() >= kDetailScale) draw_wire_label(layers.badges, shot, wire, curve);
   if (shot.detail() >= kTitleScale) layer.arrowhead(curve[curve.size() - 2], curve.back(), pen.color, selected ? 8 : 6);
   layer.curve(std::move(curve), pen).tag = wire.tensor.index;
 }

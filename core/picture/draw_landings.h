@@ -23,4 +23,8 @@ std::map<int, Landing> weigh_landings(const DragStops& stops, const Solution& be
 void draw_landings(Drawing& drawing, const GraphShot& shot, const DragStops& stops,
                    const std::map<int, Landing>& landings);
 
+/// The same for the map: a card for each stop around the `current` one.
+void draw_landing_strip(Drawing& drawing, const StageMap& map, const Rect& strip, const Palette& palette,
+                        const DragStops& stops, int current, const std::map<int, Landing>& landings);
+
 }  // namespace stagecut

@@ -72,6 +72,11 @@ void Drawing::arrowhead(Point from, Point tip, Color color, double length) {
   polygon({tip, tip - back + side, tip - back - side}, color);
 }
 
+void Drawing::padlock(Point centre, Color color) {
+  box({centre.x - 2.5, centre.y - 5.5, 5, 8}, {}, {color, 1.4}, 2.5);
+  box({centre.x - 4.5, centre.y - 1.5, 9, 7}, color, {}, 1.5);
+}
+
 Mark& Drawing::pill(Point centre, const std::string& content, const TextStyle& style, Color fill, const Pen& pen) {
   const auto [width, height] = pill_size(content, style.font);
   const size_t frame = marks.size();

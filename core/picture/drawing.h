@@ -59,6 +59,8 @@ struct Drawing {
   /// A triangle that ends at `tip`, pointing away from `from`.
   void arrowhead(Point from, Point tip, Color color, double length = 6);
 
+  void padlock(Point centre, Color color);
+
   /// Text in a rounded frame.
   Mark& pill(Point centre, const std::string& content, const TextStyle& style, Color fill, const Pen& pen);
 

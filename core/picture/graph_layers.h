@@ -9,6 +9,7 @@ namespace stagecut {
 inline constexpr double kWireScale = 0.12;
 inline constexpr double kTitleScale = 0.36;
 inline constexpr double kDetailScale = 0.5;
+inline constexpr double kShapeScale = 0.88;
 
 // On the screen, from back to front, with the boxes between the first two.
 void draw_bands(Drawing& drawing, const GraphShot& shot);

@@ -99,8 +99,8 @@ void Window::follow_link(const QString& label, const QString& target) {
 void Window::grab_boundary(int boundary, int stops) {
   const DragStops places(*canvas().keeper().scene(), boundary);
   const Point handle = handle_rect(canvas().shot(), boundary).centre();
-  pointer_ =
-      QPoint(qRound(handle.x), qRound(canvas().camera().to_screen(Point{0, places.y(places.origin() + stops)}).y));
+  pointer_ = QPoint(qRound(handle.x),
+                    qRound(canvas().camera().to_screen(Point{0, places.position(places.origin() + stops)}).y));
   QTest::mousePress(&canvas(), Qt::LeftButton, {}, to_qt(handle).toPoint());
   QTest::mouseMove(&canvas(), pointer_);
   settle();

@@ -49,6 +49,13 @@ void free_all_boundaries(Document& document) {
   commit_locks(document, Document::tr("Free all boundaries"), {});
 }
 
+std::vector<NodeId> toggled_in_selection(const Document& document, std::vector<NodeId> nodes) {
+  sort_unique(nodes);
+  std::vector<NodeId> result;
+  std::ranges::set_symmetric_difference(nodes, document.selection().nodes, std::back_inserter(result));
+  return result;
+}
+
 std::string selection_name(const Document& document) {
   const std::vector<NodeId>& nodes = document.selection().nodes;
   if (nodes.empty()) return {};

@@ -20,6 +20,9 @@ void hold_selection(Document& document);
 /// Freezes the selected modules, or trains them again if the request freezes them.
 void toggle_frozen(Document& document);
 
+/// The selected nodes, without those of `nodes` that are among them and with those that are not.
+std::vector<NodeId> toggled_in_selection(const Document& document, std::vector<NodeId> nodes);
+
 /// The name by which an option can refer to the selection. Empty unless it is one node or one whole scope.
 std::string selection_name(const Document& document);
 

@@ -1,5 +1,7 @@
 #include "ui/graph/boundary_tool.h"
 
+#include "core/picture/scene/captions.h"
+
 namespace stagecut::ui {
 
 BoundaryTool::BoundaryTool(Document& document, std::function<void()> repaint)
@@ -7,26 +9,21 @@ BoundaryTool::BoundaryTool(Document& document, std::function<void()> repaint)
   connect(&document, &Document::changed, this, &BoundaryTool::cancel);
 }
 
-std::optional<Displacement> BoundaryTool::displacement() const {
-  if (!stops_) return std::nullopt;
-  return Displacement{stops_->boundary(), stops_->y(stop_)};
-}
-
-void BoundaryTool::begin(const Scene& scene, int boundary) {
-  stops_.emplace(scene, boundary);
+void BoundaryTool::begin(DragStops stops) {
+  stops_ = std::move(stops);
   stop_ = stops_->origin();
   landings_.clear();
   const int most = std::clamp(2'000'000 / std::max(1, document_.graph().nodes.size()), 16, 128);
-  job_.start([stops = *stops_, before = document_.solution(),
-              most](const Progress& progress) { return weigh_landings(stops, before, most, progress); },
+  job_.start([places = *stops_, before = document_.solution(),
+              most](const Progress& progress) { return weigh_landings(places, before, most, progress); },
              [this](std::map<int, Landing> landings) {
                landings_ = std::move(landings);
                repaint_();
              });
 }
 
-void BoundaryTool::move_near(double scene_y) {
-  if (stops_) move_to(stops_->nearest(scene_y));
+void BoundaryTool::move_near(double position) {
+  if (stops_) move_to(stops_->nearest(position));
 }
 
 void BoundaryTool::move_by(int steps) {
@@ -56,8 +53,12 @@ void BoundaryTool::cancel() {
   document_.preview(std::nullopt);
 }
 
-void BoundaryTool::draw(Drawing& drawing, const GraphShot& shot) const {
-  if (stops_) draw_landings(drawing, shot, *stops_, landings_);
+std::string boundary_tip(const Solution& solution, int boundary, bool on_lock) {
+  if (!on_lock)
+    return std::string(
+        trim(crossing_tip(solution, boundary) + "\n\nDrag to move this boundary, or click to inspect it."));
+  return solution.plan.cut.locked.contains(boundary) ? "Re-run cut keeps this boundary. Click to free it."
+                                                     : "Click to make Re-run cut keep this boundary.";
 }
 
 }  // namespace stagecut::ui

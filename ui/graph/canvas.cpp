@@ -36,16 +36,22 @@ Canvas::Canvas(Document& document) : document_(document), keeper_(document), too
   setMouseTracking(true);
   grabGesture(Qt::PinchGesture);
   setAttribute(Qt::WA_OpaquePaintEvent);
-  setMinimumSize(360, 120);
+  setMinimumSize(300, 120);
   connect(&keeper_, &SceneKeeper::scene_changed, this, &Canvas::follow_scene);
   connect(&keeper_, &SceneKeeper::emphasis_changed, this, qOverload<>(&QWidget::update));
   connect(&document, &Document::figures_changed, this, qOverload<>(&QWidget::update));
   connect(&document, &Document::reveal_requested, this, &Canvas::reveal_selection);
+  connect(&document, &Document::selection_changed, this, [this] { hovered_boundary_ = -1; });
   connect(&document, &Document::graph_changed, this, [this] { anchor_.reset(); });
 }
 
+std::optional<Displacement> Canvas::displacement() const {
+  if (!tool_.is_active()) return std::nullopt;
+  return Displacement{tool_.stops().boundary(), tool_.stops().position(tool_.stop())};
+}
+
 GraphShot Canvas::shot() const {
-  const auto dragged = tool_.is_active() ? tool_.displacement() : dropped_;
+  const auto dragged = tool_.is_active() ? displacement() : dropped_;
   int active = hovered_boundary_ >= 0 ? hovered_boundary_ : document_.selection().boundary;
   if (dragged) active = dragged->boundary;
   return {*keeper_.scene(),
@@ -81,7 +87,7 @@ void Canvas::paintEvent(QPaintEvent* /*event*/) {
   if (!keeper_.scene()) return;
   const GraphShot now = shot();
   Drawing drawing = draw_graph(now);
-  tool_.draw(drawing, now);
+  if (tool_.is_active()) draw_landings(drawing, now, tool_.stops(), tool_.landings());
   painter.scale(magnification_of(*this), magnification_of(*this));
   paint(painter, drawing);
 }
@@ -136,9 +142,10 @@ void Canvas::fit() {
 
 void Canvas::start_with_overview() {
   smallest_overview_ = 0.36;
+  Q_EMIT overview_wanted();
 }
 
-/// All of the graph if it can then be read, and otherwise its top.
+/// All of the graph if it can then be read, and otherwise its top, as far as that leaves the first boundary in sight.
 void Canvas::frame_start() {
   const Rect& bounds = keeper_.scene()->bounds;
   const double across = room().width / std::max(bounds.width, 1.0);
@@ -146,6 +153,9 @@ void Canvas::frame_start() {
   const double readable = fits_across ? std::min(across, kReadableScale) : kReadableScale;
   const double scale = fitting_scale() >= smallest_overview_ ? std::min(fitting_scale(), 1.1) : readable;
   camera_ = {scale, {room().centre().x - (fits_across ? bounds.centre().x * scale : 0), 0}};
+  if (const double boundary_y = keeper_.scene()->band(PieceId{0}).rect.bottom() * scale;
+      keeper_.scene()->bands > 1 && boundary_y > view().height - 40)
+    camera_.offset.y = (0.7 * view().height) - boundary_y;
   set_camera(camera_);
   framed_ = true;
 }

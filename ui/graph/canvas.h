@@ -39,14 +39,12 @@ class Canvas : public QWidget {
   void open_selection();
   void fold_selection();
 
-  /// Selects a later or an earlier boundary, which the arrow keys then move.
-  void select_boundary(int step);
-
   /// Ends a drag that is under way, and keeps its plan.
   void drop();
 
  Q_SIGNALS:
   void camera_changed();
+  void overview_wanted();
   void menu_requested(const QPoint& global);
 
  protected:
@@ -80,6 +78,7 @@ class Canvas : public QWidget {
   Rect view() const;
   Rect room() const;  ///< the view, less the gutter
   Point to_view(QPointF position) const;
+  std::optional<Displacement> displacement() const;
   void follow_size();
   double fitting_scale() const;
   void frame_start();

@@ -6,21 +6,11 @@
 
 namespace stagecut::ui {
 
-void Canvas::select_boundary(int step) {
-  const int count = document_.is_open() ? document_.solution().plan.setup.pieces() - 1 : 0;
-  if (count == 0) return;
-  drop();
-  const int now = document_.selection().boundary;
-  hovered_boundary_ = -1;
-  document_.select_and_reveal({.boundary = (std::max(now, step > 0 ? -1 : 0) + step + count) % count});
-  setFocus();
-}
-
 void Canvas::nudge_boundary(int steps) {
   if (!keeper_.is_current()) return;
-  if (!tool_.is_active()) tool_.begin(*keeper_.scene(), document_.selection().boundary);
+  if (!tool_.is_active()) tool_.begin({*keeper_.scene(), document_.selection().boundary});
   tool_.move_by(steps);
-  bring_into_view({0, tool_.displacement()->y}, false);
+  bring_into_view({0, displacement()->y}, false);
 }
 
 /// Selects the nearest box in a direction: from the selected one, or else from the edge of the view.

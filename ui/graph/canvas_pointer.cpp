@@ -86,7 +86,7 @@ void Canvas::mouseMoveEvent(QMouseEvent* event) {
     press_->moved = true;
     if (press_->boundary >= 0 && keeper_.is_current()) {
       if (document_.selection().boundary >= 0) document_.select({.boundary = press_->boundary});
-      tool_.begin(*keeper_.scene(), press_->boundary);
+      tool_.begin({*keeper_.scene(), press_->boundary});
     }
   }
   if (press_->boundary < 0) {
@@ -111,12 +111,12 @@ void Canvas::mouseReleaseEvent(QMouseEvent* event) {
 }
 
 void Canvas::drop() {
-  const auto displacement = tool_.displacement();
-  if (!displacement) return;
-  const double y = shot().boundary_y(displacement->boundary);
+  const auto dragged = displacement();
+  if (!dragged) return;
+  const double y = shot().boundary_y(dragged->boundary);
   if (!tool_.drop()) return;
-  dropped_ = displacement;
-  anchor_ = {.boundary = displacement->boundary, .screen = {0, y}};
+  dropped_ = dragged;
+  anchor_ = {.boundary = dragged->boundary, .screen = {0, y}};
 }
 
 void Canvas::click(Point point, Qt::KeyboardModifiers modifiers) {
@@ -135,11 +135,8 @@ void Canvas::click(Point point, Qt::KeyboardModifiers modifiers) {
   }
   Selection selection{.tensor = scene[id].tensor};
   append(selection.nodes, scene.nodes_of(id));
-  if (modifiers.testAnyFlags(Qt::ControlModifier | Qt::ShiftModifier)) {
-    const std::vector<NodeId> clicked = std::exchange(selection.nodes, {});
-    std::ranges::set_symmetric_difference(std::set(clicked.begin(), clicked.end()), document_.selection().nodes,
-                                          std::back_inserter(selection.nodes));
-  }
+  if (modifiers.testAnyFlags(Qt::ControlModifier | Qt::ShiftModifier))
+    selection.nodes = toggled_in_selection(document_, selection.nodes);
   document_.select(std::move(selection));
   if (is_on_sign(scene[id], at)) toggle(id);
 }
@@ -176,16 +173,12 @@ void Canvas::contextMenuEvent(QContextMenuEvent* event) {
 
 std::string Canvas::tip_at(Point point) const {
   if (!keeper_.scene() || tool_.is_active()) return {};
-  if (const int boundary = boundary_at(point); boundary >= 0) {
-    if (!is_on_lock(point, boundary))
-      return std::string(
-          trim(crossing_tip(keeper_.solution(), boundary) + "\n\nDrag to move this boundary, or click to inspect it."));
-    return document_.solution().plan.cut.locked.contains(boundary) ? "Re-run cut keeps this boundary. Click to free it."
-                                                                   : "Click to make Re-run cut keep this boundary.";
-  }
+  if (const int boundary = boundary_at(point); boundary >= 0)
+    return boundary_tip(keeper_.solution(), boundary, is_on_lock(point, boundary));
   if (const TensorId tensor = edge_at(point)) return tensor_tip(keeper_.solution(), tensor);
   if (const BoxId id = box_at(point)) return box_tip(keeper_.solution(), *keeper_.scene(), id);
-  return point.x < kGutterWidth ? band_tip(keeper_.solution(), keeper_.scene()->band_at(camera_.to_scene(point).y))
+  return point.x < kGutterWidth ? band_tip(keeper_.solution(), *keeper_.scene()->outline,
+                                           keeper_.scene()->band_at(camera_.to_scene(point).y))
                                 : "";
 }
 

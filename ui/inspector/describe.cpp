@@ -155,11 +155,11 @@ void describe_tensor(Sheet& sheet, const Solution& solution, TensorId id) {
   }
 }
 
-void describe_piece(Sheet& sheet, const Solution& solution, PieceId piece) {
+void describe_piece(Sheet& sheet, const Solution& solution, const Outline& outline, PieceId piece) {
   const Setup& setup = solution.plan.setup;
   const PieceFigures& figures = solution.analysis->pieces[piece];
   const Memory& memory = solution.analysis->stages[figures.stage].memory;
-  sheet.title(band_title(setup, piece), sheet.soft(fmt::format("{}; {} {}", piece_contents(solution, piece),
+  sheet.title(band_title(setup, piece), sheet.soft(fmt::format("{}; {} {}", piece_contents(solution, outline, piece),
                                                                setup.devices() == setup.stages ? "rank" : "ranks",
                                                                ranks_text(setup, figures.stage))));
   sheet.heading("Time for one micro-batch");
@@ -208,7 +208,7 @@ QString describe(const Document& document, const Palette& palette, double even_s
   } else if (!selection.nodes.empty()) {
     describe_nodes(sheet, document);
   } else if (selection.piece) {
-    describe_piece(sheet, solution, selection.piece);
+    describe_piece(sheet, solution, *document.outline(), selection.piece);
   } else if (selection.boundary >= 0) {
     describe_boundary(sheet, solution, selection.boundary);
   } else {

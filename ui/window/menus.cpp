@@ -75,11 +75,10 @@ void MainWindow::add_edit_menu() {
                   [this] { hold_selection(document_); }),
        add_action(menu, tr("Free&ze or train again"), {}, Needs::Nodes, [this] { toggle_frozen(document_); })});
   menu->addSeparator();
-  add_action(menu, tr("Select next &boundary"), {Qt::Key_B}, Needs::Model, [this] { canvas().select_boundary(1); });
-  add_action(menu, tr("Select &previous boundary"), {"Shift+B"}, Needs::Model,
-             [this] { canvas().select_boundary(-1); });
+  add_action(menu, tr("Select next &boundary"), {Qt::Key_B}, Needs::Model, [this] { graph_->select_boundary(1); });
+  add_action(menu, tr("Select &previous boundary"), {"Shift+B"}, Needs::Model, [this] { graph_->select_boundary(-1); });
   graph_menu_->addAction(add_action(menu, tr("&Lock or free boundary"), {Qt::Key_L}, Needs::Boundary, [this] {
-    canvas().drop();
+    graph_->drop();
     toggle_lock(document_, document_.selection().boundary);
   }));
   add_action(menu, tr("Free &all boundaries"), {"Shift+L"}, Needs::Model, [this] { free_all_boundaries(document_); });
@@ -88,8 +87,16 @@ void MainWindow::add_edit_menu() {
 
 void MainWindow::add_view_menu() {
   QMenu* menu = menus_->addMenu(tr("&View"));
+  graph_menu_->addAction(add_action(menu, tr("Switch between graph and &map"), {Qt::Key_M}, Needs::Model, [this] {
+    graph_->choose_map(!graph_->shows_map());
+    if (document_.selection() != Selection{} && !graph_->shows_map()) canvas().reveal_selection();
+  }));
+  QMenu* widths = menu->addMenu(tr("Map's &widths by"));
+  add_action(widths, tr("Time taken"), {}, Needs::Model, [this] { graph_->set_measure(MapMeasure::Time); });
+  add_action(widths, tr("Memory held"), {}, Needs::Model, [this] { graph_->set_measure(MapMeasure::Memory); });
+  menu->addSeparator();
   graph_menu_->addActions(
-      {add_action(menu, tr("&Open selection"), {Qt::Key_E}, Needs::Nodes, [this] { canvas().open_selection(); }),
+      {add_action(menu, tr("&Open selection"), {Qt::Key_E}, Needs::Nodes, [this] { graph_->open_selection(); }),
        add_action(menu, tr("Fo&ld selection"), {Qt::Key_C}, Needs::Nodes, [this] { canvas().fold_selection(); })});
   graph_->add_button(
       add_action(menu, tr("Open &all"), {"Shift+E"}, Needs::Model, [this] { canvas().keeper().fold_all(true); }));
@@ -124,7 +131,7 @@ void MainWindow::add_view_menu() {
     add_action(colors, text, {}, Needs::Model, [this, heat] { graph_->set_heat(heat); });
   }
   graph_menu_->addSeparator();
-  add_picture_actions(*graph_menu_, this, "graph", [this] { return canvas().picture(); });
+  add_picture_actions(*graph_menu_, this, "graph", [this] { return graph_->picture(); });
   menu->addSeparator();
   add_panel_actions(menu->addMenu(tr("&Panels")));
   QAction* dark = add_action(menu, tr("Dark &theme"), {}, Needs::Nothing, [this] {
@@ -158,7 +165,7 @@ void MainWindow::add_panel_actions(QMenu* menu) {
 void MainWindow::add_plan_menu() {
   QMenu* menu = menus_->addMenu(tr("&Plan"));
   QAction* cut = add_action(menu, tr("&Re-run cut"), {"Ctrl+R"}, Needs::Model, [this] {
-    canvas().drop();
+    graph_->drop();
     document_.revise(tr("Re-run cut"), [](Request&) {}, {.cut = true});
   });
   QAction* search = add_action(menu, tr("&Search strategies"), {"Ctrl+Shift+R"}, Needs::Model, [this] {

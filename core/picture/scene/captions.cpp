@@ -6,9 +6,21 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
+#include "core/picture/scene/parts.h"
+#include "core/solve/explain.h"
 
 namespace stagecut {
 namespace {
+
+constexpr double kWidthForWork = 260;  ///< what the costliest box has above the cheapest
+
+/// From 0 to 1. A part of a module is set against the whole module, and the top level against its costliest box.
+double share_of_work(const Outline& outline, const Box& box) {
+  const Group& group = outline[box.group];
+  const double whole = group.parent == kRootGroup ? outline.most_work : 2 * outline[group.parent].work;
+  // The square root keeps a layer wide beside a head that costs as much as ten.
+  return whole > 0 ? std::sqrt(group.work / whole) : 0;
+}
 
 std::string result_shape(const Graph& graph, NodeId node) {
   return graph[node].outputs.empty() ? "" : shape_text(graph[graph[node].outputs.front()].type);
@@ -78,10 +90,14 @@ std::string box_tip(const Solution& solution, const Scene& scene, BoxId id) {
   std::string name = group.scope && box.kind != BoxKind::Run ? graph[group.scope].path : box_title(solution, scene, id);
   if (box.kind == BoxKind::Operator) name = display_name(graph, group.node);
   const Amounts amounts = amounts_of(*solution.costs, scene.nodes_of(id));
-  return fmt::format("{}\n{} on {}\nforward {}, backward {}", name,
-                     group.node && box.repeats == 1 ? graph[group.node].op : counted(box.count, "operator"),
-                     piece_name(solution.plan.setup, solution.analysis->placement.home(scene.nodes[box.first])),
-                     format_seconds(amounts.forward_s), format_seconds(amounts.backward_s));
+  std::string tip =
+      fmt::format("{}\n{} on {}\nforward {}, backward {}", name,
+                  group.node && box.repeats == 1 ? graph[group.node].op : counted(box.count, "operator"),
+                  piece_name(solution.plan.setup, solution.analysis->placement.home(scene.nodes[box.first])),
+                  format_seconds(amounts.forward_s), format_seconds(amounts.backward_s));
+  if (box.kind != BoxKind::Operator || solution.plan.setup.shards == 1) return tip;
+  return fmt::format("{}\n\n{}: {}\n{}\n{}", tip, tuples_text(view_strategy(solution, group.node).notation.tuples),
+                     join(wrapped(strategy_words(solution, group.node), {}, 380), "\n"), kTuplesHelp, kSliceHelp);
 }
 
 std::string tensor_tip(const Solution& solution, TensorId id) {
@@ -100,21 +116,40 @@ std::string tensor_tip(const Solution& solution, TensorId id) {
                            piece_name(solution.plan.setup, sent->from_piece), listed(destinations));
 }
 
+bool is_glue(const Solution& solution, const Scene& scene, BoxId id) {
+  if (scene[id].kind != BoxKind::Operator || scene.outline->most_work == 0) return false;
+  const Group& group = (*scene.outline)[scene[id].group];
+  const bool is_loss = solution.costs->flow.forms[group.node].def->family == Family::Loss;
+  return group.work == 0 && !is_loss && !(*solution.graph)[group.node].opaque &&
+         !reads_a_matrix(*solution.graph, group.node);
+}
+
 Size caption_size(const Solution& solution, const Scene& scene, BoxId id) {
   const Box& box = scene[id];
   const std::string title = box_title(solution, scene, id);
   if (box.kind == BoxKind::Port) return {std::min(std::ceil(text_width(title, kDetailFont)) + 20, 280.0), 20};
+  // Coarse widths make "layers.9" and "layers.10" the same sketch.
+  const auto rounded = [](double width, double least) {
+    return std::ceil(std::max(std::min(width, 320.0), least) / 20) * 20;
+  };
+  const bool sharded = solution.plan.setup.shards > 1;
+  if (is_glue(solution, scene, id))
+    return {rounded(text_width(title, kDetailFont) + 16, sharded ? 140 : 60), sharded ? 32.0 : 20.0};
+
   const double title_width = text_width(title, kTitleFont);
   const double detail_width = text_width(box_detail(solution, scene, id), kDetailFont);
-  // Coarse widths make "layers.9" and "layers.10" the same sketch.
-  const auto rounded = [](double width, double least) { return std::clamp(std::ceil(width / 20) * 20, least, 320.0); };
   const double text = std::max(title_width, detail_width);
+  const double share = share_of_work(*scene.outline, box);
   switch (box.kind) {
     case BoxKind::Open: return {rounded(title_width + detail_width + 50, 120), kOpenHeader};
-    case BoxKind::Closed: return {rounded(text + 56, 180), 42};
-    case BoxKind::Run: return {rounded(text + 56, 240), std::clamp(box.repeats * 5.0, 46.0, 240.0)};
-    default:
-      return solution.plan.setup.shards > 1 ? Size{rounded(text + 20, 160), 66} : Size{rounded(text + 20, 100), 38};
+    case BoxKind::Closed: return {rounded(text + 56, 160 + (share * kWidthForWork)), 42};
+    case BoxKind::Run: {
+      // All layers together take about one screen.
+      const double slat = std::clamp(400.0 / std::max(length(solution.graph->layers), box.repeats), 5.0, 24.0);
+      return {rounded(text + 56, 160 + (share * kWidthForWork)),
+              std::clamp(std::round(box.repeats * slat), 46.0, 240.0)};
+    }
+    default: return {rounded(text + 20, (sharded ? 160 : 100) + (share * kWidthForWork)), sharded ? 66.0 : 38.0};
   }
 }
 
@@ -124,16 +159,37 @@ std::string band_title(const Setup& setup, PieceId piece) {
              : fmt::format("Piece {} · stage {}", piece, setup.stage_of(piece));
 }
 
-std::string piece_contents(const Solution& solution, PieceId piece) {
-  const PieceFigures& figures = solution.analysis->pieces[piece];
-  if (figures.nodes == 0) return "empty";
-  return figures.layers.empty() ? counted(figures.nodes, "operator") : layers_text(*solution.graph, figures.layers);
+std::string piece_contents(const Solution& solution, const Outline& outline, PieceId piece) {
+  const Flow& flow = solution.costs->flow;
+  std::vector<TileId> tiles;
+  for (const Portion& portion : solution.analysis->pieces[piece].portions) {
+    const bool is_layer = flow.segments[portion.segment].layer >= 0;
+    for (int place = 0; place < length(portion.cost->operations); ++place) {
+      const NodeId node = portion.node(flow, place);
+      if (!outline.shows(node) || solution.analysis->placement.home(node) != piece) continue;
+      const TileId tile = outline.tiling.of_node[node];
+      if (tiles.empty() || tiles.back() != tile) tiles.push_back(tile);
+      if (is_layer && outline.tiling[tile].kind >= 0) break;  // the rest of it is the same tile
+    }
+  }
+  sort_unique(tiles);
+  return tiles.empty() ? "empty" : tiles_text(*solution.graph, outline.tiling, tiles);
 }
 
-std::string band_tip(const Solution& solution, PieceId piece) {
+std::string name_in_layer(const Graph& graph, NodeId node) {
+  std::string name = display_name(graph, node);
+  if (graph[node].layer < 0) return name;
+  const std::string& layer = graph[graph.layers[graph[node].layer]].path;
+  if (name.starts_with(layer + ".")) return name.substr(layer.size() + 1);
+  // An exporter's serial name says less than the module that the operator is in.
+  const std::string& scope = graph[graph[node].scope].path;
+  return scope.starts_with(layer + ".") ? "in " + scope.substr(layer.size() + 1) : name;
+}
+
+std::string band_tip(const Solution& solution, const Outline& outline, PieceId piece) {
   const PieceFigures& figures = solution.analysis->pieces[piece];
   return fmt::format("{}: {}\n{} for each micro-batch\n{} on each device at the peak, of {}",
-                     band_title(solution.plan.setup, piece), piece_contents(solution, piece),
+                     band_title(solution.plan.setup, piece), piece_contents(solution, outline, piece),
                      format_seconds(figures.load_s),
                      format_bytes(solution.analysis->stages[figures.stage].memory.peak()),
                      format_bytes(solution.plan.setup.usable_bytes(figures.stage)));

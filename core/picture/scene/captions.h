@@ -21,17 +21,30 @@ std::string box_tip(const Solution& solution, const Scene& scene, BoxId id);
 /// Its name, its type, and the stages that it is sent between.
 std::string tensor_tip(const Solution& solution, TensorId id);
 
-/// The room that a box needs for its words. It depends on no strategy, so that a search moves nothing.
+/// Whether the box is an operator that only joins the costly ones, such as a reshape, a norm or an activation.
+bool is_glue(const Solution& solution, const Scene& scene, BoxId id);
+
+/// The room that a box needs for its words, and more in width the more work it does. It depends on no strategy, so
+/// that a search moves nothing.
 Size caption_size(const Solution& solution, const Scene& scene, BoxId id);
 
 /// "Stage 3", or with chunks "Piece 11 · stage 3".
 std::string band_title(const Setup& setup, PieceId piece);
 
-/// "layers.0-6", or for a piece without layers "12 operators".
-std::string piece_contents(const Solution& solution, PieceId piece);
+/// "embed_tokens, layers.0-6"
+std::string piece_contents(const Solution& solution, const Outline& outline, PieceId piece);
+
+/// An operator's name without its layer's, and so the same in every layer: "mlp.up_proj".
+std::string name_in_layer(const Graph& graph, NodeId node);
+
+/// How to read ((2,1),(1,4)), and what a slice is.
+inline constexpr std::string_view kTuplesHelp =
+    "A strategy has a tuple for each operand, with a number for each of its dimensions:\n"
+    "into how many parts the shards split that dimension. 1 leaves it whole.";
+inline constexpr std::string_view kSliceHelp = "A slice is the part of a tensor that one shard holds.";
 
 /// All that a band's header says, spelt out.
-std::string band_tip(const Solution& solution, PieceId piece);
+std::string band_tip(const Solution& solution, const Outline& outline, PieceId piece);
 
 /// What is sent across a boundary for each micro-batch.
 double crossing_bytes(const Analysis& analysis, int boundary);

@@ -53,15 +53,37 @@ void DragStops::add_band(const Scene& scene, PieceId piece) {
   }
 }
 
-int DragStops::nearest(double y) const {
-  const int after = static_cast<int>(std::ranges::lower_bound(stops_, y, {}, &Stop::y) - stops_.begin());
+DragStops::DragStops(const StageMap& map, const Solution& solution, int boundary) : boundary_(boundary) {
+  constexpr double kLeastTravel = 10;  // so that a hand can stop on either side of a thin cell
+  std::vector<MapCell> cells = map.pieces[PieceId{boundary}].cells;
+  const int own = length(cells);
+  append(cells, map.pieces[PieceId{boundary + 1}].cells);
+  double x = 0;
+  for (int i = 0; i <= length(cells); ++i) {
+    if (i == own) origin_ = count();
+    const bool empties = i == 0 || i == length(cells);
+    if (i == own || !empties || solution.plan.setup.habits.runs_empty_pieces) stops_.push_back({x, length(nodes_)});
+    if (i == length(cells)) break;
+    append(nodes_, map.nodes_of(cells[i], solution.analysis->placement));
+    x += std::max(cells[i].rect.width, kLeastTravel);
+  }
+  const double start = position(origin_);
+  for (Stop& stop : stops_) stop.position -= start;
+}
+
+int DragStops::nearest(double position) const {
+  const int after = static_cast<int>(std::ranges::lower_bound(stops_, position, {}, &Stop::position) - stops_.begin());
   if (after == 0 || after == count()) return std::min(after, count() - 1);
-  return stops_[after].y - y < y - stops_[after - 1].y ? after : after - 1;
+  return stops_[after].position - position < position - stops_[after - 1].position ? after : after - 1;
+}
+
+NodeId DragStops::node_before(int stop) const {
+  return stops_[stop].nodes_before == 0 ? NodeId{} : nodes_[stops_[stop].nodes_before - 1];
 }
 
 Solution DragStops::moved(const Solution& before, int stop) const {
   if (stop == origin_) return before;
-  const auto [from, to] = std::minmax(stops_[stop].nodes_above, stops_[origin_].nodes_above);
+  const auto [from, to] = std::minmax(stops_[stop].nodes_before, stops_[origin_].nodes_before);
   const PieceId piece{stop > origin_ ? boundary_ : boundary_ + 1};
   return with_cut(before,
                   move_to_piece(*before.graph, before.plan.cut, std::span(nodes_).subspan(from, to - from), piece));

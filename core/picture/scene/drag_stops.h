@@ -3,35 +3,43 @@
 #include <vector>
 
 #include "core/picture/scene/scene.h"
+#include "core/picture/scene/stage_map.h"
 
 namespace stagecut {
 
-/// The places at which one boundary can land while the scene stays as it is: between any two boxes of its two bands,
-/// and at each notch of a run. Data flows down, so each is a legal cut, and none empties a piece.
+/// The places at which one boundary can land while the picture stays as it is. Both pictures are in running order, so
+/// each place is a legal cut. Boundary i lies after piece i.
 class DragStops {
  public:
-  /// Boundary i lies after piece i.
+  /// Between any two boxes of its two bands, and at each notch of a run. None empties a piece. A position is a y.
   DragStops(const Scene& scene, int boundary);
+
+  /// Between any two cells of its two pieces, of which one may become empty if the trainer runs that. A position is
+  /// how far the handle has gone to the right.
+  DragStops(const StageMap& map, const Solution& solution, int boundary);
 
   int boundary() const { return boundary_; }
   int count() const { return static_cast<int>(stops_.size()); }
   int origin() const { return origin_; }  ///< the stop at which the boundary is now
-  double y(int stop) const { return stops_[stop].y; }
-  int nearest(double y) const;
+  double position(int stop) const { return stops_[stop].position; }
+  int nearest(double position) const;
 
-  /// `before`, which the scene was made from, with the boundary at `stop`.
+  /// The last node before the boundary if it is at `stop`. None if its piece is then empty.
+  NodeId node_before(int stop) const;
+
+  /// `before`, which the picture was made from, with the boundary at `stop`.
   Solution moved(const Solution& before, int stop) const;
 
  private:
   struct Stop {
-    double y = 0;
-    int nodes_above = 0;
+    double position = 0;
+    int nodes_before = 0;
   };
   void add_band(const Scene& scene, PieceId piece);
 
   int boundary_;
   int origin_ = 0;
-  std::vector<NodeId> nodes_;  ///< from top to bottom
+  std::vector<NodeId> nodes_;  ///< in running order
   std::vector<Stop> stops_;
 };
 

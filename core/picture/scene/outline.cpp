@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/graph/queries.h"
+#include "core/ops/registry.h"
 #include "core/picture/scene/parts.h"
 
 namespace stagecut {
@@ -44,6 +45,11 @@ std::string operator_title(const Graph& graph, const Node& node) {
   return contains(name, '/') || name.starts_with("node_") || name.size() > 32 ? node.op : name;
 }
 
+double forward_flops(const Graph& graph, NodeId node) {
+  const OpDef& def = def_of(graph[node]);
+  return def.work == nullptr ? 0 : def.work(call_of(graph, node)).product.flops();
+}
+
 class OutlineMaker {
  public:
   explicit OutlineMaker(const Graph& graph)
@@ -63,6 +69,8 @@ class OutlineMaker {
       });
     }
     find_hubs();
+    add_up_work();
+    outline_.tiling = make_tiling(graph_, outline_);
     return std::move(outline_);
   }
 
@@ -170,6 +178,22 @@ class OutlineMaker {
                       : stretch_title(graph_, part.nodes.front(), part.nodes.back());
     pending_.push_back(
         {outline_.groups.add(std::move(group)), part.scope ? part.scope : task.context, std::move(part.nodes)});
+  }
+
+  /// Every group comes after its parent, so one pass from the end will do.
+  void add_up_work() {
+    std::vector<std::optional<double>> by_form(graph_.forms);
+    for (GroupId id{outline_.groups.size() - 1}; id != kRootGroup; id = id.previous()) {
+      Group& group = outline_.groups[id];
+      if (group.node) {
+        const Node& node = graph_[group.node];
+        std::optional<double>& flops = by_form[node.form];
+        if (!flops) flops = forward_flops(graph_, group.node);
+        group.work = node.opaque && node.notes.measured ? node.notes.measured->forward_s : *flops;
+      }
+      outline_.groups[group.parent].work += group.work;
+      if (group.parent == kRootGroup) outline_.most_work = std::max(outline_.most_work, group.work);
+    }
   }
 
   void find_hubs() {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "core/graph/graph.h"
+#include "core/picture/scene/tiles.h"
 
 namespace stagecut {
 
@@ -22,6 +22,7 @@ struct Group {
   ScopeId scope;          ///< if it is a module
   int layer = -1;         ///< if it is a layer
   uint64_t likeness = 0;  ///< equal, and not 0, for blocks that fold into one run
+  double work = 0;        ///< the FLOPs of its forward products, or in a profile its seconds
 
   GroupId child(int index) const { return {first_child.index + index}; }
 };
@@ -36,11 +37,17 @@ struct Outline {
   std::vector<NodeId> order;
   Table<NodeId, GroupId> leaves;  ///< a node that is left out has the leaf of a node that it feeds
   Table<TensorId, bool> hubs;     ///< read by many layers, so drawn as a rail
+  Tiling tiling;
+  double most_work = 0;  ///< of any child of the root
 
   const Group& operator[](GroupId id) const { return groups[id]; }
   bool shows(NodeId node) const { return groups[leaves[node]].node == node; }
   std::span<const NodeId> nodes_of(GroupId id) const {
     return std::span(order).subspan(groups[id].first, groups[id].count);
+  }
+
+  std::span<const NodeId> nodes_of(TileId id) const {
+    return std::span(order).subspan(tiling[id].first, tiling[id].count);
   }
 
   /// The smallest group that holds all of these nodes, of which there must be some.

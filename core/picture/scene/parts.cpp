@@ -111,6 +111,13 @@ std::vector<Part> in_stretches(const Graph& graph, std::span<const Part> parts, 
   return result;
 }
 
+bool reads_a_matrix(const Graph& graph, NodeId node) {
+  return std::ranges::any_of(graph[node].inputs, [&](TensorId input) {
+    const auto is_long = [](int64_t extent) { return extent > 1; };
+    return graph[input].is_weight() && std::ranges::count_if(graph[input].type.shape, is_long) >= 2;
+  });
+}
+
 Part merged(std::span<const Part> parts) {
   if (parts.size() == 1) return parts.front();
   Part whole;

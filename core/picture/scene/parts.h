@@ -22,6 +22,9 @@ std::vector<Part> in_running_order(const Graph& graph, const std::vector<Part>& 
 std::vector<Part> in_stretches(const Graph& graph, std::span<const Part> parts, bool seek_period,
                                Table<NodeId, int>& part_of);
 
+/// Whether the node reads a weight of two or more dimensions, and not only a norm's scale or a bias.
+bool reads_a_matrix(const Graph& graph, NodeId node);
+
 Part merged(std::span<const Part> parts);
 
 /// Equal for parts with the same weights, or without weights the same operators. Never 0.

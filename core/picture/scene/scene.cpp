@@ -231,7 +231,7 @@ Scene make_scene(const Solution& solution, std::shared_ptr<const Outline> outlin
 }
 
 std::span<const NodeId> Scene::nodes_of(BoxId run, int repeat) const {
-  return outline->nodes_of({boxes[run].group.index + repeat});
+  return outline->nodes_of(GroupId{boxes[run].group.index + repeat});
 }
 
 Rect Scene::slat(BoxId run, int repeat) const {

@@ -53,11 +53,14 @@ void add_stages(Page& page, const Solution& solution, const ReportOptions& optio
   for (const StageId stage : setup.stage_ids()) {
     const StageFigures& figures = solution.analysis->stages[stage];
     const Memory& memory = figures.memory;
-    rows.push_back({std::to_string(stage.index), ranks_text(setup, stage),
-                    join(mapped(figures.pieces, [&](PieceId piece) { return piece_contents(solution, piece); }), "; "),
-                    format_seconds(figures.load_s), format_bytes(memory.weights), format_bytes(memory.gradients),
-                    format_bytes(memory.optimizer), format_bytes(memory.activations),
-                    format_bytes(memory.buffers + memory.temporary), format_bytes(memory.peak())});
+    rows.push_back(
+        {std::to_string(stage.index), ranks_text(setup, stage),
+         join(mapped(figures.pieces,
+                     [&](PieceId piece) { return piece_contents(solution, make_outline(*solution.graph), piece); }),
+              "; "),
+         format_seconds(figures.load_s), format_bytes(memory.weights), format_bytes(memory.gradients),
+         format_bytes(memory.optimizer), format_bytes(memory.activations),
+         format_bytes(memory.buffers + memory.temporary), format_bytes(memory.peak())});
   }
   page.table(rows, "lllrrrrrrr", 128);
 }

@@ -28,23 +28,13 @@ Preludes preludes_of(const Costs& costs) {
   return preludes;
 }
 
-/// Within its layer. An exporter's serial name says less than the module that the operator is in.
-std::string short_name(const Graph& graph, NodeId node) {
-  std::string name = display_name(graph, node);
-  if (graph[node].layer < 0) return name;
-  const std::string& layer = graph[graph.layers[graph[node].layer]].path;
-  if (name.starts_with(layer + ".")) return name.substr(layer.size() + 1);
-  const std::string& scope = graph[graph[node].scope].path;
-  return scope.starts_with(layer + ".") ? "in " + scope.substr(layer.size() + 1) : name;
-}
-
 Strings strategy_row(const Solution& solution, const Preludes& preludes, NodeId node) {
   const auto shapes = [](const std::vector<Shape>& slices) {
     return join(mapped(slices, [](const Shape& shape) { return shape_text({shape}); }), " ");
   };
   const StrategyView view = view_strategy(solution, node);
   const auto before = preludes.find(node);
-  return {short_name(*solution.graph, node),
+  return {name_in_layer(*solution.graph, node),
           (*solution.graph)[node].op,
           before == preludes.end() ? "" : moves_text(before->second),
           tuples_text(view.notation.tuples),

@@ -111,10 +111,10 @@ TEST(Scene, OnRandomGraphsDataFlowsDownAndEveryStopIsALegalCut) {
     for (int stop = 0; stop < stops.count(); ++stop) {
       const Solution moved = stops.moved(solution, stop);
       EXPECT_FALSE(has_errors(moved.analysis->problems));
-      EXPECT_EQ(stops.nearest(stops.y(stop)), stop);
+      EXPECT_EQ(stops.nearest(stops.position(stop)), stop);
       for (const NodeId node : scene.nodes) {
         EXPECT_EQ(moved.analysis->placement.home(node).index <= stops.boundary(),
-                  height_of(scene, node) < stops.y(stop));
+                  height_of(scene, node) < stops.position(stop));
       }
     }
   }
@@ -124,7 +124,7 @@ TEST(DragStops, AFoldedRunHasANotchForEachLayer) {
   const Solution solution = solve_text(test::llama_config(12), {{"layers", "4,4,4"}});
   const DragStops stops(scene_of(solution, false), 0);
   const Solution moved = stops.moved(solution, stops.origin() + 3);
-  EXPECT_EQ(piece_contents(moved, PieceId{0}), "layers.0-6");
+  EXPECT_EQ(piece_contents(moved, make_outline(*moved.graph), PieceId{0}), "embed_tokens, layers.0-6");
   EXPECT_EQ(stops.origin() + 3, stops.count() - 1) << "the next stage keeps a layer";
   EXPECT_THAT(moved.plan.cut.locked, ElementsAre(0));
 }
