@@ -27,7 +27,7 @@ Command report_command(CLI::App& program) {
       ->required();
   app.add_option("--expand", choices->expand, "Opens every layer.")->check(CLI::IsMember({"all"}))->option_text("all");
   app.add_option("--baseline", choices->baseline, "A plan to compare with.")->type_name("FILE");
-  app.add_option("--only", choices->only, "One view alone. [graph, stages, timeline, memory, slices]")
+  app.add_option("--only", choices->only, "One view alone. [map, graph, stages, timeline, memory, slices]")
       ->type_name("VIEW");
   return {
       &app, [=] {
@@ -42,7 +42,7 @@ Command report_command(CLI::App& program) {
         protect_sources(solution, options.destination);
         const Opening opening = command->opening();
         options.freshly_solved = opening.plan.empty() && opening.path == solution.model_path;
-        if (options.only == ReportView::Whole || options.only == ReportView::Graph) {
+        if (report_has_graph(solution, options)) {
           options.scene = report_scene(solution, options.expand_all);
           if (options.scene->makeshift) fmt::print(stderr, "note: {}\n", kMakeshiftNote);
         }

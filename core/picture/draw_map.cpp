@@ -40,15 +40,21 @@ void draw_moved_mark(Drawing& drawing, const Rect& rect, Color color) {
   drawing.polygon({rect.corner(), {rect.x + side, rect.y}, {rect.x, rect.y + side}}, color);
 }
 
-/// The longest of a tile's names that fits, if any does.
+/// The longest of a tile's names that fits, if any does. Layers are measured as if all had three digits or two, so
+/// that neighbours are named alike.
 std::string cell_label(const Tile& tile, Font font, double width) {
-  if (text_width(tile.name, font) + 16 <= width) return tile.name;
+  if (tile.kind >= 0) {
+    const std::string stem = tile.name.substr(0, tile.name.find_last_not_of("0123456789") + 1);
+    if (text_width(stem + "000", font) + 10 <= width) return tile.name;
+    return std::max(text_width(tile.label, font), text_width("00", font)) + 1 <= width ? tile.label : "";
+  }
+  if (text_width(tile.name, font) + 6 <= width) return tile.name;
   if (text_width(tile.label, font) + 1 <= width) return tile.label;
-  if (tile.kind >= 0 || tile.is_minor || tile.name.empty()) return {};
-  if (width >= 34) return elided(tile.name, font, width - 2);
-  std::string_view rest = tile.name;
+  if (tile.is_minor || tile.label.empty() || width < 8) return {};
+  if (width >= 40) return elided(tile.label, font, width - 2);
+  std::string_view rest = tile.label;
   take_code_point(rest);
-  return width >= 8 ? capitalised(tile.name.substr(0, tile.name.size() - rest.size())) : "";
+  return capitalised(tile.label.substr(0, tile.label.size() - rest.size()));
 }
 
 class MapPainter {
@@ -74,13 +80,15 @@ class MapPainter {
   }
 
  private:
+  /// In a model without layers, every cell looks like one.
+  int pattern_of(int kind) const { return tiling_.kinds.empty() ? 0 : kind; }
   bool shows_both_figures() const { return map_.figures_width > kMapFigureWidth; }
   double figures_left(const Rect& row) const { return row.right() - map_.figures_width; }
 
   void paint_header(const Rect& row) {
     const double y = kMapHeader / 2;
     const TextStyle style{palette_.muted, kMapFont};
-    drawing_.text({row.x, y}, "stage", style);
+    drawing_.text({row.x - 2, y}, "stage", style);
     for (int chunk = 0; chunk < length(map_.columns) && map_.columns.size() > 1; ++chunk) {
       const double end = chunk + 1 < length(map_.columns) ? map_.columns[chunk + 1] : row.width - map_.figures_width;
       const double room = end - map_.columns[chunk];
@@ -160,7 +168,8 @@ class MapPainter {
 
   void paint_cell(const MapCell& cell, const Rect& rect) {
     const Tile& tile = tiling_[cell.tile];
-    const Color fill = draw_tile(drawing_, rect, tile.kind, palette_.stage(setup_.stage_of(cell.piece)), palette_);
+    const Color fill =
+        draw_tile(drawing_, rect, pattern_of(tile.kind), palette_.stage(setup_.stage_of(cell.piece)), palette_);
     const Font font{rect.height >= 20 ? 11.5 : 10};
     const bool has_figure = rect.height >= 34 && rect.width >= 52;
     const Color ink = ink_on(fill);
@@ -219,7 +228,7 @@ class MapPainter {
         draw_tile(drawing_, *sample, kind, color, palette_);
     }
     if (const auto sample = entry(tiling_.kinds.empty() ? "module" : "outside the layers"))
-      draw_tile(drawing_, *sample, -1, color, palette_);
+      draw_tile(drawing_, *sample, pattern_of(-1), color, palette_);
 
     std::string note = map_.measure == MapMeasure::Time ? "Width is time for one micro-batch."
                                                         : "Width is weights, their state and activations at the peak.";

@@ -79,8 +79,8 @@ Drawing draw_slices(const Type& type, const Layout& layout, int shards, RankId f
     drawing
         .box(rect, palette.tint(color, (place.first + place.second) % 2 == 0 ? 0.12 : 0.24),
              {palette.tint(color, 0.7), 1, !layout.partial.empty()})
-        .text = fmt::format("{} {}: {}", ranks.size() == 1 ? "Rank" : "Ranks", elided(names, {10}, 400),
-                            shape_text(slice_of(type, layout)));
+        .text = fmt::format("{} {}: {}\n{}", ranks.size() == 1 ? "Rank" : "Ranks", elided(names, {10}, 400),
+                            shape_text(slice_of(type, layout)), kSliceHelp);
     drawing.text(rect.centre(), elided(names, {10}, cell.width - 1), {palette.ink, {10}, Align::Centre});
   }
   std::string words = split_words(type, layout);

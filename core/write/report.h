@@ -10,9 +10,9 @@
 
 namespace stagecut {
 
-enum class ReportView : uint8_t { Whole, Graph, Stages, Timeline, Memory, Slices };
+enum class ReportView : uint8_t { Whole, Graph, Stages, Timeline, Memory, Slices, Map };
 
-/// "graph", "stages", "timeline", "memory" or "slices". Throws an Error otherwise.
+/// "graph", "stages", "timeline", "memory", "slices" or "map". Throws an Error otherwise.
 ReportView parse_report_view(std::string_view name);
 
 struct ReportOptions {
@@ -29,9 +29,15 @@ struct ReportOptions {
 std::shared_ptr<const Scene> report_scene(const Solution& solution, bool expand_all, const Progress& progress = {});
 
 /// A page that answers a reviewer's questions in order, or one view of it.
-Drawing draw_report(const Solution& solution, const ReportOptions& options, const Progress& progress = {});
+Drawing draw_report(const Solution& plan, const ReportOptions& asked, const Progress& progress = {});
 
-/// The same as SVG, with the plan embedded.
+/// Whether draw_report needs a scene. Of a plan in many pieces it draws only the map, unless all is to be expanded.
+bool report_has_graph(const Solution& solution, const ReportOptions& options);
+
+/// The plan that an SVG report embeds.
+std::string report_plan_text(const Solution& solution, const ReportOptions& options);
+
+/// draw_report as SVG, with the plan embedded.
 std::string report_svg(const Solution& solution, const ReportOptions& options, const Progress& progress = {});
 
 /// A schedule without a model, in any unit of time.

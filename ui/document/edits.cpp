@@ -8,6 +8,7 @@
 #include "core/solve/frame.h"
 #include "core/trainers/stated_split.h"
 #include "ui/document/known_files.h"
+#include "ui/document/setting_words.h"
 
 namespace stagecut::ui {
 namespace {
@@ -136,7 +137,7 @@ void unpin(Document& document, NodeId node) {
 }
 
 void set_plan_option(Document& document, const std::string& name, const Strings& values) {
-  document.revise(QString::fromStdString("Set " + name), [&](Request& request) {
+  document.revise(QString::fromStdString(fmt::format("Set {}", setting_title(name))), [&](Request& request) {
     find_option(name).reset(request);
     for (const std::string& value : values) set_option(request, name, value);
     if (name == "schedule" && request.schedule && request.chunks && !allows_chunks(*request.schedule, *request.chunks))
@@ -155,8 +156,8 @@ void set_plan_option(Document& document, const std::string& name, const Strings&
   });
 }
 
-void resize_cluster(Document& document, std::optional<int> stages, std::optional<int> replicas,
-                    std::optional<int> shards) {
+void resize_cluster(Document& document, const ClusterSize& size) {
+  const std::optional<int> stages = size.stages;
   const Setup& setup = document.solution().plan.setup;
   document.revise(Document::tr("Resize cluster"), [&](Request& request) {
     const int old_stages = request.stages.value_or(setup.stages);
@@ -172,9 +173,22 @@ void resize_cluster(Document& document, std::optional<int> stages, std::optional
       forget_pieces(request);
     }
     request.stages = stages.value_or(old_stages);
-    request.replicas = replicas.value_or(request.replicas);
-    set_option(request, "devices",
-               std::to_string(int64_t{*request.stages} * request.replicas * shards.value_or(old_shards)));
+    request.replicas = size.replicas.value_or(request.replicas);
+    int& context = request.search.context_parallel;
+    const int64_t tensor = size.tensor_parallel.value_or(std::max(1, old_shards / context));
+    context = size.context_parallel.value_or(context);
+    set_option(request, "devices", std::to_string(tensor * context * *request.stages * request.replicas));
+  });
+}
+
+void set_chunks(Document& document, int chunks) {
+  document.revise(Document::tr("Set chunks"), [&](Request& request) {
+    request.stages = request.stages.value_or(document.solution().plan.setup.stages);
+    request.chunks = chunks;
+    forget_pieces(request);
+    const bool interleaves_nothing = chunks == 1 && request.schedule == ScheduleKind::Interleaved;
+    if (request.schedule && (interleaves_nothing || !allows_chunks(*request.schedule, chunks)))
+      request.schedule.reset();
   });
 }
 

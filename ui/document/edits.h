@@ -34,9 +34,19 @@ void unpin(Document& document, NodeId node);
 /// `values` replace what the option had; none restore its default.
 void set_plan_option(Document& document, const std::string& name, const Strings& values);
 
+/// The factors of the device count.
+struct ClusterSize {
+  std::optional<int> stages;
+  std::optional<int> replicas;
+  std::optional<int> tensor_parallel;
+  std::optional<int> context_parallel;
+};
+
 /// Changes the numbers that are given, and keeps the others by adjusting the device count.
-void resize_cluster(Document& document, std::optional<int> stages, std::optional<int> replicas,
-                    std::optional<int> shards);
+void resize_cluster(Document& document, const ClusterSize& size);
+
+/// Cuts again, and drops a schedule that cannot run as many.
+void set_chunks(Document& document, int chunks);
 
 /// Throws an Error if the text is no split in any trainer's syntax.
 void state_split(Request& request, const Graph& graph, const std::string& text);

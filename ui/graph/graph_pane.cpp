@@ -30,6 +30,7 @@ GraphPane::GraphPane(Document& document)
     document_.select_and_reveal(group == kRootGroup ? Selection{} : Selection{{nodes.begin(), nodes.end()}});
   });
   path_->setWordWrap(false);
+  path_->setIndent(24);
   path_->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
   coloring_->addItems({tr("Colour by stage"), tr("Heat: compute"), tr("Heat: communication"), tr("Heat: memory")});
   measure_->addItems({tr("Width by time"), tr("Width by memory")});

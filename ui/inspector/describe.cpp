@@ -8,19 +8,29 @@
 #include "core/picture/summary.h"
 #include "core/solve/explain.h"
 #include "ui/document/edits.h"
-#include "ui/inspector/sheet.h"
+#include "ui/document/setting_words.h"
+#include "ui/inspector/describe_memory.h"
 
 namespace stagecut::ui {
 namespace {
 
-void describe_plan(Sheet& sheet, const Document& document, double even_step_s) {
+void describe_speedups(Sheet& sheet, const Solution& solution, std::span<const Speedup> speedups) {
+  for (int i = 0; i < length(speedups); ++i) {
+    sheet.line(link(QString("speedup:%1").arg(i), "<b>Try:</b> " + escaped(speedups[i].title)) + " " +
+               sheet.soft(gain_text(solution, speedups[i].solution)));
+  }
+}
+
+void describe_plan(Sheet& sheet, const Document& document, const PlanInsights& insights) {
+  const double even_step_s = insights.even_step_s;
   const Solution& solution = document.shown();
   const Graph& graph = *solution.graph;
   const Analysis& analysis = *solution.analysis;
   sheet.title(graph.name, sheet.soft(model_text(graph)));
   sheet.paragraph(setup_text(solution) + ".");
   sheet.heading("What limits the plan");
-  for (const std::string& sentence : limits_text(solution)) sheet.line(escaped(sentence));
+  for (const std::string& sentence : limits_text(solution)) sheet.line(escaped(joined(without_flags(sentence))));
+  if (&solution == &document.solution()) describe_speedups(sheet, solution, insights.speedups);
   if (even_step_s > 0) {
     const double gain = 1 - (analysis.step_s / even_step_s);
     sheet.line(escaped(std::abs(gain) < 5e-4
@@ -50,7 +60,7 @@ void describe_plan(Sheet& sheet, const Document& document, double even_step_s) {
   }
   sheet.line(sheet.soft(fmt::format("{}. Times are {}.", cut_origin_text(solution), figures_origin_text(solution))));
   const bool is_dragging = document.reference() == &document.solution();
-  if (!is_dragging) sheet.line(sheet.soft(trust_in(solution).text));
+  if (!is_dragging) sheet.line(sheet.soft(joined(without_flags(trust_in(solution).text))));
   sheet.heading("Where the step goes");
 }
 
@@ -64,10 +74,9 @@ void describe_node(Sheet& sheet, const Solution& solution, NodeId id) {
   sheet.costs(std::array{id});
   if (solution.plan.setup.shards == 1) return;
   sheet.heading("Strategy");
-  sheet.line(escaped(tuples_text(view_strategy(solution, id).notation.tuples)) + " &nbsp;" +
+  sheet.line(Sheet::explained(tuples_text(view_strategy(solution, id).notation.tuples), kTuplesHelp) + " &nbsp;" +
              sheet.soft(name_of(solution.plan.strategies->sources[id])));
   sheet.line(escaped(strategy_words(solution, id)));
-  for (const std::string& words : gradient_words(solution, id)) sheet.line(sheet.soft(words));
 }
 
 void describe_nodes(Sheet& sheet, const Document& document) {
@@ -158,10 +167,10 @@ void describe_tensor(Sheet& sheet, const Solution& solution, TensorId id) {
 void describe_piece(Sheet& sheet, const Solution& solution, const Outline& outline, PieceId piece) {
   const Setup& setup = solution.plan.setup;
   const PieceFigures& figures = solution.analysis->pieces[piece];
-  const Memory& memory = solution.analysis->stages[figures.stage].memory;
   sheet.title(band_title(setup, piece), sheet.soft(fmt::format("{}; {} {}", piece_contents(solution, outline, piece),
                                                                setup.devices() == setup.stages ? "rank" : "ranks",
                                                                ranks_text(setup, figures.stage))));
+  describe_memory(sheet, solution, outline, figures.stage);
   sheet.heading("Time for one micro-batch");
   sheet.figures({{"Forward", format_seconds(figures.forward_s)},
                  {"Backward", format_seconds(figures.backward_s)},
@@ -169,16 +178,6 @@ void describe_piece(Sheet& sheet, const Solution& solution, const Outline& outli
                  {"Waiting for traffic, in both", format_seconds(figures.communication_s())},
                  {"Transfers", format_seconds(figures.transfer_s)},
                  {"Load", format_seconds(figures.load_s)}});
-  sheet.heading("Memory of one device, at its peak");
-  sheet.figures(
-      {{"Weights", format_bytes(memory.weights)},
-       {"Gradients", format_bytes(memory.gradients)},
-       {"Optimizer", format_bytes(memory.optimizer)},
-       {fmt::format("Activations, {} in flight", solution.analysis->timeline.stages[figures.stage].peak_in_flight),
-        format_bytes(memory.activations)},
-       {"Buffers and temporaries", format_bytes(memory.buffers + memory.temporary)},
-       {"Peak", format_bytes(memory.peak())},
-       {"Limit", format_bytes(setup.usable_bytes(figures.stage))}});
   sheet.heading("Received and sent");
   sheet.transfers([&](const Transfer& transfer) { return transfer.from_piece == piece || transfer.to_piece == piece; });
 }
@@ -186,7 +185,7 @@ void describe_piece(Sheet& sheet, const Solution& solution, const Outline& outli
 void describe_boundary(Sheet& sheet, const Solution& solution, int boundary) {
   sheet.title("Boundary", "between " + sheet.piece(PieceId{boundary}) + " and " + sheet.piece(PieceId{boundary + 1}));
   sheet.line(sheet.soft(
-      fmt::format("Up and Down move it, Enter drops it and Esc puts it back. {}",
+      fmt::format("The arrow keys move it, Enter drops it and Esc puts it back. {}",
                   solution.plan.cut.locked.contains(boundary) ? "It is locked; L frees it." : "L locks it.")));
   sheet.heading(crossing_text(*solution.analysis, boundary));
   sheet.transfers([&](const Transfer& transfer) { return transfer.crosses(boundary) && !transfer.parameter; });
@@ -197,7 +196,7 @@ void describe_boundary(Sheet& sheet, const Solution& solution, int boundary) {
 
 }  // namespace
 
-QString describe(const Document& document, const Palette& palette, double even_step_s) {
+QString describe(const Document& document, const Palette& palette, const PlanInsights& insights) {
   const Solution& solution = document.shown();
   const Selection& selection = document.selection();
   Sheet sheet(solution, palette);
@@ -212,7 +211,7 @@ QString describe(const Document& document, const Palette& palette, double even_s
   } else if (selection.boundary >= 0) {
     describe_boundary(sheet, solution, selection.boundary);
   } else {
-    describe_plan(sheet, document, even_step_s);
+    describe_plan(sheet, document, insights);
   }
   return sheet.html();
 }
@@ -220,6 +219,9 @@ QString describe(const Document& document, const Palette& palette, double even_s
 QString describe_wiring(const Solution& solution, NodeId node, const Palette& palette) {
   const Graph& graph = *solution.graph;
   Sheet sheet(solution, palette);
+  if (solution.plan.setup.shards > 1) {
+    for (const std::string& words : gradient_words(solution, node)) sheet.line(sheet.soft(words));
+  }
   if (!graph[node].inputs.empty()) sheet.heading("Reads");
   sheet.lines(graph[node].inputs, [&](TensorId input) {
     return (graph[input].producer ? sheet.node(graph[input].producer) : sheet.tensor(input)) + "<br>" +
@@ -241,8 +243,13 @@ QString describe_wiring(const Solution& solution, NodeId node, const Palette& pa
   return sheet.html();
 }
 
-Selection link_target(const Solution& solution, const QString& target) {
+Selection link_target(const Document& document, const QString& target) {
+  const Solution& solution = document.solution();
   const int index = target.section(':', 1).toInt();
+  if (target.startsWith("tile:") && index < document.outline()->tiling.tiles.size()) {
+    const auto nodes = document.outline()->nodes_of(TileId{index});
+    return {{nodes.begin(), nodes.end()}};
+  }
   if (target.startsWith("node:") && index < solution.graph->nodes.size()) return {{NodeId{index}}};
   if (target.startsWith("piece:") && index < solution.plan.setup.pieces()) return {.piece = PieceId{index}};
   if (target.startsWith("tensor:") && index < solution.graph->tensors.size())

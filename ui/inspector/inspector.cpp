@@ -4,12 +4,12 @@
 #include <QContextMenuEvent>
 #include <QMenu>
 
+#include "core/base/lists.h"
 #include "core/picture/draw_slices.h"
 #include "core/picture/draw_stages.h"
 #include "core/picture/scene/captions.h"
 #include "core/solve/explain.h"
 #include "ui/document/edits.h"
-#include "ui/inspector/describe.h"
 #include "ui/inspector/strategy_picker.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/drawing_view.h"
@@ -24,9 +24,7 @@ Inspector::Inspector(Document& document)
     : Panel(document, {&Document::figures_changed, &Document::selection_changed}),
       destination_(named(new QComboBox, tr("Move to"))),
       picker_(new StrategyPicker(document)) {
-  const auto follow = [&document](const QString& target) {
-    document.select_and_reveal(link_target(document.solution(), target));
-  };
+  const auto follow = [this](const QString& target) { follow_link(target); };
   summary_ = new RichText("Summary", follow);
   wiring_ = new RichText("Wiring", follow);
   move_row_ = make_row({make_plain_label(tr("Move to")), destination_, nullptr});
@@ -35,7 +33,7 @@ Inspector::Inspector(Document& document)
   ignore_wheel(destination_);
   auto* content = new QWidget;
   content->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Preferred);
-  fill_column(content, {summary_, picture_, picker_, move_row_, wiring_, nullptr}, 10, 8);
+  fill_column(content, {summary_, picker_, picture_, move_row_, wiring_, nullptr}, 10, 8);
   QScrollArea* area = make_scrolling(content);
   fill_column(this, {area});
   connect(qApp, &QApplication::focusChanged, area, [this, area](const QWidget*, const QWidget* now) {
@@ -43,6 +41,14 @@ Inspector::Inspector(Document& document)
   });
   connect(&document, &Document::selection_changed, area, [area] { area->ensureVisible(0, 0); });
   connect(destination_, &QComboBox::activated, this, [&document](int row) { move_selection(document, PieceId{row}); });
+}
+
+void Inspector::follow_link(const QString& target) {
+  if (!target.startsWith("speedup:")) return document().select_and_reveal(link_target(document(), target));
+  const int index = target.section(':', 1).toInt();
+  if (index >= length(insights_.speedups)) return;
+  const Speedup& speedup = insights_.speedups[index];
+  document().replace(as_label(qt(speedup.title)), [solution = speedup.solution](const Progress&) { return solution; });
 }
 
 NodeId Inspector::single_node() const {
@@ -55,7 +61,7 @@ void Inspector::refresh() {
   const NodeId node = single_node();
   if (document().selection() == Selection{}) weigh_plan();
   summary_->set_html(
-      describe(document(), palette_of(*this), weighed_ == document().solution().analysis ? even_step_s_ : 0));
+      describe(document(), palette_of(*this), weighed_ == document().solution().analysis ? insights_ : PlanInsights()));
   wiring_->set_html(node ? describe_wiring(solution, node, palette_of(*this)) : QString());
   picker_->show_node(solution.plan.setup.shards > 1 ? node : NodeId{});
   picture_->refresh();
@@ -65,15 +71,21 @@ void Inspector::refresh() {
 void Inspector::weigh_plan() {
   const Solution& solution = document().solution();
   if (std::exchange(weighed_, solution.analysis) == solution.analysis) return;
-  even_step_s_ = 0;
+  insights_ = {};
+  speedup_job_.cancel();
   step_parts_.reset();
   job_.start(
       [solution](const Progress&) {
         return std::pair(even_split_step_s(solution), share_out_step(solution.plan.setup, *solution.analysis));
       },
-      [this](const std::pair<double, StepShares>& result) {
-        std::tie(even_step_s_, step_parts_) = result;
+      [this, solution](const std::pair<double, StepShares>& result) {
+        std::tie(insights_.even_step_s, step_parts_) = result;
         invalidate();
+        speedup_job_.start([solution](const Progress& progress) { return propose_speedups(solution, progress); },
+                           [this](std::vector<Speedup> speedups) {
+                             insights_.speedups = std::move(speedups);
+                             invalidate();
+                           });
       });
 }
 

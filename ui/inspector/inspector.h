@@ -2,6 +2,7 @@
 
 #include "core/analysis/shares.h"
 #include "core/picture/drawing.h"
+#include "ui/inspector/describe.h"
 #include "ui/panels/panel.h"
 
 class QComboBox;
@@ -20,6 +21,7 @@ class Inspector : public Panel {
  private:
   void refresh() override;
   void contextMenuEvent(QContextMenuEvent* event) override;
+  void follow_link(const QString& target);
   void weigh_plan();
   void show_destinations();
   Drawing draw(double width, const Palette& palette) const;
@@ -34,9 +36,10 @@ class Inspector : public Panel {
 
   // What takes too long to work out for each step of a drag, and the plan that it is for.
   std::shared_ptr<const Analysis> weighed_;
-  double even_step_s_ = 0;
+  PlanInsights insights_;
   std::optional<StepShares> step_parts_;
   Job job_{this};
+  Job speedup_job_{this};
 };
 
 }  // namespace stagecut::ui

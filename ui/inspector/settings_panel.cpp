@@ -3,11 +3,14 @@
 #include <QCheckBox>
 #include <QFormLayout>
 #include <QLineEdit>
+#include <QTimer>
 
 #include "core/base/lists.h"
 #include "ui/document/edits.h"
+#include "ui/document/setting_words.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/file_dialogs.h"
+#include "ui/widgets/number_box.h"
 #include "ui/widgets/text.h"
 
 namespace stagecut::ui {
@@ -60,45 +63,66 @@ Strings SettingsPanel::values_of(const Option& option) const {
   return option.get(document().solution().plan.request);
 }
 
+QWidget* SettingsPanel::control_of(std::string_view name) const {
+  return findChild<QWidget*>("--" + qt(name));
+}
+
+QWidget* SettingsPanel::make_control(std::string_view name) {
+  const auto option = std::ranges::find(plan_options(), name, &Option::name);
+  if (option == plan_options().end()) {
+    QSpinBox* box = make_number_box(document(), plan_number(name), {});
+    box->setAlignment(Qt::AlignLeft);
+    ignore_wheel(box);
+    return box;
+  }
+  const bool chosen = option->kind == OptionKind::Choice || option->kind == OptionKind::File;
+  QWidget* control = chosen ? make_choice(*option) : nullptr;
+  if (!chosen) control = option->kind == OptionKind::Flag ? make_flag(*option) : make_field(*option);
+  const std::string help = joined(without_flags(option->help)) +
+                           (option->kind == OptionKind::List ? " Separate several with semicolons." : "");
+  control->setToolTip("<p>" + escaped(help) + "</p>");
+  return control;
+}
+
 void SettingsPanel::build() {
   auto* content = new QWidget;
-  QFormLayout* form = form_ = new QFormLayout(content);
-  form->setVerticalSpacing(4);
-  std::string group;
-  for (const Option& option : plan_options()) {
-    if (std::exchange(group, option.group) != option.group) form->addRow(new QLabel("<b>" + escaped(group) + "</b>"));
-    const bool chosen = option.kind == OptionKind::Choice || option.kind == OptionKind::File;
-    QWidget* control = chosen ? make_choice(option) : nullptr;
-    if (!chosen) control = option.kind == OptionKind::Flag ? make_flag(option) : make_field(option);
-    named(control, qt("--" + option.name));
-    control->setToolTip(
-        "<p>" + escaped(option.help + (option.kind == OptionKind::List ? " Separate several with semicolons." : "")) +
-        "</p>");
+  form_ = new QFormLayout(content);
+  form_->setVerticalSpacing(4);
+  std::string_view section;
+  for (const SettingWords& setting : setting_words()) {
+    if (std::exchange(section, setting.section) != setting.section)
+      form_->addRow(new QLabel("<b>" + escaped(section) + "</b>"));
+    QWidget* control = make_control(setting.name);
+    control->setObjectName("--" + qt(setting.name));
+    control->setAccessibleName(qt(setting.title));
     control->setSizePolicy(QSizePolicy::Ignored, QSizePolicy::Fixed);
-    form->addRow(qt(option.name), control);
-    form->labelForField(control)->setToolTip(control->toolTip());
+    form_->addRow(qt(setting.title), control);
+    form_->labelForField(control)->setToolTip(control->toolTip());
   }
-  QScrollArea* area = make_scrolling(content);
-  auto* query = named(new QLineEdit, tr("Find a setting"));
-  query->setPlaceholderText(query->objectName());
-  query->setClearButtonEnabled(true);
-  connect(query, &QLineEdit::textChanged, this, &SettingsPanel::filter);
-  QWidget* bar = make_row({query}, 4);
-  fill_column(this, {bar, area});
-  setTabOrder(query, form->itemAt(1, QFormLayout::FieldRole)->widget());
+  area_ = make_scrolling(content);
+  query_ = named(new QLineEdit, tr("Find a setting"));
+  query_->setPlaceholderText(tr("Find a setting: fsdp, virtual, fp8…"));
+  query_->setClearButtonEnabled(true);
+  connect(query_, &QLineEdit::textChanged, this, &SettingsPanel::filter);
+  QWidget* bar = make_row({query_}, 4);
+  fill_column(this, {bar, area_});
+  setTabOrder(query_, form_->itemAt(1, QFormLayout::FieldRole)->widget());
   bar->show();
-  area->show();
+  area_->show();
 }
 
 void SettingsPanel::filter(const QString& words) {
-  const QStringList wanted = words.split(' ', Qt::SkipEmptyParts);
-  for (int row = 0; row < form_->rowCount(); ++row) form_->setRowVisible(row, wanted.isEmpty());
-  for (const Option& option : plan_options()) {
-    const QString about =
-        qt(fmt::format("--{} {} {} {}", option.name, option.group, option.help, join(option.choices, " ")));
-    if (std::ranges::all_of(wanted, [&](const QString& word) { return about.contains(word, Qt::CaseInsensitive); }))
-      form_->setRowVisible(findChild<QWidget*>(qt("--" + option.name)), true);
-  }
+  for (int row = 0; row < form_->rowCount(); ++row) form_->setRowVisible(row, words.trimmed().isEmpty());
+  for (const std::string_view name : find_settings(words.toStdString())) form_->setRowVisible(control_of(name), true);
+}
+
+void SettingsPanel::go_to(const QString& name) {
+  QWidget* control = control_of(name.toStdString());
+  if (control == nullptr) return;
+  query_->clear();
+  control->setFocus(Qt::TabFocusReason);
+  // A panel that has just been built has no layout yet.
+  QTimer::singleShot(0, control, [this, control] { area_->ensureWidgetVisible(control); });
 }
 
 QWidget* SettingsPanel::make_flag(const Option& option) {

@@ -21,10 +21,16 @@ class Sheet {
 
   QString html() const { return html_; }
   QString soft(std::string_view text) const { return colored(escaped(text), palette_.muted); }
-  QString node(NodeId id) const { return link(QString("node:%1").arg(id.index), escaped(display_name(graph_, id))); }
+  QString node(NodeId id) const { return node(id, display_name(graph_, id)); }
   QString tensor(TensorId id) const { return link(QString("tensor:%1").arg(id.index), escaped(graph_[id].name)); }
   QString piece(PieceId id) const {
     return link(QString("piece:%1").arg(id.index), escaped(piece_name(solution_.plan.setup, id)));
+  }
+  QString tile(TileId id, std::string_view text) const { return link(QString("tile:%1").arg(id.index), escaped(text)); }
+  QString node(NodeId id, std::string_view text) const { return link(QString("node:%1").arg(id.index), escaped(text)); }
+  /// `tip` must be Stagecut's own words.
+  static QString explained(std::string_view text, std::string_view tip) {
+    return QString("<span title=\"%1\">%2</span>").arg(qt(tip).toHtmlEscaped(), escaped(text));
   }
   QString type(TensorId id) const {
     return soft(fmt::format("{} {}", name_of(graph_[id].type.dtype), shape_text(graph_[id].type)));
@@ -54,6 +60,15 @@ class Sheet {
         html_ += "<td align=right style='white-space:nowrap'>" + escaped(cell) + "</td>";
       html_ += "</tr>";
     }
+    html_ += "</table>";
+  }
+
+  /// Rich text at the left, and a size at the right.
+  void sizes(const std::vector<std::pair<QString, double>>& rows) {
+    html_ += "<table width='100%' cellspacing=0 cellpadding=1 style='margin-top:4px'>";
+    for (const auto& [name, bytes] : rows)
+      html_ += "<tr><td>" + name + "</td><td align=right style='white-space:nowrap'>" + escaped(format_bytes(bytes)) +
+               "</td></tr>";
     html_ += "</table>";
   }
 

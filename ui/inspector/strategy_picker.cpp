@@ -4,6 +4,7 @@
 #include <QHeaderView>
 
 #include "core/base/lists.h"
+#include "core/picture/scene/captions.h"
 #include "ui/document/edits.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/table_view.h"
@@ -14,15 +15,12 @@ namespace stagecut::ui {
 StrategyPicker::StrategyPicker(Document& document)
     : document_(document),
       table_(new TableView(tr("Strategies"), "lr", 0)),
-      words_(make_plain_label()),
       every_layer_(named(new QCheckBox(tr("In every layer")), tr("In every layer"))),
       unpin_(make_button(tr("Unpin"), [this] { unpin(document_, node_); })) {
   table_->setSelectionMode(QAbstractItemView::SingleSelection);
-  table_->setTextElideMode(Qt::ElideRight);
-  words_->setWordWrap(true);
-  table_->on_choose = [this](int row) { words_->setText(qt(alternatives_[row].words)); };
-  fill_column(this,
-              {table_, make_row({make_button(tr("Pin"), [this] { pin(); }), unpin_, every_layer_, nullptr}), words_}, 0,
+  table_->setUniformRowHeights(false);
+  table_->header()->setToolTip(as_tooltip(kTuplesHelp));
+  fill_column(this, {make_row({make_button(tr("Pin"), [this] { pin(); }), unpin_, every_layer_, nullptr}), table_}, 0,
               6);
   connect(table_, &QTreeView::activated, this, &StrategyPicker::pin);
   connect(&job_, &Job::failed, this, [this] { list({}); });
@@ -43,22 +41,25 @@ void StrategyPicker::show_node(NodeId node) {
 }
 
 void StrategyPicker::list(std::vector<Alternative> found) {
+  constexpr int kMostShown = 4;
+  constexpr int kCostWidth = 110;
+  const double letter_size = 1.15 * fontInfo().pixelSize();  // the window's font may be wider than the measured one
   alternatives_ = std::move(found);
   std::vector<Strings> rows{{"Strategies, cheapest first",
                              document_.solution().plan.request.search.cost == CostKind::Time ? "Per step" : "Cost"}};
   int chosen = -1;
   for (const Alternative& each : alternatives_) {
     if (each.chosen) chosen = length(rows) - 1;
-    rows.push_back({fmt::format("{}{}  {}", each.chosen ? "● " : "", tuples_text(each.tuples),
-                                replace_all(replace_all(each.words, "split ", "÷"), " ways", "")),
+    const Strings words = wrapped(each.words, {letter_size}, std::max(width() - kCostWidth, 120));
+    rows.push_back({fmt::format("{}{}\n{}", each.chosen ? "● " : "", tuples_text(each.tuples), join(words, "\n")),
                     cost_text(document_.solution(), each.cost)});
   }
   table_->set_rows(std::move(rows));
-  table_->setFixedHeight(table_->header()->sizeHint().height() +
-                         (std::min(length(alternatives_), 7) * table_->sizeHintForRow(0)) + 2);
+  int height = table_->header()->sizeHint().height() + 2;
+  for (int row = 0; row < std::min(length(alternatives_), kMostShown); ++row) height += table_->sizeHintForRow(row);
+  table_->setFixedHeight(height);
   table_->mark_row(chosen);
   table_->scrollToTop();
-  words_->setText(chosen >= 0 ? qt(alternatives_[chosen].words) : QString());
 }
 
 void StrategyPicker::pin() {

@@ -6,7 +6,6 @@
 #include "ui/document/document.h"
 
 class QCheckBox;
-class QLabel;
 class QPushButton;
 
 namespace stagecut::ui {
@@ -27,7 +26,6 @@ class StrategyPicker : public QWidget {
 
   Document& document_;
   TableView* table_;
-  QLabel* words_;
   QCheckBox* every_layer_;
   QPushButton* unpin_;
   NodeId node_;

@@ -36,6 +36,7 @@ OutlinePanel::OutlinePanel(Document& document)
   tree_->installEventFilter(this);
   results_->setTextElideMode(Qt::ElideLeft);
   results_->hide();
+  results_->installEventFilter(this);
   fill_column(this, {make_row({query_}, 3), tree_, results_});
 
   connect(tree_->selectionModel(), &QItemSelectionModel::selectionChanged, this, [this](const QItemSelection& chosen) {
@@ -62,11 +63,16 @@ void OutlinePanel::focus_find() {
 }
 
 bool OutlinePanel::eventFilter(QObject* watched, QEvent* event) {
-  if (watched != query_ || event->type() != QEvent::KeyPress) return false;
+  if (event->type() != QEvent::KeyPress) return false;
   const int key = static_cast<QKeyEvent*>(event)->key();
-  if (key == Qt::Key_Escape) query_->clear();
-  if (key == Qt::Key_Down) (results_->isVisible() ? results_ : tree_)->setFocus();
-  return key == Qt::Key_Escape || key == Qt::Key_Down;
+  if (key == Qt::Key_Escape) {
+    Q_EMIT find_left();
+    query_->clear();
+    return true;
+  }
+  if (key != Qt::Key_Down || watched != query_) return false;
+  (results_->isVisible() ? results_ : tree_)->setFocus();
+  return true;
 }
 
 void OutlinePanel::refresh() {

@@ -12,10 +12,15 @@ class TableView;
 
 /// The model as a tree. While there is something to find, the matches take its place.
 class OutlinePanel : public Panel {
+  Q_OBJECT
+
  public:
   explicit OutlinePanel(Document& document);
 
   void focus_find();
+
+ Q_SIGNALS:
+  void find_left();  ///< by Esc, after which the keys belong to the graph again
 
  private:
   void refresh() override;

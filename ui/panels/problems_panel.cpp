@@ -6,12 +6,23 @@
 #include "core/picture/summary.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/document/edits.h"
+#include "ui/document/setting_words.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/rich_text.h"
 #include "ui/widgets/text.h"
 #include "ui/widgets/theme.h"
 
 namespace stagecut::ui {
+namespace {
+
+QString message_with_links(const Problem& problem) {
+  QString html;
+  for (const MessagePart& part : without_flags(problem))
+    html += part.setting.empty() ? escaped(part.text) : link("setting:" + qt(part.setting), escaped(part.text));
+  return html;
+}
+
+}  // namespace
 
 ProblemsPanel::ProblemsPanel(Document& document) : Panel(document, {&Document::figures_changed}) {
   text_ = new RichText("Problems", [this](const QString& target) { follow(target); });
@@ -66,7 +77,7 @@ void ProblemsPanel::show_problems() {
       const Problem& problem = problems[i];
       html += QString("<tr><td><b>%1</b></td><td>%2 %3")
                   .arg(colored(qt(name_of(problem.severity)), severity_color(problem.severity, colors)),
-                       escaped(problem.message), colored(escaped(name_of(problem.code)), colors.muted));
+                       message_with_links(problem), colored(escaped(name_of(problem.code)), colors.muted));
       if (!problem.nodes.empty() || !problem.pieces.empty())
         html += " &nbsp;" + link(QString("show:%1").arg(i), tr("Show"));
       html += (i == first ? remedies_of(problem) : "") + "</td></tr>";
@@ -85,6 +96,8 @@ void ProblemsPanel::follow(const QString& target) {
   const std::vector<Problem>& problems = document().shown().analysis->problems;
   if (target == "dims") {
     open_dims_dialog(document(), window());
+  } else if (target.startsWith("setting:")) {
+    Q_EMIT setting_wanted(target.section(':', 1));
   } else if (target.startsWith("unfold:") && index < length(problems)) {
     unfolded_.insert(problems[index].code);
     show_problems();

@@ -9,8 +9,13 @@ class RichText;
 
 /// The plan's problems, each with a link to its nodes and with fixes that one click applies.
 class ProblemsPanel : public Panel {
+  Q_OBJECT
+
  public:
   explicit ProblemsPanel(Document& document);
+
+ Q_SIGNALS:
+  void setting_wanted(const QString& name);
 
  private:
   void refresh() override;

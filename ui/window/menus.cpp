@@ -9,11 +9,15 @@
 #include "core/base/embedded.h"
 #include "core/picture/scene/captions.h"
 #include "ui/dialogs/dialogs.h"
+#include "ui/dialogs/manual_dialog.h"
 #include "ui/document/edits.h"
 #include "ui/document/known_files.h"
 #include "ui/graph/graph_pane.h"
+#include "ui/inspector/settings_panel.h"
 #include "ui/learn/lesson_bar.h"
 #include "ui/panels/outline_panel.h"
+#include "ui/panels/problems_panel.h"
+#include "ui/widgets/banner.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/pictures.h"
 #include "ui/widgets/text.h"
@@ -60,6 +64,7 @@ void MainWindow::add_edit_menu() {
     outline_->parentWidget()->show();
     outline_->focus_find();
   });
+  connect(outline_, &OutlinePanel::find_left, this, [this] { canvas().setFocus(); });
   menu->addSeparator();
   QMenu* destinations = add_live_menu(menu, tr("&Move to stage"), [this](QMenu& pieces) {
     const Setup& setup = document_.solution().plan.setup;
@@ -180,6 +185,10 @@ void MainWindow::add_plan_menu() {
     if (!strategies->isVisible())
       statusBar()->showMessage(tr("  Strategies belong to one operator, on a stage with several shards."), 6000);
   });
+  connect(findChild<ProblemsPanel*>(), &ProblemsPanel::setting_wanted, this, [this](const QString& name) {
+    show_panel(tr("Settings"));
+    findChild<SettingsPanel*>()->go_to(name);
+  });
   add_action(menu, tr("Cancel &work"), {"Ctrl+."}, Needs::Nothing, [this] { document_.job().cancel(); });
   menu->addSeparator();
   add_action(menu, tr("&Enter a split…"), {"Ctrl+L"}, Needs::Model, [this] { open_split_dialog(document_, this); });
@@ -204,9 +213,20 @@ void MainWindow::add_plan_menu() {
 
 void MainWindow::add_help_menu() {
   QMenu* menu = menus_->addMenu(tr("&Help"));
-  add_action(menu, tr("&Keys"), {}, Needs::Nothing, [this] {
-    open_keys_dialog(*menus_, this);
-  })->setShortcuts({{"?"}, {Qt::Key_F1}});
+  add_action(menu, tr("&Manual"), {Qt::Key_F1}, Needs::Nothing, [this] { open_manual(this); });
+  add_action(menu, tr("&Keys"), {"?"}, Needs::Nothing, [this] { open_keys_dialog(*menus_, this); });
+  QAction* hints = add_action(menu, tr("What to &try"), {}, Needs::Model, [this] {
+    banner_->inform(tr("Try dragging a boundary between two stages: every figure follows."),
+                    {{tr("Open your launch…"), [this] { files_->choose_and_open(); }},
+                     {tr("Take lesson 1"), [this] { lesson_actions_.front()->trigger(); }}});
+  });
+  // The first start opens a sample.
+  connect(&document_, &Document::opened, this, [this, hints] {
+    const bool is_first = is_sample(document_.solution().model_path) && !QSettings().value("welcomed").toBool();
+    if (!is_first || !banner_->isHidden() || lesson_->is_running()) return;
+    QSettings().setValue("welcomed", true);
+    hints->trigger();
+  });
   add_action(menu, tr("&About"), {}, Needs::Nothing, [this] {
     QMessageBox::about(this, "Stagecut",
                        tr("Stagecut %1\nAn inspector for pipeline-parallel training plans.").arg(qt(version())));

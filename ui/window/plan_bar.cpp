@@ -3,45 +3,65 @@
 #include <QAction>
 #include <QLineEdit>
 
-#include "core/base/limits.h"
 #include "core/options/options.h"
 #include "ui/document/edits.h"
 #include "ui/widgets/controls.h"
+#include "ui/widgets/number_box.h"
 #include "ui/widgets/text.h"
+#include "ui/widgets/wrapping_row.h"
 
 namespace stagecut::ui {
+namespace {
 
-PlanBar::PlanBar(Document& document) : QToolBar(tr("Plan bar")), document_(document) {
+/// `title` is rich text.
+QWidget* labelled(const QString& title, QWidget* control) {
+  auto* label = new QLabel(title);
+  label->setToolTip(control->toolTip());
+  QWidget* pair = make_row({label, control});
+  pair->layout()->setSpacing(4);
+  return pair;
+}
+
+}  // namespace
+
+PlanBar::PlanBar(Document& document)
+    : QToolBar(tr("Plan bar")),
+      document_(document),
+      row_(new WrappingRow),
+      buttons_(make_row({})),
+      devices_(named(new QLabel, tr("Device count"))) {
   setObjectName("Plan bar");
   setMovable(false);
-  trainer_ = add_choice(tr("Trainer"), "trainer");
-  hardware_ = add_choice(tr("Hardware"), "hardware");
-  hardware_->setEditable(true);
-  hardware_->setInsertPolicy(QComboBox::NoInsert);
-  hardware_->setToolTip(tr("A preset, or a comma list with one for each stage. Plan > Hardware edits the figures."));
-  share_undo_keys(hardware_->lineEdit());
-  connect(hardware_->lineEdit(), &QLineEdit::returnPressed, this, [this] {
-    const bool is_new_list = hardware_->lineEdit()->isModified() && hardware_->findText(hardware_->currentText()) < 0;
-    if (is_new_list) set_plan_option(document_, "hardware", {hardware_->currentText().toStdString()});
-  });
-  stages_ =
-      add_number(tr("Stages"), limits::kPieces, [&document](int count) { resize_cluster(document, count, {}, {}); });
-  shards_ =
-      add_number(tr("Shards"), limits::kShards, [&document](int count) { resize_cluster(document, {}, {}, count); });
-  replicas_ =
-      add_number(tr("Replicas"), limits::kDevices, [&document](int count) { resize_cluster(document, {}, count, {}); });
-  micro_batches_ = add_number(tr("Micro-batches"), limits::kMicroBatches, [&document](int count) {
-    set_plan_option(document, "micro-batches", {std::to_string(count)});
-  });
-  schedule_ = add_choice(tr("Schedule"), "schedule");
-  schedule_->setPlaceholderText(tr("your own"));
-  shards_->setToolTip(tr("The devices over which each stage's operators are split"));
-  replicas_->setToolTip(tr("Data-parallel copies of the pipeline"));
+  row_->setContentsMargins(6, 0, 6, 0);
+  addWidget(row_);
+  trainer_ = make_choice(tr("Trainer"), "trainer");
   trainer_->setToolTip(tr("Keeps cuts, strategies and fixes to what this trainer can run"));
-  addSeparator();
+  row_->add(labelled(tr("Trainer"), trainer_));
+  add_hardware();
+
+  row_->add(make_row({labelled(tr("Stages <b>PP</b>"), make_number(tr("Stages"), "stages", 3)),
+                      labelled(tr("× Replicas <b>DP</b>"), make_number(tr("Replicas"), "replicas", 4)),
+                      labelled(tr("× Shards <b>TP</b>"), make_number(tr("Shards"), "shards", 2)),
+                      labelled(tr("× Context <b>CP</b>"), make_number(tr("Context shards"), "context-parallel", 2)),
+                      devices_}));
+  experts_ = labelled(tr("Experts <b>EP</b>"), make_number(tr("Expert ranks"), "expert-parallel", 3));
+  row_->add(experts_);
+  row_->add(labelled(tr("Chunks <b>VPP</b>"), make_number(tr("Chunks on a stage"), "chunks", 2)));
+  schedule_ = make_choice(tr("Schedule"), "schedule");
+  schedule_->setPlaceholderText(tr("your own"));
+  row_->add(labelled(tr("Schedule"), schedule_));
+
+  sequence_ = labelled(tr("Sequence"), make_number(tr("Tokens in a sample"), "sequence", 6));
+  row_->add(sequence_);
+  global_batch_ = make_number(tr("Samples in a step"), "global-batch", 5);
+  row_->add(
+      make_row({labelled(tr("Micro-batch size"), make_number(tr("Samples in a micro-batch"), "micro-batch-size", 3)),
+                labelled(tr("× Micro-batches"), make_number(tr("Micro-batches"), "micro-batches", 4)),
+                labelled(tr("× DP = Global batch"), global_batch_)}));
+  row_->add(buttons_);
   connect(&document, &Document::changed, this, &PlanBar::refresh);
   connect(&document, &Document::edit_failed, this, &PlanBar::refresh);
-  // An edit that was cancelled leaves its number behind.
+  // An edit that was cancelled leaves its choice behind.
   connect(
       &document.job(), &Job::busy_changed, this,
       [this] {
@@ -50,46 +70,47 @@ PlanBar::PlanBar(Document& document) : QToolBar(tr("Plan bar")), document_(docum
       Qt::QueuedConnection);
 }
 
+void PlanBar::add_hardware() {
+  hardware_ = make_choice(tr("Hardware"), "hardware");
+  hardware_->setEditable(true);
+  hardware_->setInsertPolicy(QComboBox::NoInsert);
+  hardware_->setToolTip(tr("A preset, or a comma list with one for each stage. Plan > Hardware edits the figures."));
+  share_undo_keys(hardware_->lineEdit());
+  connect(hardware_->lineEdit(), &QLineEdit::returnPressed, this, [this] {
+    const bool is_new_list = hardware_->lineEdit()->isModified() && hardware_->findText(hardware_->currentText()) < 0;
+    if (is_new_list) set_plan_option(document_, "hardware", {hardware_->currentText().toStdString()});
+  });
+  row_->add(labelled(tr("Hardware"), hardware_));
+}
+
 void PlanBar::add_button(QAction* action, const QString& tip) {
   QPushButton* button = make_button(action->iconText(), [action] { action->trigger(); });
   button->setToolTip(tip);
-  addWidget(button);
+  buttons_->layout()->addWidget(button);
 }
 
-void PlanBar::add_labelled(const QString& name, QWidget* control) {
-  QLabel* label = make_plain_label(name);
-  label->setIndent(6);
-  addWidget(label);
-  addWidget(control);
-}
-
-QSpinBox* PlanBar::add_number(const QString& name, int most, const std::function<void(int)>& set) {
-  QSpinBox* box = make_spin_box(name, 1, most);
-  box->setFixedWidth(fontMetrics().horizontalAdvance("0000") + 26);
-  connect(box, &QSpinBox::valueChanged, this, set);
-  add_labelled(name, box);
+QSpinBox* PlanBar::make_number(const QString& name, std::string_view number, int digits) {
+  QSpinBox* box = make_number_box(document_, plan_number(number), name);
+  box->setFixedWidth((digits * fontMetrics().horizontalAdvance('0')) + 26);
   return box;
 }
 
-QComboBox* PlanBar::add_choice(const QString& name, const std::string& option) {
+QComboBox* PlanBar::make_choice(const QString& name, const std::string& option) {
   auto* box = named(new QComboBox, name);
   for (const std::string& choice : find_option(option).choices) box->addItem(qt(choice));
   connect(box, &QComboBox::textActivated, this,
           [this, option](const QString& choice) { set_plan_option(document_, option, {choice.toStdString()}); });
-  add_labelled(name, box);
   return box;
 }
 
 void PlanBar::refresh() {
   if (!document_.is_open()) return;
-  const Plan& plan = document_.solution().plan;
-  for (const auto& [box, value] : {std::pair{stages_, plan.setup.stages},
-                                   {shards_, plan.setup.shards},
-                                   {replicas_, plan.setup.replicas},
-                                   {micro_batches_, plan.setup.micro_batches}}) {
-    const QSignalBlocker quiet(box);
-    if (box->value() != value) box->setValue(value);
-  }
+  const Solution& solution = document_.solution();
+  const Plan& plan = solution.plan;
+  devices_->setText("= <b>" + qt(counted(plan.setup.devices(), "device")) + "</b>");
+  experts_->setVisible(plan_number("expert-parallel").applies(solution));
+  sequence_->setVisible(plan_number("sequence").applies(solution));
+  global_batch_->setSingleStep(std::max(1, global_batch_->value() / plan.setup.micro_batches));
   schedule_->setCurrentIndex(plan.setup.schedule_kind ? static_cast<int>(*plan.setup.schedule_kind) : -1);
   hardware_->setCurrentIndex(plan.request.hardware.text.empty() ? hardware_->findText(qt(plan.request.hardware.name))
                                                                 : -1);

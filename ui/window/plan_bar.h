@@ -5,11 +5,14 @@
 #include "ui/document/document.h"
 
 class QComboBox;
+class QLabel;
 class QSpinBox;
 
 namespace stagecut::ui {
 
-/// The settings that people change most, always at hand.
+class WrappingRow;
+
+/// The settings that people change most, always at hand, with the products that they make.
 class PlanBar : public QToolBar {
  public:
   explicit PlanBar(Document& document);
@@ -17,19 +20,21 @@ class PlanBar : public QToolBar {
   void add_button(QAction* action, const QString& tip);
 
  private:
-  QSpinBox* add_number(const QString& name, int most, const std::function<void(int)>& set);
-  QComboBox* add_choice(const QString& name, const std::string& option);
-  void add_labelled(const QString& name, QWidget* control);
+  QSpinBox* make_number(const QString& name, std::string_view number, int digits);
+  QComboBox* make_choice(const QString& name, const std::string& option);
+  void add_hardware();
   void refresh();
 
   Document& document_;
-  QSpinBox* stages_;
-  QSpinBox* shards_;
-  QSpinBox* replicas_;
-  QSpinBox* micro_batches_;
-  QComboBox* schedule_;
+  WrappingRow* row_;
+  QWidget* buttons_;
+  QWidget* experts_ = nullptr;
+  QWidget* sequence_ = nullptr;
+  QLabel* devices_;
+  QSpinBox* global_batch_ = nullptr;
+  QComboBox* schedule_ = nullptr;
   QComboBox* hardware_ = nullptr;
-  QComboBox* trainer_;
+  QComboBox* trainer_ = nullptr;
 };
 
 }  // namespace stagecut::ui

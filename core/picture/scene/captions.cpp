@@ -12,14 +12,14 @@
 namespace stagecut {
 namespace {
 
-constexpr double kWidthForWork = 260;  ///< what the costliest box has above the cheapest
-
-/// From 0 to 1. A part of a module is set against the whole module, and the top level against its costliest box.
-double share_of_work(const Outline& outline, const Box& box) {
+/// The width that a box has for its work. A part of a module is set against the whole module, and the top level against
+/// its costliest box. The square root keeps a layer wide beside a head that costs as much as ten.
+double width_for_work(const Outline& outline, const Box& box) {
   const Group& group = outline[box.group];
-  const double whole = group.parent == kRootGroup ? outline.most_work : 2 * outline[group.parent].work;
-  // The square root keeps a layer wide beside a head that costs as much as ten.
-  return whole > 0 ? std::sqrt(group.work / whole) : 0;
+  const bool is_top = group.parent == kRootGroup;
+  const double whole = is_top ? outline.most_work : outline[group.parent].work;
+  const double share = whole > 0 ? std::sqrt(group.work / whole) : 0;
+  return is_top && whole > 0 ? 160 + (400 * share) : 100 + (200 * share);
 }
 
 std::string result_shape(const Graph& graph, NodeId node) {
@@ -139,17 +139,16 @@ Size caption_size(const Solution& solution, const Scene& scene, BoxId id) {
   const double title_width = text_width(title, kTitleFont);
   const double detail_width = text_width(box_detail(solution, scene, id), kDetailFont);
   const double text = std::max(title_width, detail_width);
-  const double share = share_of_work(*scene.outline, box);
+  const double earned = width_for_work(*scene.outline, box);
   switch (box.kind) {
     case BoxKind::Open: return {rounded(title_width + detail_width + 50, 120), kOpenHeader};
-    case BoxKind::Closed: return {rounded(text + 56, 160 + (share * kWidthForWork)), 42};
+    case BoxKind::Closed: return {rounded(text + 56, std::max(earned, 180.0)), 42};
     case BoxKind::Run: {
       // All layers together take about one screen.
       const double slat = std::clamp(400.0 / std::max(length(solution.graph->layers), box.repeats), 5.0, 24.0);
-      return {rounded(text + 56, 160 + (share * kWidthForWork)),
-              std::clamp(std::round(box.repeats * slat), 46.0, 240.0)};
+      return {rounded(text + 56, std::max(earned, 180.0)), std::clamp(std::round(box.repeats * slat), 46.0, 240.0)};
     }
-    default: return {rounded(text + 20, (sharded ? 160 : 100) + (share * kWidthForWork)), sharded ? 66.0 : 38.0};
+    default: return {rounded(text + 20, std::max(earned, sharded ? 160.0 : 0.0)), sharded ? 66.0 : 38.0};
   }
 }
 

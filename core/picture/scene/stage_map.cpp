@@ -9,9 +9,10 @@ namespace stagecut {
 namespace {
 
 constexpr double kMapMargin = 6;
+constexpr double kBankGap = 10;
 constexpr double kMapFooter = 42;
 constexpr double kLowestMapRow = 15;
-constexpr double kTallestMapRow = 46;
+constexpr double kTallestMapRow = 60;
 constexpr double kHandleRoom = 16;  ///< after each piece
 constexpr double kEmptyPieceWidth = 8;
 
@@ -65,12 +66,13 @@ void place_rows(StageMap& map, int stages, int chunks, Size room) {
   const double width = room.width - (2 * kMapMargin);
   const double narrowest = kMapLabelWidth + kMapFigureWidth + (chunks * (kHandleRoom + 24));
   const int wanted = static_cast<int>(std::ceil(stages / std::floor(height / kLowestMapRow)));
-  const int banks = std::clamp(wanted, 1, std::max(1, static_cast<int>(width / narrowest)));
+  const int banks = std::clamp(wanted, 1, std::max(1, static_cast<int>((width + kBankGap) / (narrowest + kBankGap))));
   const int in_bank = (stages + banks - 1) / banks;
-  const Size row{width / banks, std::clamp(std::floor(height / in_bank), kLowestMapRow, kTallestMapRow)};
+  const double pitch = (width + kBankGap) / banks;
+  const Size row{pitch - kBankGap, std::clamp(std::floor(height / in_bank), kLowestMapRow, kTallestMapRow)};
   for (int i = 0; i < stages; ++i) {
     const int bank = i / in_bank;
-    map.rows.add({kMapMargin + (bank * row.width), kMapHeader + (i % in_bank * row.height), row.width, row.height});
+    map.rows.add({kMapMargin + (bank * pitch), kMapHeader + (i % in_bank * row.height), row.width, row.height});
   }
   // The measure's own figure, then the other one too, and then a bar for the memory.
   const double spare = row.width - narrowest;

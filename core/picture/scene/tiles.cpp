@@ -36,8 +36,11 @@ bool has_family(const Graph& graph, std::span<const NodeId> nodes, Family family
 std::string layer_kind_text(const Graph& graph, std::span<const NodeId> nodes) {
   Strings words;
   if (has_family(graph, nodes, Family::Attention)) words.emplace_back("attention");
-  if (std::ranges::any_of(nodes, [&](NodeId node) { return graph[node].op == "SelectiveScan"; }))
-    words.emplace_back("state space");
+  const auto has_any = [&](std::string_view ops) {
+    return std::ranges::any_of(nodes, [&](NodeId node) { return matches_any(ops, graph[node].op); });
+  };
+  if (has_any("SelectiveScan StateSpaceScan")) words.emplace_back("state space");
+  if (has_any("GatedDeltaRule")) words.emplace_back("linear attention");
   if (has_family(graph, nodes, Family::Routing)) words.emplace_back("experts");
   if (words.empty() && graph.transformer) words.emplace_back("MLP");
   return graph[nodes.front()].part.in_tower ? "tower" : join(words, " and ");
@@ -53,6 +56,19 @@ std::string name_outside_layers(const Group& group, bool is_minor, int layers_be
   if (is_minor || group.node || layers == 0) return group.title;
   if (layers_before == 0) return "stem";
   return layers_before == layers ? "head" : group.title;
+}
+
+/// The usual word for what stands at either end of a language model, and otherwise the name.
+std::string label_outside_layers(const std::string& name) {
+  if (matches_any("*head", name)) return "head";
+  return matches_any("embed* wte tok_emb*", name) ? "embed" : name;
+}
+
+std::string layer_name(const Graph& graph, const Group& group) {
+  if (group.layer >= 0) return layers_text(graph, std::array{group.layer});
+  if (!group.scope) return group.title;
+  const std::string& path = graph[group.scope].path;
+  return path.starts_with("model.") ? path.substr(path.find('.') + 1) : path;
 }
 
 /// "blocks.3" to "blocks.9" as "blocks.3-9".
@@ -72,7 +88,7 @@ Tiling make_tiling(const Graph& graph, const Outline& outline) {
     const int tower_layer = graph[nodes.front()].part.tower_layer;
     Tile tile{.first = group.first, .count = group.count, .layer = group.layer};
     if (group.layer >= 0 || tower_layer >= 0) {
-      tile.name = group.layer < 0 && group.scope ? graph[group.scope].path : group.title;
+      tile.name = layer_name(graph, group);
       tile.label =
           is_number(last_word(tile.name)) ? last_word(tile.name) : std::to_string(std::max(group.layer, tower_layer));
       const uint64_t likeness = likeness_of(graph, {{nodes.begin(), nodes.end()}, group.scope});
@@ -89,7 +105,8 @@ Tiling make_tiling(const Graph& graph, const Outline& outline) {
     } else {
       tile.is_minor = !has_family(graph, nodes, Family::Loss) &&
                       std::ranges::none_of(nodes, [&](NodeId node) { return reads_a_matrix(graph, node); });
-      tile.name = tile.label = name_outside_layers(group, tile.is_minor, layers_before, length(graph.layers));
+      tile.name = name_outside_layers(group, tile.is_minor, layers_before, length(graph.layers));
+      tile.label = label_outside_layers(tile.name);
     }
     const TileId added = tiling.tiles.add(std::move(tile));
     for (const NodeId node : nodes) tiling.of_node[node] = added;

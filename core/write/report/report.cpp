@@ -4,9 +4,10 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
+#include "core/options/options.h"
+#include "core/picture/draw_map.h"
 #include "core/picture/draw_memory.h"
 #include "core/picture/draw_run.h"
-#include "core/picture/draw_stages.h"
 #include "core/picture/draw_timeline.h"
 #include "core/picture/graph_layers.h"
 #include "core/picture/scene/captions.h"
@@ -44,25 +45,18 @@ void add_graph(Page& page, const Solution& solution, const ReportOptions& option
   if (scene->makeshift) page.note(kMakeshiftNote);
 }
 
-void add_stages(Page& page, const Solution& solution, const ReportOptions& options) {
-  const Setup& setup = solution.plan.setup;
-  page.add(draw_stage_bars(solution, page.width(), page.palette(),
-                           {.before = options.baseline ? &*options.baseline : nullptr}));
-  std::vector<Strings> rows{
-      {"Stage", "Ranks", "Holds", "Load", "Weights", "Gradients", "Optimizer", "Activations", "Buffers", "Peak"}};
-  for (const StageId stage : setup.stage_ids()) {
-    const StageFigures& figures = solution.analysis->stages[stage];
-    const Memory& memory = figures.memory;
-    rows.push_back(
-        {std::to_string(stage.index), ranks_text(setup, stage),
-         join(mapped(figures.pieces,
-                     [&](PieceId piece) { return piece_contents(solution, make_outline(*solution.graph), piece); }),
-              "; "),
-         format_seconds(figures.load_s), format_bytes(memory.weights), format_bytes(memory.gradients),
-         format_bytes(memory.optimizer), format_bytes(memory.activations),
-         format_bytes(memory.buffers + memory.temporary), format_bytes(memory.peak())});
+/// The files that options name lose their folders, which are the author's own.
+Solution without_folders(Solution solution) {
+  for (const Option& option : plan_options()) {
+    if (option.kind != OptionKind::File) continue;
+    std::string& name = option.attachment(solution.plan.request).name;
+    if (const Path path(name); path.has_parent_path()) name = (path / "").parent_path().filename().string();
   }
-  page.table(rows, "lllrrrrrrr", 128);
+  return solution;
+}
+
+const Solution* baseline_of(const ReportOptions& options) {
+  return options.baseline ? &*options.baseline : nullptr;
 }
 
 void add_timeline(Page& page, const Solution& solution, const std::optional<Solution>& baseline) {
@@ -83,30 +77,49 @@ void add_memory(Page& page, const Solution& solution) {
                               {{page.width(), 260}, 0, solution.analysis->timeline.length}, page.palette()));
 }
 
-void add_everything(Page& page, const Solution& solution, const ReportOptions& options, const Progress& progress) {
+/// All that a reader needs who reads no further.
+void add_first_page(Page& page, const Solution& solution, const ReportOptions& options,
+                    const std::shared_ptr<const Outline>& outline, std::span<const Fix> fixes,
+                    const Progress& progress) {
   add_verdict(page, solution);
+  page.heading("Map of the stages");
+  page.add(draw_whole_map(solution, outline, baseline_of(options), page.palette(), page.width()));
+  page.heading("What limits the plan");
+  add_shards_gain(page, solution, progress);
+  add_limits(page, solution);
+  add_next_step(page, solution, fixes, progress);
+}
+
+void add_everything(Page& page, const Solution& solution, const ReportOptions& options,
+                    const std::shared_ptr<const Outline>& outline, const Progress& progress) {
+  const std::vector<Fix> fixes =
+      has_errors(solution.analysis->problems) ? propose_fixes(solution, progress) : std::vector<Fix>();
+  add_first_page(page, solution, options, outline, fixes, progress);
   page.heading("Settings");
   add_settings(page, solution, options, progress);
-  page.heading("Graph by stage");
-  add_graph(page, solution, options, progress);
   page.heading("Stages");
-  add_stages(page, solution, options);
+  add_stages(page, solution, *outline, baseline_of(options));
   page.heading("Timeline");
   add_timeline(page, solution, options.baseline);
   page.heading("Memory of one device in each stage");
   add_memory(page, solution);
   page.heading("Transfers and shared parameters");
-  solution.analysis->transfers.empty() ? page.note("Nothing is sent between stages.")
-                                       : page.table(transfer_table(solution), kTransferAlignment);
+  add_transfers(page, solution);
+  if (report_has_graph(solution, options)) {
+    page.heading("Graph by stage");
+    add_graph(page, solution, options, progress);
+  }
   page.heading("Strategies and slices");
   solution.plan.setup.shards == 1 ? page.note("Each stage has one shard, so there are no strategies to choose.")
                                   : add_strategies(page, solution, options.expand_all);
   page.heading("Problems");
-  add_problems(page, solution, progress);
+  add_problems(page, solution, fixes);
   if (options.baseline) {
     page.heading("Changes from the baseline");
     add_changes(page, solution, *options.baseline);
   }
+  page.heading("Key");
+  add_key(page, solution);
   page.skip(20);
   page.note(fmt::format("Made by Stagecut {}.{}", version(),
                         options.embeds_plan ? " Open this file in Stagecut to restore the plan." : ""));
@@ -115,9 +128,10 @@ void add_everything(Page& page, const Solution& solution, const ReportOptions& o
 }  // namespace
 
 ReportView parse_report_view(std::string_view name) {
-  const Strings names{"graph", "stages", "timeline", "memory", "slices"};
+  const Strings names{"graph", "stages", "timeline", "memory", "slices", "map"};
   const int index = index_of(names, name);
-  if (index < 0) fail("'{}' is not a view; choose {}{}", name, listed(names, 5, "or"), did_you_mean(name, names));
+  if (index < 0)
+    fail("'{}' is not a view; choose {}{}", name, listed(names, length(names), "or"), did_you_mean(name, names));
   return static_cast<ReportView>(index + 1);
 }
 
@@ -128,22 +142,40 @@ std::shared_ptr<const Scene> report_scene(const Solution& solution, bool expand_
       solution, outline, expand_all ? Folding::all(*outline, true) : Folding::initial(*outline), arranger, progress));
 }
 
-Drawing draw_report(const Solution& solution, const ReportOptions& options, const Progress& progress) {
+bool report_has_graph(const Solution& solution, const ReportOptions& options) {
+  constexpr int kMostBands = 12;
+  if (options.only != ReportView::Whole) return options.only == ReportView::Graph;
+  return options.expand_all || solution.plan.setup.pieces() <= kMostBands;
+}
+
+Drawing draw_report(const Solution& plan, const ReportOptions& asked, const Progress& progress) {
+  const Solution solution = without_folders(plan);
+  ReportOptions options = asked;
+  if (options.baseline) options.baseline = without_folders(*options.baseline);
+  const auto outline =
+      options.scene ? options.scene->outline : std::make_shared<const Outline>(make_outline(*solution.graph));
   Page page(kReportWidth, options.only == ReportView::Whole ? 40 : 12, kLightPalette);
   switch (options.only) {
     case ReportView::Graph: add_graph(page, solution, options, progress); break;
-    case ReportView::Stages: add_stages(page, solution, options); break;
+    case ReportView::Stages: add_stages(page, solution, *outline, baseline_of(options)); break;
+    case ReportView::Map:
+      page.add(draw_whole_map(solution, outline, baseline_of(options), page.palette(), page.width()));
+      break;
     case ReportView::Timeline: add_timeline(page, solution, options.baseline); break;
     case ReportView::Memory: add_memory(page, solution); break;
     case ReportView::Slices: add_strategies(page, solution, options.expand_all); break;
-    case ReportView::Whole: add_everything(page, solution, options, progress);
+    case ReportView::Whole: add_everything(page, solution, options, outline, progress);
   }
   return page.finish();
 }
 
+std::string report_plan_text(const Solution& solution, const ReportOptions& options) {
+  return plan_text(solution, options.destination);
+}
+
 std::string report_svg(const Solution& solution, const ReportOptions& options, const Progress& progress) {
   return to_svg(draw_report(solution, options, progress), solution.graph->name, kLightPalette.paper,
-                plan_text(solution, options.destination));
+                report_plan_text(solution, options));
 }
 
 std::string schedule_svg(const Schedule& schedule, const Timeline& timeline, std::string_view title) {

@@ -36,14 +36,10 @@ bool names_files(Request request) {
   });
 }
 
-/// The shorter of the ways to name a file from another's folder.
-std::string path_from(const Path& file, const Path& neighbour) {
-  std::error_code ignored;
-  std::string whole = std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored), ignored).string();
-  const std::string relative =
-      std::filesystem::relative(file, std::filesystem::absolute(neighbour, ignored).parent_path(), ignored).string();
-  if (relative.empty() || whole.size() < relative.size()) return whole;
-  return relative.starts_with('-') ? "./" + relative : relative;
+/// Without its folders, which are the author's own.
+std::string bare_name(const Path& file) {
+  const std::string name = file.filename().string();
+  return name.starts_with('-') ? "./" + name : name;
 }
 
 /// Lines for a shell, each within `width` where its words allow. An option stays with its value.
@@ -62,17 +58,17 @@ Strings shell_lines(const Strings& words, double width) {
   return lines;
 }
 
-/// A command that gives this plan in the report's folder. If options alone cannot, it reads the plan from the report,
+/// A command that gives this plan in the model's folder. If options alone cannot, it reads the plan from the report,
 /// or is empty.
 Strings reproducing_command(const Solution& solution, const ReportOptions& options, const Progress& progress) {
   const Path report = options.destination.empty() ? "report.svg" : options.destination;
   Strings words{"stagecut-cli", "cut"};
   if (solution.model_path.empty() || names_files(solution.plan.request) ||
       !(options.freshly_solved || follows_from_options(solution, progress))) {
-    words.push_back(path_from(report, report));
+    words.push_back(bare_name(report));
     return options.embeds_plan ? words : Strings();
   }
-  words.push_back(path_from(solution.model_path, report));
+  words.push_back(bare_name(solution.model_path));
   append(words, to_arguments(solution.plan.request));
   return words;
 }

@@ -1,7 +1,9 @@
-#include <ranges>
+#include <cmath>
+#include <map>
 
 #include "core/base/error.h"
 #include "core/base/lists.h"
+#include "core/base/units.h"
 #include "core/graph/queries.h"
 #include "core/picture/draw_slices.h"
 #include "core/picture/scene/captions.h"
@@ -13,6 +15,7 @@ namespace {
 
 constexpr int kMostKindsOfLayer = 6;
 constexpr int kShortTable = 16;
+constexpr int kMostBriefRows = 20;
 constexpr int kMostStrategyRows = 64;
 
 /// For each node, the collectives that bring its inputs into its layouts. What several share stands with the first.
@@ -26,6 +29,18 @@ Preludes preludes_of(const Costs& costs) {
   }
   std::erase_if(preludes, [](const auto& entry) { return entry.second.empty(); });
   return preludes;
+}
+
+/// Whether every shard does all of its work: a strategy of only ones.
+bool is_repeated(const Solution& solution, NodeId node) {
+  const Flow& flow = solution.costs->flow;
+  const auto& outputs = flow.graph[node].outputs;
+  const NodeSharding& sharding = flow.sharding(node);
+  for (int i = 0; i < length(outputs); ++i) {
+    const Type whole = flow.whole(outputs[i]);
+    if (slice_of(whole, sharding.held[i]).shape != whole.shape || !sharding.resolution[i].empty()) return false;
+  }
+  return true;
 }
 
 Strings strategy_row(const Solution& solution, const Preludes& preludes, NodeId node) {
@@ -43,6 +58,24 @@ Strings strategy_row(const Solution& solution, const Preludes& preludes, NodeId 
           join(view.forward_comm, ", ")};
 }
 
+/// Operators of one form that are sharded alike share a row.
+std::vector<Strings> collapsed_rows(const Solution& solution, const Preludes& preludes, std::span<const NodeId> nodes) {
+  std::map<std::tuple<int, ShardingId, bool>, int> known;
+  std::vector<std::vector<NodeId>> alike;
+  for (const NodeId node : nodes) {
+    const std::tuple key((*solution.graph)[node].form, solution.costs->flow.sharding_of[node], preludes.contains(node));
+    const int row = known.try_emplace(key, length(alike)).first->second;
+    alike.resize(known.size());
+    alike[row].push_back(node);
+  }
+  return mapped(alike, [&](const std::vector<NodeId>& members) {
+    Strings row = strategy_row(solution, preludes, members.front());
+    if (members.size() == 2) row.front() += ", " + name_in_layer(*solution.graph, members.back());
+    if (members.size() > 2) row.front() += fmt::format(" and {} more", members.size() - 1);
+    return row;
+  });
+}
+
 void add_strategy_table(Page& page, const Solution& solution, const Preludes& preludes, const std::string& title,
                         std::vector<NodeId> nodes, bool every_operator) {
   if (nodes.empty()) return;
@@ -55,16 +88,19 @@ void add_strategy_table(Page& page, const Solution& solution, const Preludes& pr
            own(node).communication_s == 0 && own(node).forward_s < own(dearest).forward_s / 10 &&
            solution.plan.strategies->sources[node] != Source::Pinned;
   };
-  const auto left_out =
-      every_operator || length(nodes) <= kShortTable ? 0 : static_cast<int>(std::erase_if(nodes, passes_on));
+  const bool is_long = !every_operator && length(nodes) > kShortTable;
+  const auto only_repeats = [&](NodeId node) { return is_repeated(solution, node) && !preludes.contains(node); };
+  if (!every_operator && std::ranges::all_of(nodes, only_repeats))
+    return page.note(fmt::format("{}: no operator is split.", title));
+  const auto left_out = is_long ? static_cast<int>(std::erase_if(nodes, passes_on)) : 0;
+  const auto repeated = is_long ? static_cast<int>(std::erase_if(nodes, only_repeats)) : 0;
 
   page.skip(6);
   page.paragraph(title, {page.palette().ink, {13, true}});
   std::vector<Strings> rows{{"Operator", "Kind", "Before it", "Strategy", "Input slices", "Result slices", "After it"}};
-  for (const NodeId node : nodes | std::views::take(kMostStrategyRows))
-    rows.push_back(strategy_row(solution, preludes, node));
-  rows.resize(nodes.size() + 1);
-  page.table(rows, "lllllll", kMostStrategyRows);
+  append(rows, collapsed_rows(solution, preludes, nodes));
+  if (rows.size() > 1) page.table(rows, "lllllll", every_operator ? kMostStrategyRows : kMostBriefRows);
+  if (repeated > 0) page.note(fmt::format("Not split, and so left out: {}.", counted(repeated, "operator")));
   if (left_out > 0)
     page.note(
         fmt::format("Left out: {} with no weights, no collectives and little work.", counted(left_out, "operator")));
@@ -73,6 +109,35 @@ void add_strategy_table(Page& page, const Solution& solution, const Preludes& pr
 }
 
 }  // namespace
+
+void add_shards_gain(Page& page, const Solution& solution, const Progress& progress) {
+  const Graph& graph = *solution.graph;
+  const Setup& setup = solution.plan.setup;
+  int operators = 0;
+  int repeated = 0;
+  for (const NodeId node : graph.nodes.ids()) {
+    operators += graph[node].derived ? 0 : 1;
+    repeated += !graph[node].derived && is_repeated(solution, node) ? 1 : 0;
+  }
+  if (setup.shards == 1 || 2 * repeated <= operators) return;
+  std::string text = fmt::format("{} of the {} are not split, so all {} shards of a stage repeat the same work.",
+                                 repeated, counted(operators, "operator"), setup.shards);
+  Request request = solution.plan.request;
+  request.stages = setup.stages;
+  request.devices = setup.stages * setup.replicas;
+  request.search = {};
+  try {
+    const Solution plain = revise(solution, request, {}, progress.silent());
+    const double gain = (plain.analysis->step_s / solution.analysis->step_s) - 1;
+    if (std::isfinite(gain)) {
+      text += fmt::format(" These {} devices are {} {} than {} without shards.", setup.devices(),
+                          format_percent(std::abs(gain)), gain >= 0 ? "faster" : "slower", *request.devices);
+    }
+  } catch (const Error&) {
+    // Its other settings need the shards, so there is nothing to compare with.
+  }
+  page.paragraph(text);
+}
 
 void add_strategies(Page& page, const Solution& solution, bool every_operator) {
   const Graph& graph = *solution.graph;

@@ -4,7 +4,7 @@
 #include "core/base/units.h"
 #include "core/picture/draw_stages.h"
 #include "core/picture/summary.h"
-#include "core/solve/fixes.h"
+#include "core/solve/speedups.h"
 #include "core/write/report/sections.h"
 
 namespace stagecut {
@@ -42,7 +42,7 @@ std::vector<Card> cards_of(const Solution& solution, const Palette& palette) {
   if (const Throughput& throughput = analysis.throughput; !hangs) {
     const std::string use =
         fmt::format("{}/s each, MFU {}", format_flops(throughput.flops_per_device), format_percent(throughput.mfu));
-    cards.insert(cards.begin() + 1, {throughput.tokens_per_s ? "Tokens a second" : "Samples a second",
+    cards.insert(cards.begin() + 1, {throughput.tokens_per_s ? "Throughput, tokens/s" : "Throughput, samples/s",
                                      format_rate(throughput.tokens_per_s.value_or(throughput.samples_per_s)),
                                      throughput.flops_per_device > 0 ? use : "", palette.ink});
   }
@@ -64,25 +64,67 @@ Drawing draw_cards(const std::vector<Card>& cards, double page_width, const Pale
   return drawing;
 }
 
+/// The first of each kind. Running out of memory is left to the card and to what limits the plan.
+void add_warnings(Page& page, const Solution& solution) {
+  const std::vector<Problem>& problems = solution.analysis->problems;
+  for (const ProblemGroup& group : group_problems(problems)) {
+    const Problem& first = problems[group.members.front()];
+    if (first.severity == Severity::Note || first.code == Code::OutOfMemory) continue;
+    const std::string others =
+        group.members.size() > 1 ? fmt::format(" Problems has {} more of this kind.", group.members.size() - 1) : "";
+    page.item(std::string(name_of(first.severity)), severity_color(first.severity, page.palette()),
+              first.message + others);
+  }
+}
+
+std::string fix_text(const Fix& fix) {
+  return fmt::format("{} ({}): {}.", fix.title, join(fix.options, " "), outcome_text(fix.solution));
+}
+
 }  // namespace
 
 void add_verdict(Page& page, const Solution& solution) {
-  const Analysis& analysis = *solution.analysis;
   page.paragraph(solution.graph->name, {page.palette().ink, {24, true}});
   page.note(setup_text(solution));
   page.skip(8);
   page.add(draw_cards(cards_of(solution, page.palette()), page.width(), page.palette()));
-  for (const std::string& sentence : limits_text(solution)) page.paragraph(sentence);
   page.note(trust_in(solution).text);
+  add_warnings(page, solution);
+}
+
+void add_limits(Page& page, const Solution& solution) {
+  const Analysis& analysis = *solution.analysis;
+  for (const std::string& sentence : limits_text(solution)) page.paragraph(sentence);
   page.skip(4);
   page.add(draw_step_parts(analysis, share_out_step(solution.plan.setup, analysis), page.width(), page.palette()));
 }
 
-void add_problems(Page& page, const Solution& solution, const Progress& progress) {
+void add_next_step(Page& page, const Solution& solution, std::span<const Fix> fixes, const Progress& progress) {
+  const Palette& palette = page.palette();
+  const std::vector<Problem>& problems = solution.analysis->problems;
+  if (has_errors(problems)) {
+    const auto fix = std::ranges::find(fixes, problems.front().code, &Fix::code);
+    return page.item("Next step", palette.good,
+                     fix != fixes.end() ? fix_text(*fix) : "Mend the first error. No change that was tried does.");
+  }
+  const std::vector<Speedup> speedups = propose_speedups(solution, progress);
+  if (speedups.empty()) {
+    return page.item("Next step", palette.muted,
+                     "No single change that was tried shortens the step by 1%. stagecut-cli sweep ranks other layouts "
+                     "of the same devices.");
+  }
+  std::string label = "Next step";
+  for (const Speedup& speedup : speedups) {
+    page.item(
+        std::exchange(label, "or"), palette.good,
+        fmt::format("{} ({}): {}.", speedup.title, join(speedup.options, " "), gain_text(solution, speedup.solution)));
+  }
+}
+
+void add_problems(Page& page, const Solution& solution, std::span<const Fix> fixes) {
   const Palette& palette = page.palette();
   const std::vector<Problem>& problems = solution.analysis->problems;
   if (problems.empty()) return page.note("None.");
-  const std::vector<Fix> fixes = has_errors(problems) ? propose_fixes(solution, progress) : std::vector<Fix>();
   for (const ProblemGroup& group : group_problems(problems)) {
     const Problem& first = problems[group.members.front()];
     for (const int index : group.leaders()) {
@@ -92,8 +134,7 @@ void add_problems(Page& page, const Solution& solution, const Progress& progress
     if (group.is_long()) page.item("", {}, group.rest_text(problems, solution.plan.setup) + ".");
     for (const Fix& fix : fixes) {
       if (fix.code != first.code) continue;
-      page.item("fix", fix.solution.analysis->fits ? palette.good : palette.muted,
-                fmt::format("{} ({}): {}.", fix.title, join(fix.options, " "), outcome_text(fix.solution)));
+      page.item("fix", fix.solution.analysis->fits ? palette.good : palette.muted, fix_text(fix));
     }
   }
 }

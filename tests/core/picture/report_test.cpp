@@ -3,6 +3,7 @@
 #include "core/picture/draw_timeline.h"
 #include "core/picture/page.h"
 #include "core/solve/open.h"
+#include "core/solve/speedups.h"
 #include "tests/support/drafts.h"
 #include "tests/support/helpers.h"
 #include "tests/support/scenes.h"
@@ -95,11 +96,43 @@ TEST(Report, AnswersInOrder) {
       draw_report(solution, {.baseline = test::solve_text(test::llama_config(8), {{"layers", "1,1,1,5"}})});
   const std::string words = test::words_of(report);
   size_t at = 0;
-  for (const char* part : {"Does not fit", "Memory runs out", "Settings", "Graph by stage", "Stages", "Timeline",
-                           "Memory of", "Transfers and", "Strategies and", "out-of-memory", "Changes from"}) {
+  for (const char* part : {"tokens/s", "Does not fit", "Assuming", "Map of", "Memory runs out", "Next step", "Settings",
+                           "Stages", "Timeline", "Memory of", "Transfers and", "Graph by stage", "Strategies and",
+                           "out-of-memory", "Changes from", "Key"}) {
     at = words.find(part, at);
     ASSERT_NE(at, std::string::npos) << part;
   }
+}
+
+TEST(Report, EqualRowsCollapseAndManyPiecesGetOnlyTheMap) {
+  const Solution solution = test::solve_text(
+      test::llama_config(32), {{"stages", "8"}, {"chunks", "2"}, {"layers", "2,2,2,2,2,2,2,2,2,2,2,2,2,2,2,2"}});
+  EXPECT_THAT(
+      test::words_of(draw_report(solution, {})),
+      AllOf(HasSubstr("1-6\n1-6\n4 layers each\n"), HasSubstr("15 like this"), Not(HasSubstr("Graph by stage"))));
+}
+
+TEST(Report, SaysWhatShardsGainThatOnlyRepeatWork) {
+  const Solution solution = test::plan_for_sample("unet.graph.json", "stages=2 devices=8 search=batch dim=batch=1");
+  EXPECT_THAT(test::words_of(draw_report(solution, {})),
+              AllOf(HasSubstr("are not split"), HasSubstr("These 8 devices are")));
+}
+
+TEST(Report, ItsNextStepIsFasterAndItsOptionsGiveThatPlan) {
+  const OptionValues options{{"layers", "1,7"}, {"recompute", "full"}};
+  const Solution solution = test::solve_text(test::llama_config(8), options);
+  const std::vector<Speedup> speedups = propose_speedups(solution);
+  ASSERT_THAT(speedups, testing::Contains(testing::Field(&Speedup::title, "Recompute nothing")));
+  for (const Speedup& speedup : speedups) {
+    OptionValues changed = options;
+    for (size_t i = 0; i < speedup.options.size(); i += 2)
+      changed.emplace_back(speedup.options[i].substr(2), speedup.options[i + 1]);
+    EXPECT_DOUBLE_EQ(test::solve_text(test::llama_config(8), changed).analysis->step_s,
+                     speedup.solution.analysis->step_s)
+        << speedup.title;
+    EXPECT_LT(speedup.solution.analysis->step_s, solution.analysis->step_s);
+  }
+  EXPECT_THAT(test::words_of(draw_report(solution, {})), HasSubstr("Next step\n" + speedups.front().title));
 }
 
 TEST(Report, OneViewExportsAlone) {

@@ -2,6 +2,7 @@
 #include <QtTest/qtestmouse.h>
 #include <benchmark/benchmark.h>
 
+#include <QAction>
 #include <QApplication>
 #include <QElapsedTimer>
 #include <QGraphicsScene>
@@ -16,6 +17,7 @@
 #include "tests/support/scenes.h"
 #include "tests/ui/bench/desk.h"
 #include "ui/graph/canvas.h"
+#include "ui/graph/map_view.h"
 #include "ui/widgets/paint.h"
 #include "ui/widgets/text.h"
 #include "ui/widgets/theme.h"
@@ -41,6 +43,9 @@ void time_frames(benchmark::State& state, const std::function<void(int)>& frame)
 }
 
 void time_drag(benchmark::State& state, Desk& desk) {
+  if (desk.window.findChild<MapView*>()->isVisible())
+    desk.window.findChild<QAction*>("Switch between graph and map")->trigger();
+  QApplication::processEvents();
   Canvas& canvas = desk.window.canvas();
   const QPoint handle = to_qt(handle_rect(canvas.shot(), 1).centre()).toPoint();
   QTest::mousePress(&canvas, Qt::LeftButton, {}, handle);
@@ -63,6 +68,24 @@ void drag_step_with_experts(benchmark::State& state) {
                       }});
   desk.wait();
   time_drag(state, desk);
+}
+
+/// Llama-3.1-405B's layout: a layer on each of 128 pieces, but for the embedding's and the head's.
+void drag_step_on_the_map(benchmark::State& state) {
+  const test::Scratch scratch;
+  Desk desk;
+  desk.document.open({.path = scratch.write("config.json", test::llama_config(126)), .options = [](Request& request) {
+                        request = test::request_of("stages=16 chunks=8 micro-batches=32 trainer=megatron cut=even");
+                      }});
+  desk.wait();
+  MapView& view = *desk.window.findChild<MapView*>();
+  const StageMap& map = view.map();
+  const QPoint handle = to_qt(map.handle(40).centre()).toPoint();
+  const int layer = qRound(map.pieces[PieceId{40}].cells.front().rect.width);
+  QTest::mousePress(&view, Qt::LeftButton, {}, handle);
+  time_frames(state,
+              [&](int number) { QTest::mouseMove(&view, handle + QPoint(number % 2 == 0 ? layer : -layer, 0)); });
+  if (!view.isVisible() || desk.document.reference() == nullptr) state.SkipWithError("the map was not dragged");
 }
 
 /// The argument is the scale in thousandths.
@@ -113,6 +136,7 @@ void timeline_frame(benchmark::State& state) {
 BENCHMARK_CAPTURE(drag_step, llama_70b, false)->Iterations(200)->Unit(benchmark::kMillisecond);
 BENCHMARK_CAPTURE(drag_step, many_operators, true)->Iterations(60)->Unit(benchmark::kMillisecond);
 BENCHMARK(drag_step_with_experts)->Iterations(200)->Unit(benchmark::kMillisecond);
+BENCHMARK(drag_step_on_the_map)->Iterations(200)->Unit(benchmark::kMillisecond);
 BENCHMARK(pan_and_zoom)->Arg(1000)->Arg(400)->Arg(130)->Arg(10)->Arg(0)->Iterations(100)->Unit(benchmark::kMillisecond);
 BENCHMARK(pan_with_an_item_for_each_node)->Arg(1000)->Arg(0)->Iterations(10)->Unit(benchmark::kMillisecond);
 BENCHMARK(timeline_frame)->Arg(1)->Arg(3)->Arg(10)->Iterations(50)->Unit(benchmark::kMillisecond);

@@ -1,0 +1,122 @@
+#include "core/solve/speedups.h"
+
+#include "core/base/error.h"
+#include "core/base/units.h"
+#include "core/options/options.h"
+#include "core/solve/fix_ideas.h"
+#include "core/trainers/table.h"
+
+namespace stagecut {
+namespace {
+
+void add_overlap_ideas(std::vector<Idea>& ideas, const Solution& solution) {
+  const Plan& plan = solution.plan;
+  const Overlap& now = plan.setup.habits.overlap;
+  const Strings listed_now = find_option("overlap").get({.overlap = now});
+  const std::string kept = now == Overlap{} ? "" : listed_now.front() + ",";
+  const auto add = [&](Parallelism kind, Feature feature, bool could_gain) {
+    if (could_gain && contains(trainer_of(plan.request).features, feature))
+      ideas.push_back(
+          {fmt::format("Overlap {}", traffic_words(kind)), {{"overlap", kept + std::string(name_of(kind))}}});
+  };
+  add(Parallelism::Replica, Feature::ReplicaOverlap, !now.replica && plan.request.weight_copies() > 1);
+  add(Parallelism::Tensor, Feature::TensorOverlap, !now.tensor && plan.setup.shards > 1);
+  add(Parallelism::Pipeline, Feature::PipelineOverlap, !now.pipeline && plan.setup.stages > 1);
+  add(Parallelism::Expert, Feature::ExpertOverlap, !now.expert && plan.request.search.expert_parallel > 1);
+}
+
+void add_expert_ideas(std::vector<Idea>& ideas, const Solution& solution) {
+  const Request& request = solution.plan.request;
+  const int ranks = request.search.expert_parallel;
+  if (ranks == 1) return;
+  if (request.dispatcher != Dispatcher::DeepEp && contains(trainer_of(request).features, Feature::DeepEp))
+    ideas.push_back({"Dispatch tokens with DeepEP", {{"dispatcher", "deepep"}}});
+  if (const int in_node = solution.plan.setup.cluster.first().devices_per_node; ranks > in_node)
+    ideas.push_back({"Keep each group of experts within a node", {{"expert-parallel", std::to_string(in_node)}}});
+}
+
+void add_pipeline_ideas(std::vector<Idea>& ideas, const Solution& solution) {
+  const Plan& plan = solution.plan;
+  const Setup& setup = plan.setup;
+  if (setup.stages == 1) return;
+  const bool is_best = plan.cut.origin == CutOrigin::Automatic && !plan.cut.is_stale && plan.cut.locked.empty() &&
+                       plan.request.cut.kind.value_or(CutKind::Best) == CutKind::Best;
+  if (!is_best) ideas.push_back(new_cut());
+  const bool can_interleave =
+      (setup.schedule_kind == ScheduleKind::OneFOneB || setup.schedule_kind == ScheduleKind::Interleaved) &&
+      contains(trainer_of(plan.request).schedules, ScheduleKind::Interleaved);
+  constexpr double kBubbleWorthHalving = 0.1;  // below it, twice the transfers take most of the gain
+  if (can_interleave && solution.analysis->bubble_fraction >= kBubbleWorthHalving &&
+      2 * setup.pieces() <= length(solution.graph->layers)) {
+    ideas.push_back({fmt::format("Interleave {} chunks on each stage", 2 * setup.chunks),
+                     {{"stages", std::to_string(setup.stages)},
+                      {"chunks", std::to_string(2 * setup.chunks)},
+                      {"schedule", "interleaved"},
+                      {"cut", "best"}},
+                     true});
+  }
+}
+
+std::vector<Idea> speedup_ideas(const Solution& solution) {
+  const Request& request = solution.plan.request;
+  std::vector<Idea> ideas;
+  add_pipeline_ideas(ideas, solution);
+  if (!solution.plan.setup.training) return ideas;
+  add_overlap_ideas(ideas, solution);
+  add_expert_ideas(ideas, solution);
+  if (request.recompute != Recompute::None || !request.recompute_layers.empty() || request.recomputes_modules())
+    ideas.push_back({"Recompute nothing", {{"recompute", "none"}}});
+  if (request.recompute == Recompute::Full && contains(trainer_of(request).recompute, Recompute::Auto))
+    ideas.push_back({"Recompute just enough layers", {{"recompute", "auto"}}, true});
+  return ideas;
+}
+
+/// Nothing if the model or the other options rule the idea out.
+std::optional<Speedup> try_speedup(Solution start, const Idea& idea, const Progress& progress) {
+  Speedup speedup{idea.title};
+  Request request = start.plan.request;
+  if (idea.cuts_again) start.plan.cut.locked.clear();
+  if (idea.cuts_again && start.plan.cut.origin == CutOrigin::Labels) request.cut.labels.clear();
+  try {
+    for (const auto& [name, value] : idea.options) {
+      set_option(request, name, value);
+      append(speedup.options, to_arguments(name, value));
+    }
+    speedup.solution = revise(start, request, {.cut = idea.cuts_again}, progress.silent());
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+  return speedup;
+}
+
+}  // namespace
+
+std::vector<Speedup> propose_speedups(const Solution& solution, const Progress& progress) {
+  constexpr double kLeastGain = 0.01;  // less is within the noise of any estimate
+  constexpr int kMostSpeedups = 3;
+  if (has_errors(solution.analysis->problems)) return {};
+  // A cut that was kept under other settings is stale, which only says that there may be more to gain.
+  const auto is_new_trouble = [&](const Problem& problem) {
+    return problem.severity != Severity::Note && problem.code != Code::StaleCut && !has_problem(solution, problem.code);
+  };
+  std::vector<Speedup> speedups;
+  for (const Idea& idea : speedup_ideas(solution)) {
+    progress.check();
+    std::optional<Speedup> speedup = try_speedup(solution, idea, progress);
+    if (!speedup) continue;
+    const Analysis& after = *speedup->solution.analysis;
+    if (after.step_s < (1 - kLeastGain) * solution.analysis->step_s &&
+        std::ranges::none_of(after.problems, is_new_trouble))
+      speedups.push_back(*std::move(speedup));
+  }
+  std::ranges::stable_sort(speedups, {}, [](const Speedup& each) { return each.solution.analysis->step_s; });
+  speedups.resize(std::min(length(speedups), kMostSpeedups));
+  return speedups;
+}
+
+std::string gain_text(const Solution& before, const Solution& after) {
+  return fmt::format("{} shorter step, peak {}", format_percent(1 - (after.analysis->step_s / before.analysis->step_s)),
+                     format_bytes(after.analysis->peak_bytes));
+}
+
+}  // namespace stagecut

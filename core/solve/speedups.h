@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/solve/solve.h"
+
+namespace stagecut {
+
+/// A change of settings that was analysed, and found to shorten the step.
+struct Speedup {
+  std::string title;  ///< "Overlap the traffic between replicas"
+  Strings options;    ///< the same as command-line arguments
+  Solution solution;
+};
+
+/// The best few single changes that keep the devices, the batch and the arithmetic, and bring no error or warning.
+/// Fastest first. A plan with errors gets none, since it needs fixes. It solves several plans, so it takes a while.
+std::vector<Speedup> propose_speedups(const Solution& solution, const Progress& progress = {});
+
+/// "12% shorter step, peak 61.0 GiB"
+std::string gain_text(const Solution& before, const Solution& after);
+
+}  // namespace stagecut

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+
+#include "ui/document/document.h"
+
+namespace stagecut::ui {
+
+/// One of the numbers in which people state a plan, such as TP. Setting it keeps the others as they are, which may
+/// take several options.
+struct PlanNumber {
+  std::string_view name;
+  std::string_view help;
+  int most = 1;
+  int64_t (*get)(const Solution&) = nullptr;
+  void (*set)(Document&, int) = nullptr;
+  bool (*applies)(const Solution&) = [](const Solution&) { return true; };  ///< whether the model lets it change
+};
+
+/// There must be one of that name.
+const PlanNumber& plan_number(std::string_view name);
+
+}  // namespace stagecut::ui
