@@ -57,8 +57,10 @@ TEST_F(Window, TheBarMultipliesToTheDevicesAndTheGlobalBatch) {
 
 TEST_F(Window, AllOfTheBarShowsOnHalfAScreen) {
   open(test::sample("deepseek_v3"), {{"cut", "even"}, {"micro-batches", "4"}});
-  window.resize(944, 500);
-  settle();
+  for (const int width : {1366, 944}) {  // the docks make way as it narrows
+    window.resize(width, 500);
+    settle();
+  }
   EXPECT_EQ(window.size(), QSize(944, 500));
   for (const QWidget* control : child<QWidget>("Plan bar").findChildren<QWidget*>()) {
     if (!control->accessibleName().isEmpty())

@@ -30,7 +30,6 @@ void describe_plan(Sheet& sheet, const Document& document, const PlanInsights& i
   sheet.paragraph(setup_text(solution) + ".");
   sheet.heading("What limits the plan");
   for (const std::string& sentence : limits_text(solution)) sheet.line(escaped(joined(without_flags(sentence))));
-  if (&solution == &document.solution()) describe_speedups(sheet, solution, insights.speedups);
   if (even_step_s > 0) {
     const double gain = 1 - (analysis.step_s / even_step_s);
     sheet.line(escaped(std::abs(gain) < 5e-4
@@ -38,6 +37,7 @@ void describe_plan(Sheet& sheet, const Document& document, const PlanInsights& i
                            : fmt::format("Its step is {} {} than the even split's {}.", format_percent(std::abs(gain)),
                                          gain > 0 ? "shorter" : "longer", format_seconds(even_step_s))));
   }
+  if (&solution == &document.solution()) describe_speedups(sheet, solution, insights.speedups);
   if (const Solution* reference = document.reference()) {
     sheet.heading(reference == &document.solution() ? "Since the drag began" : "Against the baseline");
     std::vector<Strings> rows = comparison_table(solution, *reference);

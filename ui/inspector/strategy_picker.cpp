@@ -42,8 +42,8 @@ void StrategyPicker::show_node(NodeId node) {
 
 void StrategyPicker::list(std::vector<Alternative> found) {
   constexpr int kMostShown = 4;
-  constexpr int kCostWidth = 110;
-  const double letter_size = 1.15 * fontInfo().pixelSize();  // the window's font may be wider than the measured one
+  constexpr int kCostWidth = 100;
+  const double letter_size = 1.05 * fontInfo().pixelSize();  // the window's font may be wider than the measured one
   alternatives_ = std::move(found);
   std::vector<Strings> rows{{"Strategies, cheapest first",
                              document_.solution().plan.request.search.cost == CostKind::Time ? "Per step" : "Cost"}};

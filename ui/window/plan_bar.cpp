@@ -38,6 +38,9 @@ PlanBar::PlanBar(Document& document)
   trainer_->setToolTip(tr("Keeps cuts, strategies and fixes to what this trainer can run"));
   row_->add(labelled(tr("Trainer"), trainer_));
   add_hardware();
+  schedule_ = make_choice(tr("Schedule"), "schedule");
+  schedule_->setPlaceholderText(tr("your own"));
+  row_->add(labelled(tr("Schedule"), schedule_));
 
   row_->add(make_row({labelled(tr("Stages <b>PP</b>"), make_number(tr("Stages"), "stages", 3)),
                       labelled(tr("× Replicas <b>DP</b>"), make_number(tr("Replicas"), "replicas", 4)),
@@ -47,9 +50,6 @@ PlanBar::PlanBar(Document& document)
   experts_ = labelled(tr("Experts <b>EP</b>"), make_number(tr("Expert ranks"), "expert-parallel", 3));
   row_->add(experts_);
   row_->add(labelled(tr("Chunks <b>VPP</b>"), make_number(tr("Chunks on a stage"), "chunks", 2)));
-  schedule_ = make_choice(tr("Schedule"), "schedule");
-  schedule_->setPlaceholderText(tr("your own"));
-  row_->add(labelled(tr("Schedule"), schedule_));
 
   sequence_ = labelled(tr("Sequence"), make_number(tr("Tokens in a sample"), "sequence", 6));
   row_->add(sequence_);

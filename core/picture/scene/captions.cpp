@@ -172,7 +172,11 @@ std::string piece_contents(const Solution& solution, const Outline& outline, Pie
     }
   }
   sort_unique(tiles);
-  return tiles.empty() ? "empty" : tiles_text(*solution.graph, outline.tiling, tiles);
+  if (tiles.empty()) return "empty";
+  const bool has_names = !outline.tiling.kinds.empty() ||
+                         std::ranges::any_of(tiles, [&](TileId tile) { return outline.tiling[tile].is_named; });
+  return has_names ? tiles_text(*solution.graph, outline.tiling, tiles)
+                   : counted(solution.analysis->pieces[piece].nodes, "operator");
 }
 
 std::string name_in_layer(const Graph& graph, NodeId node) {

@@ -58,17 +58,19 @@ std::string name_outside_layers(const Group& group, bool is_minor, int layers_be
   return layers_before == layers ? "head" : group.title;
 }
 
-/// The usual word for what stands at either end of a language model, and otherwise the name.
-std::string label_outside_layers(const std::string& name) {
+/// The shortest form of a name: its number, as in "5.2" of "features.5.2", or the usual word for an end of a model.
+std::optional<std::string> short_form(const std::string& name) {
+  constexpr size_t kLongestNumber = 6;
   if (matches_any("*head", name)) return "head";
-  return matches_any("embed* wte tok_emb*", name) ? "embed" : name;
+  if (matches_any("embed* wte tok_emb*", name)) return "embed";
+  const size_t digit = name.find_first_of("0123456789");
+  if (digit == std::string::npos || name.size() - digit > kLongestNumber) return std::nullopt;
+  return name.substr(digit);
 }
 
 std::string layer_name(const Graph& graph, const Group& group) {
-  if (group.layer >= 0) return layers_text(graph, std::array{group.layer});
-  if (!group.scope) return group.title;
-  const std::string& path = graph[group.scope].path;
-  return path.starts_with("model.") ? path.substr(path.find('.') + 1) : path;
+  const std::string& name = group.layer < 0 && group.scope ? graph[group.scope].path : group.title;
+  return matches_any("model.* transformer.*", name) ? name.substr(name.find('.') + 1) : name;
 }
 
 /// "blocks.3" to "blocks.9" as "blocks.3-9".
@@ -105,8 +107,11 @@ Tiling make_tiling(const Graph& graph, const Outline& outline) {
     } else {
       tile.is_minor = !has_family(graph, nodes, Family::Loss) &&
                       std::ranges::none_of(nodes, [&](NodeId node) { return reads_a_matrix(graph, node); });
+      tile.is_named = group.scope || group.node;
       tile.name = name_outside_layers(group, tile.is_minor, layers_before, length(graph.layers));
-      tile.label = label_outside_layers(tile.name);
+      // "features.2" is numbered with the layers, but "conv1" is not.
+      const std::string brief = short_form(tile.name).value_or(tile.name);
+      tile.label = is_digit(brief[0]) && !is_number(last_word(tile.name)) ? tile.name : brief;
     }
     const TileId added = tiling.tiles.add(std::move(tile));
     for (const NodeId node : nodes) tiling.of_node[node] = added;

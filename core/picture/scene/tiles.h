@@ -20,6 +20,7 @@ struct Tile {
   int kind = -1;          ///< of layer, as an index into Tiling::kinds; -1 outside the layers
   int layer = -1;         ///< in Graph::layers, which has no tower's
   bool is_minor = false;  ///< it has no matrix of weights and is no loss, so a summary may leave it out
+  bool is_named = true;   ///< false for a stretch of operators that goes by its two ends
 };
 
 /// A whole model as one row of tiles, in an order in which they can run. It does not depend on the cut.
