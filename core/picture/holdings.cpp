@@ -48,21 +48,22 @@ std::vector<Holding> kept_on(const Solution& solution, PieceId piece) {
   return kept;
 }
 
+/// Each parameter or constant stands with its first reader on the stage.
 void add_weights(std::vector<Holding>& holdings, const Solution& solution, StageId stage) {
-  const Analysis& analysis = *solution.analysis;
-  const Setup& setup = solution.plan.setup;
-  for (const TensorId weight : analysis.stages[stage].parameters) {
-    const UpdateCost* update = solution.costs->update(weight, setup.cluster.stages[stage].kind);
-    if (update == nullptr) continue;
-    Holding holding{.weight = weight, .bytes = update->state.total()};
-    for (const NodeId reader : (*solution.graph)[weight].consumers) {
-      for (const PieceId piece : analysis.placement.pieces_of(reader)) {
-        if (holding.node || setup.stage_of(piece) != stage) continue;
-        holding.node = reader;
-        holding.piece = piece;
+  const Flow& flow = solution.costs->flow;
+  const DeviceKind device = solution.plan.setup.cluster.stages[stage].kind;
+  std::set<TensorId> seen;
+  for (const PieceId piece : solution.analysis->stages[stage].pieces) {
+    for (const Portion& portion : solution.analysis->pieces[piece].portions) {
+      for (const OperationId id : portion.operations(flow)) {
+        for (const VersionId input : flow.operations[id].inputs) {
+          const Version& version = flow.versions[input];
+          const UpdateCost* update = version.maker ? nullptr : solution.costs->update(version.tensor, device);
+          if (update != nullptr && seen.insert(version.tensor).second)
+            holdings.push_back({piece, flow.operations[id].node, version.tensor, update->state.total()});
+        }
       }
     }
-    if (holding.node) holdings.push_back(holding);
   }
 }
 

@@ -10,7 +10,7 @@ namespace stagecut {
 struct Holding {
   PieceId piece;
   NodeId node;
-  TensorId weight;  ///< with its gradient and optimizer state; none for what the node keeps for its backward pass
+  TensorId weight;  ///< or a constant; none for what the node keeps for its backward pass
   double bytes = 0;
 };
 

@@ -67,7 +67,7 @@ std::vector<Idea> speedup_ideas(const Solution& solution) {
   if (request.recompute != Recompute::None || !request.recompute_layers.empty() || request.recomputes_modules())
     ideas.push_back({"Recompute nothing", {{"recompute", "none"}}});
   if (request.recompute == Recompute::Full && contains(trainer_of(request).recompute, Recompute::Auto))
-    ideas.push_back({"Recompute just enough layers", {{"recompute", "auto"}}, true});
+    ideas.push_back({"Recompute just enough layers", {{"recompute", "auto"}}});
   return ideas;
 }
 
@@ -94,7 +94,7 @@ std::optional<Speedup> try_speedup(Solution start, const Idea& idea, const Progr
 std::vector<Speedup> propose_speedups(const Solution& solution, const Progress& progress) {
   constexpr double kLeastGain = 0.01;  // less is within the noise of any estimate
   constexpr int kMostSpeedups = 3;
-  if (has_errors(solution.analysis->problems)) return {};
+  if (has_errors(solution.analysis->problems) || solution.graph->nodes.size() > kMostNodesForSpeedups) return {};
   // A cut that was kept under other settings is stale, which only says that there may be more to gain.
   const auto is_new_trouble = [&](const Problem& problem) {
     return problem.severity != Severity::Note && problem.code != Code::StaleCut && !has_problem(solution, problem.code);

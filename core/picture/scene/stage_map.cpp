@@ -11,7 +11,7 @@ namespace {
 constexpr double kMapMargin = 6;
 constexpr double kBankGap = 10;
 constexpr double kMapFooter = 42;
-constexpr double kLowestMapRow = 15;
+constexpr double kLowestMapRow = 14;
 constexpr double kTallestMapRow = 60;
 constexpr double kHandleRoom = 16;  ///< after each piece
 constexpr double kEmptyPieceWidth = 8;
@@ -64,7 +64,10 @@ void weigh_by_memory(StageMap& map, const Solution& solution) {
 void place_rows(StageMap& map, int stages, int chunks, Size room) {
   const double height = std::max(room.height - kMapHeader - kMapFooter, kLowestMapRow);
   const double width = room.width - (2 * kMapMargin);
-  const double narrowest = kMapLabelWidth + kMapFigureWidth + (chunks * (kHandleRoom + 24));
+  constexpr double kNumberedCell = 26;
+  constexpr double kEndsOfTheModel = 50;  // the embedding, the head and the loss
+  const double narrowest =
+      kMapLabelWidth + kMapFigureWidth + (chunks * (kHandleRoom + kNumberedCell)) + kEndsOfTheModel;
   const int wanted = static_cast<int>(std::ceil(stages / std::floor(height / kLowestMapRow)));
   const int banks = std::clamp(wanted, 1, std::max(1, static_cast<int>((width + kBankGap) / (narrowest + kBankGap))));
   const int in_bank = (stages + banks - 1) / banks;
@@ -76,7 +79,7 @@ void place_rows(StageMap& map, int stages, int chunks, Size room) {
   }
   // The measure's own figure, then the other one too, and then a bar for the memory.
   const double spare = row.width - narrowest;
-  map.figures_width = kMapFigureWidth * (1 + (spare > 110 ? 1 : 0) + (spare > 240 ? 1 : 0));
+  map.figures_width = kMapFigureWidth * (1 + (spare > 60 ? 1 : 0) + (spare > 170 ? 1 : 0));
   map.footer = {kMapMargin, kMapHeader + (in_bank * row.height), width, kMapFooter};
   map.size = {room.width, map.footer.bottom()};
 }

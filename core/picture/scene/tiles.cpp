@@ -91,8 +91,7 @@ Tiling make_tiling(const Graph& graph, const Outline& outline) {
     Tile tile{.first = group.first, .count = group.count, .layer = group.layer};
     if (group.layer >= 0 || tower_layer >= 0) {
       tile.name = layer_name(graph, group);
-      tile.label =
-          is_number(last_word(tile.name)) ? last_word(tile.name) : std::to_string(std::max(group.layer, tower_layer));
+      tile.label = short_form(tile.name).value_or(std::to_string(std::max(group.layer, tower_layer)));
       const uint64_t likeness = likeness_of(graph, {{nodes.begin(), nodes.end()}, group.scope});
       tile.kind = std::min(intern(likenesses, likeness), kMostTileKinds - 1);
       if (tile.kind == length(tiling.kinds)) {

@@ -107,6 +107,8 @@ void add_next_step(Page& page, const Solution& solution, std::span<const Fix> fi
     return page.item("Next step", palette.good,
                      fix != fixes.end() ? fix_text(*fix) : "Mend the first error. No change that was tried does.");
   }
+  if (solution.graph->nodes.size() > kMostNodesForSpeedups)
+    return page.item("Next step", palette.muted, "No change was tried, since the graph is so large.");
   const std::vector<Speedup> speedups = propose_speedups(solution, progress);
   if (speedups.empty()) {
     return page.item("Next step", palette.muted,

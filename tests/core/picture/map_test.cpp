@@ -18,7 +18,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 /// What the map has in a window of 1366 x 768.
-constexpr Size kLaptopRoom{750, 370};
+constexpr Size kLaptopRoom{750, 405};
 
 StageMap map_of(const Solution& solution, MapMeasure measure = MapMeasure::Time) {
   return make_stage_map(solution, std::make_shared<const Outline>(make_outline(*solution.graph)),

@@ -113,13 +113,13 @@ TEST(Report, EqualRowsCollapseAndManyPiecesGetOnlyTheMap) {
 }
 
 TEST(Report, SaysWhatShardsGainThatOnlyRepeatWork) {
-  const Solution solution = test::plan_for_sample("unet.graph.json", "stages=2 devices=8 search=batch dim=batch=1");
+  const Solution solution = test::plan_for_sample("gpt2", "stages=2 devices=8 search=batch");
   EXPECT_THAT(test::words_of(draw_report(solution, {})),
               AllOf(HasSubstr("are not split"), HasSubstr("These 8 devices are")));
 }
 
 TEST(Report, ItsNextStepIsFasterAndItsOptionsGiveThatPlan) {
-  const OptionValues options{{"layers", "1,7"}, {"recompute", "full"}};
+  const OptionValues options{{"stages", "2"}, {"layers", "3,5"}, {"recompute", "full"}, {"micro-batches", "32"}};
   const Solution solution = test::solve_text(test::llama_config(8), options);
   const std::vector<Speedup> speedups = propose_speedups(solution);
   ASSERT_THAT(speedups, testing::Contains(testing::Field(&Speedup::title, "Recompute nothing")));
