@@ -156,8 +156,8 @@ void set_plan_option(Document& document, const std::string& name, const Strings&
   });
 }
 
-void resize_cluster(Document& document, const ClusterSize& size) {
-  const std::optional<int> stages = size.stages;
+void resize_cluster(Document& document, std::optional<int> stages, std::optional<int> replicas,
+                    std::optional<int> shards) {
   const Setup& setup = document.solution().plan.setup;
   document.revise(Document::tr("Resize cluster"), [&](Request& request) {
     const int old_stages = request.stages.value_or(setup.stages);
@@ -173,11 +173,19 @@ void resize_cluster(Document& document, const ClusterSize& size) {
       forget_pieces(request);
     }
     request.stages = stages.value_or(old_stages);
-    request.replicas = size.replicas.value_or(request.replicas);
-    int& context = request.search.context_parallel;
-    const int64_t tensor = size.tensor_parallel.value_or(std::max(1, old_shards / context));
-    context = size.context_parallel.value_or(context);
-    set_option(request, "devices", std::to_string(tensor * context * *request.stages * request.replicas));
+    request.replicas = replicas.value_or(request.replicas);
+    set_option(request, "devices",
+               std::to_string(int64_t{*request.stages} * request.replicas * shards.value_or(old_shards)));
+  });
+}
+
+void set_context_parallel(Document& document, int ranks) {
+  const Setup& setup = document.solution().plan.setup;
+  document.revise(Document::tr("Resize cluster"), [&](Request& request) {
+    const int64_t others = request.devices.value_or(setup.devices()) / request.search.context_parallel;
+    request.stages = request.stages.value_or(setup.stages);
+    request.search.context_parallel = ranks;
+    set_option(request, "devices", std::to_string(others * ranks));
   });
 }
 

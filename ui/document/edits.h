@@ -34,16 +34,12 @@ void unpin(Document& document, NodeId node);
 /// `values` replace what the option had; none restore its default.
 void set_plan_option(Document& document, const std::string& name, const Strings& values);
 
-/// The factors of the device count.
-struct ClusterSize {
-  std::optional<int> stages;
-  std::optional<int> replicas;
-  std::optional<int> tensor_parallel;
-  std::optional<int> context_parallel;
-};
-
 /// Changes the numbers that are given, and keeps the others by adjusting the device count.
-void resize_cluster(Document& document, const ClusterSize& size);
+void resize_cluster(Document& document, std::optional<int> stages, std::optional<int> replicas,
+                    std::optional<int> shards);
+
+/// Keeps the tensor parallelism, and so changes the shards and the device count.
+void set_context_parallel(Document& document, int ranks);
 
 /// Cuts again, and drops a schedule that cannot run as many.
 void set_chunks(Document& document, int chunks);

@@ -10,7 +10,7 @@ namespace {
 
 constexpr int kLargestExtent = 1 << 30;
 
-int64_t context_parallel(const Solution& solution) {
+int context_parallel(const Solution& solution) {
   return solution.plan.request.search.context_parallel;
 }
 
@@ -27,16 +27,18 @@ std::vector<PlanNumber> device_numbers() {
   return {
       {"stages", "Pipeline parallelism: the stages that a micro-batch passes through.", limits::kPieces,
        [](const Solution& solution) -> int64_t { return solution.plan.setup.stages; },
-       [](Document& document, int count) { resize_cluster(document, {.stages = count}); }},
+       [](Document& document, int count) { resize_cluster(document, count, {}, {}); }},
       {"replicas", "Data parallelism: copies of the whole pipeline.", limits::kDevices,
        [](const Solution& solution) -> int64_t { return solution.plan.setup.replicas; },
-       [](Document& document, int count) { resize_cluster(document, {.replicas = count}); }},
+       [](Document& document, int count) { resize_cluster(document, {}, count, {}); }},
       {"shards", "Tensor parallelism: the devices over which each operator is split. A stage has TP × CP shards.",
        limits::kShards,
-       [](const Solution& solution) { return solution.plan.setup.shards / context_parallel(solution); },
-       [](Document& document, int count) { resize_cluster(document, {.tensor_parallel = count}); }},
+       [](const Solution& solution) -> int64_t { return solution.plan.setup.shards / context_parallel(solution); },
+       [](Document& document, int count) {
+         resize_cluster(document, {}, {}, count * context_parallel(document.solution()));
+       }},
       {"context-parallel", "Context parallelism: the devices over which each sequence is split.", limits::kShards,
-       &context_parallel, [](Document& document, int count) { resize_cluster(document, {.context_parallel = count}); },
+       [](const Solution& solution) -> int64_t { return context_parallel(solution); }, &set_context_parallel,
        [](const Solution& solution) { return solution.graph->transformer.has_value(); }},
       {"expert-parallel", "Expert parallelism: how many of a stage's ranks share out the experts. It adds no devices.",
        limits::kDevices,

@@ -43,6 +43,20 @@ bool is_repeated(const Solution& solution, NodeId node) {
   return true;
 }
 
+/// Nothing if the plan's other settings need the shards.
+std::optional<double> step_without_shards_s(const Solution& solution, const Progress& progress) {
+  const Setup& setup = solution.plan.setup;
+  Request request = solution.plan.request;
+  request.stages = setup.stages;
+  request.devices = setup.stages * setup.replicas;
+  request.search = {};
+  try {
+    return revise(solution, request, {}, progress.silent()).analysis->step_s;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 Strings strategy_row(const Solution& solution, const Preludes& preludes, NodeId node) {
   const auto shapes = [](const std::vector<Shape>& slices) {
     return join(mapped(slices, [](const Shape& shape) { return shape_text({shape}); }), " ");
@@ -122,19 +136,11 @@ void add_shards_gain(Page& page, const Solution& solution, const Progress& progr
   if (setup.shards == 1 || 2 * repeated <= operators) return;
   std::string text = fmt::format("{} of the {} are not split, so all {} shards of a stage repeat the same work.",
                                  repeated, counted(operators, "operator"), setup.shards);
-  Request request = solution.plan.request;
-  request.stages = setup.stages;
-  request.devices = setup.stages * setup.replicas;
-  request.search = {};
-  try {
-    const Solution plain = revise(solution, request, {}, progress.silent());
-    const double gain = (plain.analysis->step_s / solution.analysis->step_s) - 1;
-    if (std::isfinite(gain)) {
-      text += fmt::format(" These {} devices are {} {} than {} without shards.", setup.devices(),
-                          format_percent(std::abs(gain)), gain >= 0 ? "faster" : "slower", *request.devices);
-    }
-  } catch (const Error&) {
-    // Its other settings need the shards, so there is nothing to compare with.
+  if (const std::optional<double> plain_s = step_without_shards_s(solution, progress);
+      plain_s && solution.analysis->step_s > 0) {
+    const double gain = (*plain_s / solution.analysis->step_s) - 1;
+    text += fmt::format(" These {} devices are {} {} than {} without shards.", setup.devices(),
+                        format_percent(std::abs(gain)), gain >= 0 ? "faster" : "slower", setup.stages * setup.replicas);
   }
   page.paragraph(text);
 }
