@@ -80,7 +80,10 @@ Point place_for_badge(const Scene& scene, const Drawing& badges, BoxId target, c
 
 /// Beside the middle of the curve, unless it would cover a box or another label.
 void draw_edge_shape(Drawing& badges, const GraphShot& shot, const Wire& wire, const std::vector<Point>& curve) {
-  if (shot.scene[wire.from].kind == BoxKind::Port || shot.fades(wire.from) || shot.fades(wire.to)) return;
+  // A port says its own shape, and between bands the boundary's line is in the way.
+  const Box& from = shot.scene[wire.from];
+  if (from.kind == BoxKind::Port || from.parent != shot.scene[wire.to].parent) return;
+  if (shot.fades(wire.from) || shot.fades(wire.to)) return;
   const std::string text = shape_text((*shot.solution.graph)[wire.tensor].type);
   const Point middle = point_on_curve(curve, 0.5);
   const Rect label{middle.x + 4, middle.y - 6, text_width(text, kBadgeFont) + 4, 12};

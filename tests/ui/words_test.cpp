@@ -63,8 +63,9 @@ TEST_F(Window, AllOfTheBarShowsOnHalfAScreen) {
   }
   EXPECT_EQ(window.size(), QSize(944, 500));
   for (const QWidget* control : child<QWidget>("Plan bar").findChildren<QWidget*>()) {
-    if (!control->accessibleName().isEmpty())
-      EXPECT_EQ(control->visibleRegion(), QRegion(control->rect())) << control->objectName().toStdString();
+    if (control->accessibleName().isEmpty()) continue;
+
+    EXPECT_EQ(control->visibleRegion(), QRegion(control->rect())) << control->objectName().toStdString();
   }
 }
 
