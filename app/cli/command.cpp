@@ -62,7 +62,7 @@ void ModelCommand::save_if_asked(const Solution& solution) const {
   if (save_plan_.empty()) return;
   save_plan_ == kStandardOutput ? print(plan_text(solution, "plan.json")) : save_plan(solution, save_plan_);
   std::error_code ignored;
-  if (!solution.model_path.empty() &&
+  if (solution.model->text.empty() && !solution.model_path.empty() &&
       !std::filesystem::exists(std::filesystem::canonical(solution.model_path, ignored), ignored))
     fmt::print(stderr, "stagecut-cli: the model came from a pipe, so {} cannot name it; open it as MODEL --plan {}\n",
                save_plan_, save_plan_);

@@ -41,6 +41,11 @@ Command report_command(CLI::App& program) {
         const Solution solution = command->solve();
         protect_sources(solution, options.destination);
         const Opening opening = command->opening();
+        try {
+          if (!options.baseline) options.baseline = open_carried_baseline(opening.path);
+        } catch (const ModelMissing& missing) {
+          fmt::print(stderr, "note: the baseline is left out. {}\n", printable(missing.what()));
+        }
         options.freshly_solved = opening.plan.empty() && opening.path == solution.model_path;
         if (report_has_graph(solution, options)) {
           options.scene = report_scene(solution, options.expand_all);

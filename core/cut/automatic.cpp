@@ -84,7 +84,7 @@ class Cutter {
 
   /// The fastest cut under about the least estimated capacity that allows any.
   Partition most_frugal(Partitioning problem) const {
-    constexpr int kRounds = 10;
+    constexpr int kRounds = 9;
     double enough = 0;
     for (const Weight& weight : problem.weights)
       enough += weight.fixed_bytes + (weight.saved_bytes * std::ranges::max(problem.in_flight));

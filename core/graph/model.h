@@ -79,6 +79,7 @@ struct OpenedLaunch;
 struct Model {
   std::string name;
   std::string format;                ///< for people: "ONNX"
+  std::string text;                  ///< of a small text file, so that a report can carry it
   std::vector<ModelTensor> tensors;  ///< sources, and the stored types of results
   std::vector<ModelNode> nodes;      ///< in any order
   Strings outputs;                   ///< none: whatever nothing reads

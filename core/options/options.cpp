@@ -121,6 +121,8 @@ std::vector<Option> model_options() {
       kinds::flag("mtp", "Adds a multi-token-prediction layer to a model built from a config.json.", FIELD(graph.mtp)),
       kinds::flag("unfused-loss", "Computes cross entropy without a fused kernel.", FIELD(graph.unfused_loss)),
       kinds::flag("combine", "Merges parallel branches that read one tensor.", FIELD(graph.combine)),
+      kinds::integer({"combine-least", "N", "The fewest branches that --combine merges (2)."},
+                     FIELD(graph.combine_least), 2, limits::kResults),
       kinds::file({"times", "CSV", "Measured times: a scope or node, forward ms and backward ms on each row."},
                   FIELD(graph.times), load_file),
   };

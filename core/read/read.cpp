@@ -84,6 +84,8 @@ Model parse_model(std::string_view bytes, const std::string& name) {
   refuse_lookalikes(bytes);
   Model model = looks_like_text(bytes) ? parse_text_model(decode_text(bytes)) : parse_binary_model(bytes);
   if (model.name.empty()) model.name = name;
+  constexpr size_t kLargestCarried = size_t{256} << 10;
+  if (bytes.size() <= kLargestCarried && looks_like_text(bytes)) model.text = decode_text(bytes);
   return model;
 }
 

@@ -117,7 +117,8 @@ std::string host_text(const Solution& solution) {
   for (const PieceFigures& piece : analysis.pieces)
     stall_s += piece.passes[Pass::Forward].stall_s + piece.passes[Pass::Backward].stall_s;
   const double share = stall_s * setup.micro_batches / setup.stages / analysis.step_s;
-  if (!(share > kWorthNaming)) return "";
+  // A measured run does not tell why its passes took as long as they did.
+  if (!(share > kWorthNaming) || solution.plan.request.calibration) return "";
   return fmt::format(
       "For {} of the step the devices wait for their hosts to launch kernels, so larger micro-batches would help.",
       format_percent(share));

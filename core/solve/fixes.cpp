@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "core/base/error.h"
+#include "core/base/in_parallel.h"
 #include "core/base/lists.h"
 #include "core/options/options.h"
 #include "core/solve/fix_ideas.h"
@@ -75,9 +76,7 @@ class Fixer {
     if (has_problem(solution_, Code::NoFp8))
       climb(Code::NoFp8, {{"Run the products in bf16", {{"precision", "bf16"}}}});
     if (has_problem(solution_, Code::OutOfMemory)) fit_memory();
-    if (has_problem(solution_, Code::TightMemory)) {
-      for (const Ladder& ladder : setting_ladders(solution_)) climb(Code::TightMemory, ladder);
-    }
+    if (has_problem(solution_, Code::TightMemory)) climb_each(Code::TightMemory, setting_ladders(solution_));
     std::ranges::stable_sort(fixes_, {}, [](const Fix& fix) {
       return std::tuple(name_of(fix.code), fix.solution.plan.setup.devices(), fix.solution.analysis->step_s);
     });
@@ -100,8 +99,7 @@ class Fixer {
 
   void fit_memory() {
     const Code code = Code::OutOfMemory;
-    bool found = false;
-    for (const Ladder& ladder : setting_ladders(solution_)) found = climb(code, ladder) || found;
+    bool found = climb_each(code, setting_ladders(solution_));
     // Recomputing only some layers may be enough once the optimizer is sharded, which costs next to no time.
     if (could_fit(solution_, 1) && std::ranges::all_of(fixes_, recomputes_everything)) {
       Ladder some = recompute_count_ladder(solution_);
@@ -123,13 +121,23 @@ class Fixer {
     if (!found && could_fit(solution_, 1)) found = climb(code, with_recomputation({new_cut()}));
     if (!found) found = climb(code, last_resort_ladder(solution_));
     if (found && !std::ranges::all_of(fixes_, changes_the_optimizer)) return;
-    climb(code, with_recomputation(shard_ladder(solution_)));
-    climb(code, with_recomputation(stage_ladder(solution_)));
+    climb_each(code, {with_recomputation(shard_ladder(solution_)), with_recomputation(stage_ladder(solution_))});
   }
 
-  bool climb(Code code, const Ladder& ladder) {
-    return std::ranges::any_of(ladder, [&](const Idea& idea) { return attempt(code, idea); });
+  /// Offers the first idea of each ladder that works, and returns whether any did.
+  bool climb_each(Code code, const std::vector<Ladder>& ladders) {
+    std::vector<std::optional<Fix>> found(ladders.size());
+    progress_.report("Looking for fixes", 0);
+    in_parallel(length(ladders), [&](int i) {
+      for (auto idea = ladders[i].begin(); idea != ladders[i].end() && !found[i]; ++idea)
+        found[i] = attempt(code, *idea);
+    });
+    std::erase(found, std::nullopt);
+    for (std::optional<Fix>& fix : found) fixes_.push_back(*std::move(fix));
+    return !found.empty();
   }
+
+  bool climb(Code code, const Ladder& ladder) { return climb_each(code, {ladder}); }
 
   /// Adds what else the command line must gain or lose to give the fix's plan.
   void complete_options(Fix& fix) const {
@@ -145,8 +153,8 @@ class Fixer {
     }
   }
 
-  bool attempt(Code code, const Idea& idea) {
-    progress_.report("Looking for fixes", 0);
+  std::optional<Fix> attempt(Code code, const Idea& idea) const {
+    progress_.check();
     Fix fix{code, idea.title};
     Request request = solution_.plan.request;
     Solution start = solution_;
@@ -170,7 +178,7 @@ class Fixer {
           revise(start, request, {.cut = idea.cuts_again || automatic, .only_if_it_fits = code == Code::OutOfMemory},
                  progress_.silent());
     } catch (const Error&) {
-      return false;  // the model or the other options rule it out
+      return std::nullopt;  // the model or the other options rule it out
     }
     complete_options(fix);
     const auto is_new_error = [&](const Problem& problem) {
@@ -178,9 +186,8 @@ class Fixer {
     };
     if (has_problem(fix.solution, code) || std::ranges::any_of(fix.solution.analysis->problems, is_new_error) ||
         count_errors(fix.solution) > count_errors(solution_))
-      return false;
-    fixes_.push_back(std::move(fix));
-    return true;
+      return std::nullopt;
+    return fix;
   }
 
   const Solution& solution_;

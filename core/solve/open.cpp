@@ -108,6 +108,10 @@ Inputs model_or_launch(const Path& path, const LaunchChoice& choice) {
 
 Inputs read_inputs(const Path& model_path, const LaunchChoice& choice, const PlanFile* saved) {
   Inputs inputs = model_path.empty() ? Inputs() : model_or_launch(model_path, choice);
+  if (model_path.empty() && saved != nullptr && !saved->model_text.empty()) {
+    inputs.model = within("model_text", [&] { return parse_model(saved->model_text, saved->model); });
+    if (!saved->model.empty()) inputs.model->name = saved->model;
+  }
   if (!choice.pasted.empty()) {
     inputs.launch = {within(kPastedName, [&] { return launch_source(std::string(kPastedName), choice.pasted); })};
   } else if (!choice.path.empty()) {
@@ -126,7 +130,14 @@ Inputs read_inputs(const Path& model_path, const LaunchChoice& choice, const Pla
 Sources plan_and_model_path(const Opening& opening) {
   Sources sources{opening.path};
   std::optional<PlanFile> saved = plan_in(opening.path);
-  if (saved) {
+  if (saved && opening.takes_baseline) {
+    saved = within(opening.path.string() + ": baseline",
+                   [&] { return parse_plan_file(saved->baseline, folder_of(opening.path)); });
+    if (!saved) fail("{}: its baseline is not a plan", opening.path.string());
+  }
+  if (saved && !saved->model_text.empty()) {
+    sources.model_path.clear();
+  } else if (saved) {
     std::error_code ignored;
     sources.model_path = saved->model.empty() ? Path() : (folder_of(opening.path) / saved->model).lexically_normal();
     if (saved->model.empty() ? !saved->launch : !std::filesystem::exists(sources.model_path, ignored)) {
@@ -142,6 +153,33 @@ Sources plan_and_model_path(const Opening& opening) {
   }
   if (saved) sources.saved = std::make_shared<const PlanFile>(*std::move(saved));
   return sources;
+}
+
+PlanFile plan_file_of(const Solution& solution, const Path& destination, bool carries_model) {
+  const Model& model = *solution.model;
+  PlanFile plan{.request = solution.plan.request, .choices = name_choices(*solution.graph, solution.plan)};
+  if (model.launch) plan.launch = model.launch->source;
+  if (carries_model && !model.text.empty() && !(model.launch && model.launch->is_the_model)) {
+    plan.model = model.name;
+    plan.model_text = model.text;
+  } else if (!solution.model_path.empty()) {
+    std::error_code ignored;
+    const Path file =
+        folder_of(solution.model_path) / std::filesystem::weakly_canonical(solution.model_path, ignored).filename();
+    plan.model = file.lexically_proximate(folder_of(destination)).generic_string();
+  }
+  return plan;
+}
+
+/// The files that options named travel as text, so they need only their own names.
+PlanFile without_folders(PlanFile plan) {
+  Request& request = plan.request;
+  for (Attachment* file : {&request.graph.times, &request.cut.label_file, &request.schedule_file, &request.hardware,
+                           &request.measured.run}) {
+    const Path path = Path(file->name).lexically_normal();
+    if (!file->text.empty()) file->name = (path.has_filename() ? path : path.parent_path()).filename().string();
+  }
+  return plan;
 }
 
 /// A misspelt answer would leave the launch's own value in its place.
@@ -239,14 +277,23 @@ Model reread_model(const Solution& solution) {
 }
 
 std::string plan_text(const Solution& solution, const Path& destination) {
+  // A model that came inside a report or through a pipe has no file to name.
   std::error_code ignored;
-  const Path model =
-      folder_of(solution.model_path) / std::filesystem::weakly_canonical(solution.model_path, ignored).filename();
-  const std::string relative =
-      solution.model_path.empty() ? "" : model.lexically_proximate(folder_of(destination)).generic_string();
-  const auto& launch = solution.model->launch;
-  return plan_file_text({relative, solution.plan.request, name_choices(*solution.graph, solution.plan),
-                         launch ? std::optional(launch->source) : std::nullopt});
+  const bool has_file =
+      !solution.model_path.empty() && std::filesystem::is_regular_file(model_file(solution.model_path), ignored);
+  return plan_file_text(plan_file_of(solution, destination, !has_file));
+}
+
+std::string portable_plan_text(const Solution& solution, const Path& destination, const Solution* baseline) {
+  PlanFile plan = without_folders(plan_file_of(solution, destination, true));
+  if (baseline != nullptr) plan.baseline = plan_file_text(without_folders(plan_file_of(*baseline, destination, true)));
+  return plan_file_text(plan);
+}
+
+std::optional<Solution> open_carried_baseline(const Path& path, const Progress& progress) {
+  const std::optional<PlanFile> saved = lower(path.extension().string()) == ".svg" ? plan_in(path) : std::nullopt;
+  if (!saved || saved->baseline.empty()) return std::nullopt;
+  return open_solution({.path = path, .takes_baseline = true}, progress);
 }
 
 void save_plan(const Solution& solution, const Path& path) {

@@ -35,6 +35,7 @@ struct Opening {
   std::set<std::string> given;            ///< the names of those options
   LaunchChoice launch;                    ///< its answers also hold for a launch at `path`
   std::vector<Path> measured;             ///< the files or folders of a run, which are read once, with progress
+  bool takes_baseline = false;            ///< of the report at `path`, in place of its plan
 
   bool is_empty() const { return path.empty() && plan.empty() && !launch.is_given(); }
   /// What errors are said to be in.
@@ -63,6 +64,12 @@ Model reread_model(const Solution& solution);
 /// The plan file's text. It names the model relative to `destination`, the file that will hold it.
 /// A report embeds it as the XML-escaped content of `<metadata id="stagecut-plan">`.
 std::string plan_text(const Solution& solution, const Path& destination);
+
+/// The same for a report, which carries its model if that is a small text, and its baseline.
+std::string portable_plan_text(const Solution& solution, const Path& destination, const Solution* baseline);
+
+/// Nothing if the file is no report with a baseline.
+std::optional<Solution> open_carried_baseline(const Path& path, const Progress& progress = {});
 
 void save_plan(const Solution& solution, const Path& path);
 

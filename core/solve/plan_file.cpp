@@ -140,6 +140,16 @@ Json option_json(const Option& option, const Strings& values) {
   return number ? Json(*number) : Json(values[0]);
 }
 
+/// transformers notes in a config the folder that it was loaded from.
+std::string without_origin(const std::string& model_text) {
+  if (model_text.find("_name_or_path") == std::string::npos) return model_text;
+  const auto keep = [](int, Json::parse_event_t event, const Json& key) {
+    return event != Json::parse_event_t::key || key != "_name_or_path";
+  };
+  const Json config = Json::parse(model_text, keep, false, true);
+  return config.is_discarded() ? model_text : config.dump();
+}
+
 /// An ordered object finds keys by scanning, so a large one is made from a sorted one.
 template <class Value>
 Json object_of(const std::map<std::string, Value>& map) {
@@ -155,8 +165,8 @@ std::optional<PlanFile> parse_plan_file(std::string_view bytes, const Path& fold
   if (!text) return std::nullopt;
   const Field root = Field::parse(*std::move(text));
   root.check_format(kPlanFormat, kPlanVersion);
-  root.allow_only(
-      {"format", "version", "model", "fingerprint", "options", "attachments", "cut", "strategies", "launch"});
+  root.allow_only({"format", "version", "model", "fingerprint", "options", "attachments", "cut", "strategies", "launch",
+                   "model_text", "baseline"});
   PlanFile plan{.model = root.text_or("model", ""), .choices = {root.text_or("fingerprint", "")}};
   if (const auto options = root.find("options")) {
     for (const auto& option : options->members())
@@ -169,6 +179,8 @@ std::optional<PlanFile> parse_plan_file(std::string_view bytes, const Path& fold
   if (const auto cut = root.find("cut")) plan.choices.cut = read_named_cut(*cut);
   if (const auto strategies = root.find("strategies")) plan.choices.strategies = read_named_strategies(*strategies);
   if (const auto launch = root.find("launch")) plan.launch = read_carried_launch(*launch);
+  plan.model_text = root.text_or("model_text", "");
+  plan.baseline = root.text_or("baseline", "");
   return plan;
 }
 
@@ -204,6 +216,8 @@ std::string plan_file_text(const PlanFile& plan) {
         {"nodes", object_of(strategies->nodes)}, {"like", object_of(strategies->like)}, {"proved", strategies->proved}};
   }
   if (plan.launch) root["launch"] = carried_launch_json(*plan.launch);
+  if (!plan.model_text.empty()) root["model_text"] = without_origin(plan.model_text);
+  if (!plan.baseline.empty()) root["baseline"] = plan.baseline;
   return to_text(root);
 }
 

@@ -15,6 +15,8 @@ struct PlanFile {
   Request request;
   Choices choices;
   std::optional<LaunchSource> launch;  ///< it describes the model, if `model` is empty
+  std::string model_text;              ///< if not empty it is the model, and `model` is only its name
+  std::string baseline;                ///< the text of another plan file, in a report
 };
 
 /// The plan in a plan file or in a report, or nothing if the bytes are neither. Files that its options name are looked

@@ -59,6 +59,7 @@ std::vector<SettingWords> titled_settings() {
                 {"lora", "LoRA rank", "peft adapters fine-tuning"},
                 {"mtp", "Multi-token prediction"},
                 {"combine", "Combine branches"},
+                {"combine-least", "Fewest branches to combine"},
                 {"inference", "Inference only", "forward"}});
   add("Measured", {{"measured", "Measured run", "trace profile log"},
                    {"measured-layers", "Its layer split", "measured"},

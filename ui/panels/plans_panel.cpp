@@ -27,6 +27,9 @@ Strings plan_row(const SweptPlan& plan) {
     extras.push_back("recompute " + join(plan.request.recompute_modules, ","));
   if (plan.request.search.expert_parallel > 1)
     extras.push_back(fmt::format("experts over {}", plan.request.search.expert_parallel));
+  if (plan.request.search.expert_shards) extras.push_back(counted(*plan.request.search.expert_shards, "expert shard"));
+  if (plan.request.search.context_parallel > 1)
+    extras.push_back(fmt::format("context over {}", plan.request.search.context_parallel));
   return {format_seconds(plan.step_s),
           pace_text(plan.throughput),
           fmt::format("{:.0f}", plan.throughput.flops_per_device / 1e12),
@@ -38,7 +41,8 @@ Strings plan_row(const SweptPlan& plan) {
           std::to_string(setup.replicas),
           fmt::format("{} × {}", setup.micro_batches, plan.micro_batch_size),
           setup.schedule_kind ? std::string(name_of(*setup.schedule_kind)) : "",
-          join(extras, ", ")};
+          join(extras, ", "),
+          plan.trails};
 }
 
 }  // namespace
@@ -51,7 +55,7 @@ PlansPanel::PlansPanel(Document& document)
       keep_schedule_(new QCheckBox(tr("Same schedule"))),
       start_(make_button(tr("Rank plans"), [this] { start_or_cancel(); })),
       status_(named(make_plain_label(), "Sweep status")),
-      table_(new TableView(tr("Plans"), "rrrrrlrrrrll", 11)) {
+      table_(new TableView(tr("Plans"), "rrrrrlrrrrlll", 12)) {
   plot_ = new DrawingView(tr("Plot of plans"), DrawingView::Height::Given, [this](Size size, const Palette& palette) {
     return draw_sweep(sweep_, this->document().solution(), size, palette, table_->current_row());
   });
@@ -108,12 +112,12 @@ void PlansPanel::start_or_cancel() {
 
 void PlansPanel::show_sweep(Sweep result) {
   sweep_ = std::move(result);
-  std::vector<Strings> rows{
-      {"Step", "Pace", "TFLOP/s", "MFU", "Peak", "Fits", "Stages", "Shards", "Replicas", "Batch", "Schedule", "With"}};
+  std::vector<Strings> rows{{"Step", "Pace", "TFLOP/s", "MFU", "Peak", "Fits", "Stages", "Shards", "Replicas", "Batch",
+                             "Schedule", "With", "Against the first"}};
   for (const SweptPlan& plan : sweep_.plans) rows.push_back(plan_row(plan));
   table_->set_rows(std::move(rows));
   status_->setText(sweep_.evaluated > 0
-                       ? tr("%1 evaluated, %2 ruled out by bounds").arg(sweep_.evaluated).arg(sweep_.pruned)
+                       ? tr("%1 evaluated, %2 ruled out by estimates").arg(sweep_.evaluated).arg(sweep_.pruned)
                        : QString());
   if (!sweep_.plans.empty() && !sweep_.plans.front().fits) {
     status_->setText(tr("None fits; the smallest needs %1. Try more devices.")

@@ -145,10 +145,13 @@ void FileCommands::choose_baseline() {
 }
 
 void FileCommands::follow_opening() {
-  baseline_job_.cancel();
   const Opening opening = std::exchange(opening_, {});
   if (const Path& path = opening.launch.path.empty() ? opening.path : opening.launch.path; !path.empty())
     remember_file(path);
+  baseline_job_.start([path = opening.path](const Progress& progress) { return open_carried_baseline(path, progress); },
+                      [this](std::optional<Solution> baseline) {
+                        if (baseline) document_.set_baseline(std::move(baseline));
+                      });
   if (!recovering_.isEmpty()) {
     document_.undo_stack().resetClean();
     recovery_.flush();
@@ -313,7 +316,7 @@ void FileCommands::export_report(const Path& path, std::shared_ptr<const Scene> 
                                .embeds_plan = is_written_as_svg(path)}](const Progress& progress) {
         protect_sources(solution, options.destination);
         write_picture(options.destination, draw_report(solution, options, progress), solution.graph->name,
-                      plan_text(solution, options.destination));
+                      report_plan_text(solution, options));
         return options.destination;
       },
       [this](const Path& written) { banner_.inform(tr("Wrote %1").arg(qt(written.string()))); });

@@ -108,6 +108,7 @@ void MainWindow::add_picture_menus(QMenu* menu) {
              [this, slide] { export_frames(this, slide()); });
   exports->addSeparator();
   for (const auto& [title, view] : {std::pair{tr("Report"), ReportView::Whole},
+                                    {tr("Map"), ReportView::Map},
                                     {tr("Graph"), ReportView::Graph},
                                     {tr("Stages"), ReportView::Stages},
                                     {tr("Timeline"), ReportView::Timeline},

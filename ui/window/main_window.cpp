@@ -9,6 +9,7 @@
 #include <QTabWidget>
 
 #include "core/base/lists.h"
+#include "ui/document/setting_words.h"
 #include "ui/graph/graph_pane.h"
 #include "ui/learn/board_files.h"
 #include "ui/learn/lesson_bar.h"
@@ -111,8 +112,9 @@ void MainWindow::observe_document() {
   connect(&document_, &Document::figures_changed, this, &MainWindow::show_problem_count);
   connect(&document_, &Document::selection_changed, this, &MainWindow::enable_actions);
   connect(&document_, &Document::baseline_changed, this, &MainWindow::enable_actions);
-  connect(&document_, &Document::edit_failed, this,
-          [this](const QString& message) { banner_->warn(tr("Not changed: %1").arg(message)); });
+  connect(&document_, &Document::edit_failed, this, [this](const QString& message) {
+    banner_->warn(tr("Not changed: %1").arg(qt(joined(without_flags(message.toStdString())))));
+  });
 }
 
 MainWindow::~MainWindow() {

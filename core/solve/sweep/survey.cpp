@@ -4,17 +4,17 @@
 #include <mutex>
 
 #include "core/base/error.h"
+#include "core/base/in_parallel.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/search/search.h"
-#include "core/solve/sweep/in_parallel.h"
 #include "core/trainers/table.h"
 
 namespace stagecut {
 namespace {
 
 // Work is counted in the nodes that are priced. This much takes about two seconds of one core.
-constexpr int64_t kSurveyWork = 900'000;
+constexpr int64_t kSurveyWork = 750'000;
 constexpr int64_t kWorkOfAFamily = 1500;  ///< besides its nodes: lowering one layer of each kind
 constexpr int64_t kBindingsToAPricing = 3;
 

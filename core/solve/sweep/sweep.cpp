@@ -1,11 +1,11 @@
 #include "core/solve/sweep.h"
 
 #include "core/base/error.h"
+#include "core/base/in_parallel.h"
 #include "core/base/lists.h"
 #include "core/options/options.h"
 #include "core/solve/calibrate.h"
 #include "core/solve/settle.h"
-#include "core/solve/sweep/in_parallel.h"
 #include "core/solve/sweep/ranking.h"
 #include "core/solve/sweep/survey.h"
 
@@ -19,7 +19,7 @@ constexpr int kBatch = 8;    ///< plans tried between two rankings, so that resu
 constexpr double kEstimateMargin = 1.15;
 
 // Work is counted in the nodes and passes of the plans that are analysed.
-constexpr int64_t kQuickWork = 1'500'000;  ///< about two seconds of one core
+constexpr int64_t kQuickWork = 1'200'000;  ///< about a second of one core
 constexpr int64_t kWorkOfAPlan = 2000;     ///< besides those
 constexpr int64_t kFullWork = 30'000;      ///< of the plans whose cuts are searched in full
 

@@ -170,7 +170,7 @@ Drawing draw_report(const Solution& plan, const ReportOptions& asked, const Prog
 }
 
 std::string report_plan_text(const Solution& solution, const ReportOptions& options) {
-  return plan_text(solution, options.destination);
+  return portable_plan_text(solution, options.destination, baseline_of(options));
 }
 
 std::string report_svg(const Solution& solution, const ReportOptions& options, const Progress& progress) {
