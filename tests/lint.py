@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks formatting, the direction of includes and clang-tidy. Usage: lint.py BUILD_FOLDER [PATTERN]"""
+"""Checks formatting, includes, that each file compiles alone, and clang-tidy. Usage: lint.py BUILD_FOLDER [PATTERN]"""
 import hashlib
 import json
 import os
@@ -8,10 +8,11 @@ import shlex
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-FORMAT, TIDY = "clang-format-19", "clang-tidy-19"
+FORMAT, TIDY, COMPILER = "clang-format-19", "clang-tidy-19", "g++"
 VERDICTS = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "stagecut-lint"
 OWN_INCLUDE = re.compile(r'^#include "(.+)"', re.MULTILINE)
 
@@ -59,21 +60,49 @@ def reachable(unit: Path) -> list[Path]:
     return sorted(seen)
 
 
-def check_tidy(entry: dict[str, str], tool_version: str) -> list[str]:
+@dataclass(frozen=True)
+class Check:
+    """A command that fails if it finds a fault in one translation unit."""
+    unit: Path
+    command: list[str]
+    setup: str  # whatever else the outcome depends on: the tool's version and its settings
+
+
+def run_check(check: Check) -> list[str]:
     """A clean verdict is remembered by the content that it was about, wherever the checkout is."""
-    unit = Path(entry["file"])
-    flags = [flag for flag in shlex.split(entry["command"].replace("-isystem ", "-isystem"))
-             if flag.startswith(("-D", "-I", "-isystem", "-std", "-fPIC"))]
-    content = [tool_version, *flags, *(path.read_text() for path in [ROOT / ".clang-tidy", *reachable(unit)])]
+    content = [check.setup, *check.command, *(path.read_text() for path in reachable(check.unit))]
     verdict = VERDICTS / hashlib.sha256("\0".join(content).replace(str(ROOT), "").encode()).hexdigest()
     if verdict.exists():
         return []
-    done = subprocess.run([TIDY, "--quiet", f"--config-file={ROOT / '.clang-tidy'}", unit, "--", *flags],
-                          capture_output=True, text=True, check=False)
+    done = subprocess.run(check.command, capture_output=True, text=True, check=False)
     if done.returncode:
         return [done.stdout or done.stderr]
     verdict.touch()
     return []
+
+
+def version_of(tool: str) -> str:
+    return subprocess.run([tool, "--version"], capture_output=True, text=True, check=True).stdout.split("\n")[0]
+
+
+def flags_of(entry: dict[str, str]) -> list[str]:
+    words = shlex.split(entry["command"].replace("-isystem ", "-isystem"))
+    return [word for word in words if word.startswith(("-D", "-I", "-isystem", "-std", "-fPIC"))]
+
+
+def tidy_checks(entries: list[dict[str, str]]) -> list[Check]:
+    config = ROOT / ".clang-tidy"
+    setup = version_of(TIDY) + config.read_text()
+    return [Check(Path(entry["file"]), [TIDY, "--quiet", f"--config-file={config}", entry["file"], "--", *flags_of(entry)], setup)
+            for entry in entries]
+
+
+def alone_checks(entries: list[dict[str, str]]) -> list[Check]:
+    """The unity build joins a folder's files, so one may lean on another's includes. These compile each without the rest."""
+    setup = version_of(COMPILER)
+    return [Check(source, [COMPILER, "-fsyntax-only", "-w", *flags_of(entry), str(source)], setup)
+            for entry in entries for source in reachable(Path(entry["file"]))
+            if source.suffix == ".cpp" and source != Path(entry["file"])]
 
 
 def main(build: str, pattern: str = "") -> int:
@@ -81,10 +110,9 @@ def main(build: str, pattern: str = "") -> int:
     entries = [entry for entry in json.loads((Path(build) / "compile_commands.json").read_text())
                if "_autogen" not in entry["file"] and "qrc_" not in entry["file"] and re.search(pattern, entry["file"])]
     VERDICTS.mkdir(parents=True, exist_ok=True)
-    tool_version = subprocess.run([TIDY, "--version"], capture_output=True, text=True, check=True).stdout.split("\n")[0]
     faults = check_format(paths) + check_includes(paths)
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        faults += [fault for found in pool.map(lambda entry: check_tidy(entry, tool_version), entries) for fault in found]
+        faults += [fault for found in pool.map(run_check, tidy_checks(entries) + alone_checks(entries)) for fault in found]
     print(*faults, f"lint: {len(paths)} files in {len(entries)} units, {'not clean' if faults else 'clean'}", sep="\n")
     return int(bool(faults))
 
