@@ -4,6 +4,7 @@
 #include <QMessageBox>
 
 #include "core/base/error.h"
+#include "ui/document/setting_words.h"
 #include "ui/widgets/text.h"
 
 namespace stagecut::ui {
@@ -23,7 +24,8 @@ Path ask_open_path(QWidget* parent, const QString& title, const Path& folder, co
 }
 
 void show_error(QWidget* parent, const QString& message) {
-  auto* box = new QMessageBox(QMessageBox::Warning, "Stagecut", message, QMessageBox::Ok, parent);
+  const QString text = qt(joined(without_flags(message.toStdString())));
+  auto* box = new QMessageBox(QMessageBox::Warning, "Stagecut", text, QMessageBox::Ok, parent);
   box->setTextFormat(Qt::PlainText);
   box->setAttribute(Qt::WA_DeleteOnClose);
   box->open();

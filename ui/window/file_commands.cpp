@@ -32,7 +32,7 @@ Dims suspect_dims(const Opening& opening) {
     const Sources sources = find_sources(opening);
     std::vector<Problem> ignored;
     dims = bind_dims(*sources.model, sources.request.graph.dims, ignored);
-    bind_model(*sources.model, sources.request.graph);
+    bind_model(*sources.model, {.dims = sources.request.graph.dims});
     return {};
   } catch (const Error&) {
     return dims;
