@@ -8,12 +8,12 @@ namespace {
 
 /// The least time from the end of a pass on one stage to the start of the one that it feeds on another.
 struct LeastGap {
-  double any = HUGE_VAL;
+  double any = HUGE_VAL;      ///< over all such pairs of passes
   double awaited = HUGE_VAL;  ///< where the receiver stood idle before, so that the gap is the transfer and no queue
 };
 
 LeastGap least_gap(const RecordedStep& sender, const RecordedStep& receiver) {
-  constexpr double kLeastIdle = 0.05;  // of the pass's own length
+  constexpr double kLeastIdle = 0.05;  // tuned: a gap above this share of the pass's length counts as idling
   const auto is_sent = [](const Action& action) { return action.pass != Pass::WeightGrad; };
   std::map<std::tuple<int, bool, int>, double> sent_at;  // by the piece that reads it, its direction and micro-batch
   for (const auto& [action, start, end] : sender.passes) {
@@ -23,7 +23,8 @@ LeastGap least_gap(const RecordedStep& sender, const RecordedStep& receiver) {
   LeastGap least;
   double free_since = -HUGE_VAL;
   for (const auto& [action, start, end] : receiver.passes) {
-    const bool was_idle = start - std::exchange(free_since, end) > kLeastIdle * (end - start);
+    const bool was_idle = start - free_since > kLeastIdle * (end - start);
+    free_since = end;
     const auto sent = sent_at.find({action.piece.index, action.pass == Pass::Forward, action.micro_batch});
     if (!is_sent(action) || sent == sent_at.end()) continue;
     least.any = std::min(least.any, start - sent->second);
@@ -52,9 +53,11 @@ ClockFindings align_clocks(const PipelineStep& step) {
       const auto [up, awaited_up] = least_gap(*own, *earlier);
       const bool are_neighbours = std::isfinite(down) && std::isfinite(up);
       const bool overlap = own->start < earlier->end && earlier->start < own->end;
+      // Stages that exchange nothing give no gaps. Their clocks are doubted only if their steps do not even overlap,
+      // and then the steps are made to start together.
       const bool differs = are_neighbours ? down < 0 || up < 0 : !overlap;
       if (differs) shift(*own, are_neighbours ? (up - down) / 2 : earlier->start - own->start);
-      // A difference of the clocks cancels in the mean of both ways. Without one, either way will do.
+      // An offset of the clocks cancels in the mean of both directions. If the clocks agree, one direction is enough.
       const bool has_both = std::isfinite(awaited_down + awaited_up);
       const double transfer_s =
           has_both || differs ? (awaited_down + awaited_up) / 2 : std::min(awaited_down, awaited_up);

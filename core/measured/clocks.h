@@ -11,14 +11,15 @@ using PipelineStep = std::map<int, RecordedStep*>;
 
 struct ClockFindings {
   std::vector<double> transfers_s;  ///< at each boundary between two stages that are both there
-  bool differed = false;
+  bool differed = false;            ///< some rank's clock had to be corrected
 };
 
-/// Puts the ranks on one clock, on which the step starts at 0.
+/// Shifts the ranks' times in place onto one clock, on which the step starts at 0. `step` must have a stage, and each
+/// stage a pass.
 ///
-/// A pass cannot start before the pass that feeds it has ended. The least gap between the two is the transfer plus the
-/// clocks' offset going forward, and minus it going back, so their mean is the transfer and half their difference the
-/// offset. Clocks under which nothing arrives before it was sent are left as they are.
+/// A pass cannot start before the pass that feeds it has ended. If a transfer takes t and the later stage's clock is
+/// ahead by d, the least gap between the two passes reads t + d going forward and t - d going back. So the mean of the
+/// two gaps is t, and half their difference is d. Clocks under which nothing arrives before it was sent are trusted.
 ClockFindings align_clocks(const PipelineStep& step);
 
 }  // namespace stagecut

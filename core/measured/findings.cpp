@@ -9,17 +9,18 @@
 namespace stagecut {
 namespace {
 
-// Judgements. Healthy ranks of the measured GPU runs differ by up to 5%.
-constexpr double kOutstanding = 1.1;  ///< times the load of the others
-constexpr double kLeastShare = 0.02;  ///< of the step, that a cause must cost
-constexpr double kUsualPauses = 0.05;
-constexpr double kUsualUpdate = 0.1;
+// These thresholds are judgements, not derived. Healthy ranks of the measured GPU runs differ by up to 5%.
+constexpr double kOutstanding = 1.1;   ///< a rank or stage is slow above this multiple of the usual load
+constexpr double kLeastShare = 0.02;   ///< a cause that costs less of the step is not reported
+constexpr double kUsualPauses = 0.05;  ///< share of the step that any run loses between passes
+constexpr double kUsualUpdate = 0.1;   ///< share of the step that any run spends outside its passes
 
 class Investigation {
  public:
   Investigation(MeasuredRun& run, std::span<const RankTimes> ranks) : run_(run), ranks_(ranks) {}
 
-  /// A rank is slow against the faster half of its stage's ranks.
+  /// Sets slow ranks aside, and gives each piece the mean times of the rest. A rank is compared with the lower median
+  /// of its stage's ranks, so that of two ranks the faster is the yardstick.
   void find_typical_times() {
     run_.pieces.resize(run_.stage_of_piece.size());
     Table<StageId, std::vector<const RankTimes*>> by_stage(run_.stages.size());
@@ -31,13 +32,18 @@ class Investigation {
       std::ranges::stable_sort(peers, {}, &RankTimes::load_s);
       const double usual_s = peers[(peers.size() - 1) / 2]->load_s();
       const size_t slow_before = slow_.size();
-      for (; peers.back()->load_s() > kOutstanding * usual_s; peers.pop_back()) slow_.push_back(peers.back());
+      while (peers.back()->load_s() > kOutstanding * usual_s) {
+        slow_.push_back(peers.back());
+        peers.pop_back();
+      }
       for (const RankTimes* rank : peers) add_share(*rank, 1.0 / length(peers));
       if (slow_.size() > slow_before && run_.load_s(stage) > 0)
         run_.stages[stage].slowness = slow_[slow_before]->load_s() / run_.load_s(stage);
     }
   }
 
+  /// Prices each cause against `healthy_s`, the replay with typical times on every rank. What the measured passes took
+  /// beyond the replay with the slow ranks is put down to pauses.
   void find_causes(double passes_s) {
     if (!run_.slowest_stage()) return;
     schedule_ = schedule_of(run_);
@@ -75,7 +81,8 @@ class Investigation {
     }
   }
 
-  /// Times that are sums over an unknown number of micro-batches can only be compared by the busiest stage.
+  /// The simulated length of a step. If the number of micro-batches is unknown, the times are sums over a step and
+  /// cannot be simulated, so the busiest stage's load stands in.
   double replay(const Workload& workload) const {
     if (run_.micro_batches > 0) return simulate(schedule_, workload).length;
     return std::ranges::max(
@@ -126,6 +133,7 @@ class Investigation {
           "That is the device and not the cut, so check or replace it.", pieces);
   }
 
+  /// An uneven cut costs what the replay gains when every stage is scaled to the mean load.
   void blame_heavy_stages(Workload workload, double healthy_s) {
     Table<StageId, double> loads(run_.stages.size());
     double mean_s = 0;

@@ -11,22 +11,26 @@ namespace {
 
 constexpr int kMostInferredChunks = 32;
 
-/// Of counts that are equally common, the larger is that of a whole step.
+/// Keeps the steps with the commonest number of passes, since a trace may start or end inside a step. Of two numbers
+/// that are equally common, the larger is taken for a whole step's.
 void drop_partial_steps(RecordedRank& rank, Recording& recording) {
   std::map<size_t, int> counts;
   for (const RecordedStep& step : rank.steps) counts[step.passes.size()] += step.passes.empty() ? 0 : 1;
-  std::pair<int, size_t> usual;
+  std::pair<int, size_t> usual;  // how many steps have it, and the number of passes
   for (const auto& [passes, steps] : counts) usual = std::max(usual, std::pair(steps, passes));
   std::erase_if(rank.steps, [](const RecordedStep& step) { return step.passes.empty(); });
   if (std::erase_if(rank.steps, [&](const RecordedStep& step) { return step.passes.size() != usual.second; }) > 0)
     recording.remark(Code::RunInferred, "Steps with another number of passes than the rest are left out.");
 }
 
+/// Whether the rank alternates forward and backward passes exactly as the schedule has its stage do.
 bool has_same_passes(const Schedule& schedule, const RecordedRank& rank) {
   return std::ranges::equal(schedule.orders[StageId{rank.stage}], rank.steps.front().passes, {}, &Action::pass,
                             [](const RecordedPass& pass) { return pass.action.pass; });
 }
 
+/// The first built-in schedule that agrees with every rank. A stage runs chunks x micro-batches forward passes, so the
+/// divisors of that count are tried as chunks, fewest first: with the usual round size, and then with the others.
 std::optional<Schedule> schedule_with_same_passes(const Recording& recording) {
   const auto is_forward = [](const RecordedPass& pass) { return pass.action.pass == Pass::Forward; };
   const int64_t forwards = std::ranges::count_if(recording.ranks.front().steps.front().passes, is_forward);
@@ -55,6 +59,7 @@ std::optional<Schedule> schedule_with_same_passes(const Recording& recording) {
   return std::nullopt;
 }
 
+/// Fills in what is still unnamed: the piece is the stage's only one, and micro-batches count up in running order.
 void number_in_order(RecordedStep& step, int stage) {
   std::map<std::pair<PieceId, Pass>, int> counts;
   for (RecordedPass& pass : step.passes) {

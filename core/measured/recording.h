@@ -9,7 +9,7 @@
 #include "core/base/text.h"
 #include "core/measured/run.h"
 
-/// What the files of a run say, before ranks are set against each other. Times are seconds on each rank's own clock.
+// What the files of a run say, before ranks are set against each other. Times are seconds on each rank's own clock.
 namespace stagecut {
 
 struct RecordedPass {
@@ -33,23 +33,23 @@ struct RecordedRank {
   double peak_bytes = 0;
 };
 
-/// A count of 0 is not known.
+/// What the readers gather from all the files. A count of 0 is not known.
 struct Recording {
   Strings sources;  ///< the kinds of file, each once
   int stages = 0;
   int replicas = 0;
   int micro_batches = 0;
-  int world = 0;
+  int world = 0;  ///< the number of ranks in the job
   int logged_chunks = 0;
-  Strings logs_with_sizes;  ///< a job has one of each, which may be the same
-  Strings logs_with_steps;
+  Strings logs_with_sizes;  ///< names of the logs that state the parallel sizes; one job has one
+  Strings logs_with_steps;  ///< and of those that state step times; one job has one
   std::vector<RecordedRank> ranks;
-  std::map<int, LoggedRank> logged;
+  std::map<int, LoggedRank> logged;  ///< by global rank
   std::vector<double> logged_steps_s;
   std::map<int, int> first_layers;  ///< of each stage, as DeepSpeed counts, and the count of all after the last
   std::vector<Problem> problems;
 
-  /// Says once what was inferred or is absent.
+  /// Adds a note on what was inferred, or for `RunIncomplete` a warning on what is absent. Repeats are dropped.
   void remark(Code code, const std::string& message);
 };
 

@@ -12,7 +12,7 @@
 namespace stagecut {
 
 struct MeasuredStage {
-  double slowness = 1;    ///< of its slowest rank, against the stage's other replicas
+  double slowness = 1;    ///< its slowest rank's load over the typical one's; 1 if none is slow
   double peak_bytes = 0;  ///< 0 if it is not known
   bool ran_out = false;   ///< of memory, so that it needs more than its peak
 };
@@ -56,7 +56,7 @@ struct MeasuredRun {
 
   /// Forward and backward over the stage's pieces, on its slowest rank.
   double load_s(StageId stage) const;
-  /// None if no pass was timed.
+  /// The stage with the largest `load_s`, or none if no pass was timed.
   StageId slowest_stage() const;
 };
 
@@ -66,20 +66,20 @@ struct NamedSchedule {
   std::optional<int> round_size;
 };
 
-/// The one whose orders the measured stages ran, if there is one.
+/// The built-in schedule whose orders all measured stages ran, if there is one.
 std::optional<NamedSchedule> builtin_schedule_of(const MeasuredRun& run);
 
 /// The orders as they ran. Where stages are missing it is the built-in schedule that the others follow, or else the
 /// usual one.
 Schedule schedule_of(const MeasuredRun& run);
 
-/// The measured times. Pieces that are missing take the median of the others.
+/// The measured times as the simulator takes them. Pieces that were not measured take the median of the others.
 Workload workload_of(const MeasuredRun& run);
 
 /// Fills in what follows from a timeline's blocks. What lies between its last pass and `step_s` is its update.
 void complete_timeline(Timeline& timeline, double step_s);
 
-/// Of some numbers, and 0 of none.
+/// The median, or 0 for an empty list.
 double median(std::vector<double> numbers);
 
 }  // namespace stagecut

@@ -18,7 +18,7 @@ constexpr std::array kRunCodes = {Code::HeavyStage, Code::SlowRank,       Code::
                                   Code::Pauses,     Code::RanOutOfMemory, Code::RunInferred,   Code::RunIncomplete};
 
 template <class Number>
-RunJson known(Number number) {
+RunJson null_if_unknown(Number number) {
   return number > 0 ? RunJson(number) : RunJson();
 }
 
@@ -87,14 +87,14 @@ RunJson run_json(const MeasuredRun& run) {
   RunJson json = {{"format", kRunFormat},
                   {"version", 1},
                   {"source", run.source},
-                  {"stages", known(run.stages.size())},
-                  {"chunks", known(run.chunks)},
-                  {"replicas", known(run.replicas)},
-                  {"micro_batches", known(run.micro_batches)},
+                  {"stages", null_if_unknown(run.stages.size())},
+                  {"chunks", null_if_unknown(run.chunks)},
+                  {"replicas", null_if_unknown(run.replicas)},
+                  {"micro_batches", null_if_unknown(run.micro_batches)},
                   {"steps", run.steps},
-                  {"step_s", known(run.step_s)},
-                  {"transfer_s", known(run.transfer_s)},
-                  {"update_s", known(run.update_s)},
+                  {"step_s", null_if_unknown(run.step_s)},
+                  {"transfer_s", null_if_unknown(run.transfer_s)},
+                  {"update_s", null_if_unknown(run.update_s)},
                   {"slowest_stage", slowest ? RunJson(slowest.index) : RunJson()}};
   json["pieces"] = mapped(run.pieces.ids(), [&](PieceId id) {
     const std::optional<PieceTimes>& times = run.pieces[id];
@@ -105,7 +105,8 @@ RunJson run_json(const MeasuredRun& run) {
                    {"weight_grad_s", part(&PieceTimes::weight_grad)}};
   });
   json["devices"] = mapped(run.stages, [](const MeasuredStage& stage) {
-    return RunJson{{"slowness", stage.slowness}, {"peak_bytes", known(stage.peak_bytes)}, {"ran_out", stage.ran_out}};
+    return RunJson{
+        {"slowness", stage.slowness}, {"peak_bytes", null_if_unknown(stage.peak_bytes)}, {"ran_out", stage.ran_out}};
   });
   if (!run.split.empty()) json["split"] = run.split;
   if (run.logged_chunks > 0) json["logged_chunks"] = run.logged_chunks;

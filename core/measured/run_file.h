@@ -12,6 +12,7 @@ inline constexpr std::string_view kRunFormat = "stagecut-measured";
 
 nlohmann::ordered_json run_json(const MeasuredRun& run);
 std::string run_file_text(const MeasuredRun& run);
+/// Reads what `run_json` wrote. Throws an Error if its counts, orders and pieces do not agree.
 MeasuredRun parse_run_file(const Field& root);
 
 }  // namespace stagecut

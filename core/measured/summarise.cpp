@@ -17,6 +17,7 @@ constexpr std::string_view kSizesMissing =
     "The log does not state its parallel sizes, so the ranks' stages are a guess. Add the start of the log, or lay it "
     "over its launch.";
 
+/// For each piece, the mean time of a pass within a step, and then the median over the steps.
 RankTimes times_of(const RecordedRank& rank, int micro_batches) {
   std::map<PieceId, std::array<std::vector<double>, 3>> by_step;  // forward, backward and its weight half
   for (const RecordedStep& step : rank.steps) {
@@ -39,7 +40,8 @@ RankTimes times_of(const RecordedRank& rank, int micro_batches) {
   return times;
 }
 
-/// Counts the chunks and the micro-batches. Pieces on missing stages lie in loops, or in a V if the others do.
+/// Counts the chunks and the micro-batches, and gives each piece its stage. A piece that no file shows is placed
+/// round-robin (piece mod stages) if all the seen ones are, and otherwise in a V, where odd chunks run backwards.
 void lay_out_pieces(const Recording& recording, MeasuredRun& run) {
   const int stages = recording.stages;
   std::map<int, int> seen;
@@ -71,7 +73,8 @@ struct StepFigures {
   const PipelineStep* slowest = nullptr;
 };
 
-/// Only pipelines with as many stages as any has can stand for the run.
+/// One step over all its pipelines. The slowest is chosen among those with the most stages recorded, since one with
+/// stages missing would seem quick.
 StepFigures figures_of(const std::map<int, PipelineStep>& pipelines) {
   StepFigures figures;
   std::pair<size_t, double> best;
@@ -85,12 +88,14 @@ StepFigures figures_of(const std::map<int, PipelineStep>& pipelines) {
     }
     if (figures.slowest != nullptr && std::pair(pipeline.size(), last - first) <= best) continue;
     best = {pipeline.size(), last - first};
-    figures = {figures.step_s, last - first, &pipeline};
+    figures.passes_s = last - first;
+    figures.slowest = &pipeline;
   }
   return figures;
 }
 
-/// Returns the typical time from the first pass to the last.
+/// Aligns the clocks, and gives the run its step, transfer and update times and the timeline of a typical step. Returns
+/// the typical time from the first pass to the last, or 0 if that is not known.
 double add_steps(Recording& recording, MeasuredRun& run) {
   std::map<int64_t, std::map<int, PipelineStep>> steps;
   for (RecordedRank& rank : recording.ranks) {
@@ -110,6 +115,7 @@ double add_steps(Recording& recording, MeasuredRun& run) {
   run.steps = length(figures);
   run.transfer_s = median(transfers_s);
   run.step_s = median(mapped(figures, [](const StepFigures& each) { return each.step_s; }));
+  // The step that is shown has the most stages recorded, and of those the length nearest to the median.
   const StepFigures typical = std::ranges::min(figures, {}, [&](const StepFigures& each) {
     return std::pair(-length(*each.slowest), std::abs(each.step_s - run.step_s));
   });
@@ -119,16 +125,16 @@ double add_steps(Recording& recording, MeasuredRun& run) {
       run.timeline.stages[StageId{stage}].blocks.push_back({action, std::max(start, 0.0), std::max({start, end, 0.0})});
   }
   complete_timeline(run.timeline, typical.step_s);
-  // The first stage starts the passes and ends them.
+  // The first stage runs a step's first pass and its last, so without it the update cannot be told from the passes.
   if (!typical.slowest->contains(0)) return 0;
   const double passes_s = median(mapped(figures, [](const StepFigures& each) { return each.passes_s; }));
   run.update_s = std::max(run.step_s - passes_s, 0.0);
   return passes_s;
 }
 
-/// Trainers number their ranks stage by stage. Only the first replica reports its memory, so without the sizes, each
-/// run of neighbouring ranks is a stage, or each rank if they are all neighbours.
-/// Returns whether it had to guess.
+/// Gives each logged rank a stage, and returns whether it had to guess. Trainers number their ranks stage by stage, so
+/// with the sizes known, rank r is on stage r x stages / world. Without them, gaps in the numbers tell: only the first
+/// replica reports its memory, so each run of consecutive ranks is a stage. If there is no gap, each rank is one.
 bool place_logged_ranks(Recording& recording) {
   std::map<int, LoggedRank>& logged = recording.logged;
   if (logged.empty()) return false;
@@ -151,6 +157,7 @@ bool place_logged_ranks(Recording& recording) {
   return has_guessed;
 }
 
+/// A log's timers are sums over a step and a whole stage. The n-th rank of each stage is taken for pipeline n.
 std::vector<RankTimes> logged_times(const Recording& recording) {
   std::vector<RankTimes> ranks;
   std::map<int, int> counts;
@@ -197,7 +204,8 @@ void note_missing_stages(const MeasuredRun& run, Recording& recording) {
   }
 }
 
-/// The last piece has its own gradient at once, so a long wait for it means that there are later ones.
+/// The model's last piece computes the loss, so it never waits for a gradient. If the last recorded stage waits longer
+/// for its first backward pass than that pass takes, there must be stages after it.
 bool lacks_later_stages(const MeasuredRun& run) {
   if (run.timeline.stages.empty()) return false;
   const std::vector<Block>& blocks = run.timeline.stages[run.stage_of_piece.back()].blocks;

@@ -16,6 +16,7 @@ std::optional<std::string_view> after(std::string_view line, std::string_view la
   return line.substr(std::min(line.find_first_not_of(" .:=\t", at + label.size()), line.size()));
 }
 
+/// The unsigned decimal after a label. One too large to be a time or a size counts as absent.
 std::optional<double> number_after(std::string_view line, std::string_view label) {
   const std::string_view rest = after(line, label).value_or("");
   const auto number = parse_real(rest.substr(0, rest.find_first_not_of("0123456789.")));
@@ -27,13 +28,15 @@ std::optional<int> count_after(std::string_view line, std::string_view label, in
   return number && *number <= most ? std::optional(static_cast<int>(*number)) : std::nullopt;
 }
 
-/// Of "75.2 GiB" at the start of a text.
+/// The size with which a text starts, such as "75.2 GiB", or 0. K, M and G are powers of 1024.
 double bytes_at(std::string_view text) {
   const size_t end = std::min(text.find_first_not_of("0123456789."), text.size());
   const std::string_view unit = trim(text.substr(end));
-  const size_t power = unit.empty() ? std::string_view::npos : std::string_view("KMG").find(unit[0]);
-  return std::min(parse_real(text.substr(0, end)).value_or(0), 1e9) *
-         (power == std::string_view::npos ? 1 : std::array{0x1p10, 0x1p20, 0x1p30}[power]);
+  const double number = std::min(parse_real(text.substr(0, end)).value_or(0), 1e9);
+  if (unit.starts_with('K')) return number * 0x1p10;
+  if (unit.starts_with('M')) return number * kMiB;
+  if (unit.starts_with('G')) return number * 0x1p30;
+  return number;
 }
 
 /// "a total capacity of 79.11 GiB", which one release spells "capacty", or "(GPU 0; 79.11 GiB total capacity;".
@@ -56,12 +59,14 @@ class LogReader {
     if (line.find("out of memory. Tried to allocate") != std::string_view::npos) read_out_of_memory(line);
   }
 
+  /// Adds what was gathered over the whole log. False if it held no measurement.
   bool finish(std::string_view file_name) {
     if (has_sizes_) recording_.logs_with_sizes.emplace_back(file_name);
     if (!steps_s_.empty()) recording_.logs_with_steps.emplace_back(file_name);
     for (const auto& [key, times] : timers_) {
       LoggedRank& rank = recording_.logged[key.first];
-      (key.second == Pass::Forward ? rank.forward_s : rank.backward_s) = median(times);
+      double& seconds = key.second == Pass::Forward ? rank.forward_s : rank.backward_s;
+      seconds = median(times);
     }
     // The first report includes warming up.
     if (steps_s_.size() > 1) steps_s_.erase(steps_s_.begin());
@@ -115,7 +120,8 @@ class LogReader {
     }
   }
 
-  /// Its timers are sums since an unknown earlier print, so only its step time is used.
+  /// Reads the split from "RANK=2 STAGE=1 LAYERS=9 [8, 17)", the step time, and the peak memory, which only rank 0
+  /// prints. The pass timers are sums since an unknown earlier print, so they are not used.
   void read_deepspeed(std::string_view line) {
     const auto rank = count_after(line, "RANK=", limits::kDevices - 1);
     const auto stage = count_after(line, " STAGE=", limits::kPieces - 1);
@@ -155,7 +161,7 @@ class LogReader {
   }
 
   Recording& recording_;
-  std::optional<Pass> timer_;
+  std::optional<Pass> timer_;  ///< whose lines are being read
   std::map<std::pair<int, Pass>, std::vector<double>> timers_;
   std::vector<double> steps_s_;
   bool has_sizes_ = false;

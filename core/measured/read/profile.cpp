@@ -8,7 +8,8 @@
 namespace stagecut {
 namespace {
 
-constexpr int kMostThreads = 1024;
+constexpr int kMostThreads = 1024;  ///< further ones count as one
+constexpr int kMostCollectiveNames = 1024;
 
 Profile::OpKind kind_of_op(std::string_view name) {
   using enum Profile::OpKind;
@@ -39,6 +40,7 @@ struct RankGroup {
   int64_t stride() const { return ranks[1] - ranks[0]; }
 };
 
+/// The process groups that hold `rank` and at least one other.
 std::vector<RankGroup> groups_with(int64_t rank, const std::optional<Field>& info) {
   std::vector<RankGroup> groups;
   for (const Field& config : info ? info->items_of("pg_config") : std::vector<Field>()) {
@@ -50,8 +52,9 @@ std::vector<RankGroup> groups_with(int64_t rank, const std::optional<Field>& inf
   return groups;
 }
 
-/// The group that is named for it, or else the unnamed one whose ranks lie furthest apart, as stages usually do. Where
-/// the trace says which stage it is, the group must agree.
+/// The ranks of this rank's pipeline, by stage. That is the group named for it, or else the unnamed one whose ranks lie
+/// furthest apart, as stages usually do, or else all ranks. If the trace names its `first_piece`, an unnamed group must
+/// have the rank at that position.
 Ints pipeline_group(std::vector<RankGroup> groups, int64_t rank, int world, PieceId first_piece, Recording& recording) {
   for (const RankGroup& group : groups) {
     if (matches_any("*pipeline* *_pp pp", group.purpose)) return group.ranks;
@@ -67,6 +70,13 @@ Ints pipeline_group(std::vector<RankGroup> groups, int64_t rank, int world, Piec
   return std::ranges::max(groups, {},
                           [](const RankGroup& group) { return std::pair(group.stride(), group.ranks.size()); })
       .ranks;
+}
+
+/// As the trace states it, or else the number after "rank" in the file's name, or else 0.
+int64_t rank_of_trace(const std::optional<Field>& info, std::string_view file_name) {
+  if (info && info->find("rank")) return info->at("rank").integer(0, limits::kDevices - 1);
+  const size_t word = lower(file_name).find("rank");
+  return word == std::string::npos ? 0 : number_in_name(file_name.substr(word));
 }
 
 [[noreturn]] void refuse_as_no_pipeline(const Profile& profile, int world) {
@@ -111,20 +121,18 @@ void Profile::add(const EventFields& event) {
     const int thread = length(threads) < kMostThreads ? intern(threads, event.thread) : kMostThreads;
     ops.push_back({span.start, static_cast<float>(event.seconds), static_cast<uint16_t>(thread), kind_of_op(name)});
     const bool is_collective = ops.back().kind == OpKind::Collective || name.starts_with("nccl:");
-    if (is_collective && length(collectives) < kMostThreads) collectives.emplace(name.substr(name.rfind(':') + 1));
+    if (is_collective && length(collectives) < kMostCollectiveNames)
+      collectives.emplace(name.substr(name.rfind(':') + 1));
   } else if (auto actions = annotated_actions(name); !actions.empty()) {
     annotations.push_back({span, std::move(actions)});
-  } else if (name.starts_with("nccl:") && length(collectives) < kMostThreads) {
+  } else if (name.starts_with("nccl:") && length(collectives) < kMostCollectiveNames) {
     collectives.emplace(name.substr(name.find(':') + 1));
   }
 }
 
 void add_profile(Profile profile, const Field& header, std::string_view file_name, Recording& recording) {
   const std::optional<Field> info = header.find("distributedInfo");
-  const size_t word = lower(file_name).find("rank");
-  const int64_t rank = info && info->find("rank")  ? info->at("rank").integer(0, limits::kDevices - 1)
-                       : word == std::string::npos ? 0
-                                                   : number_in_name(file_name.substr(word));
+  const int64_t rank = rank_of_trace(info, file_name);
   const auto world = static_cast<int>(
       info && info->find("world_size") ? info->at("world_size").integer(rank + 1, limits::kDevices) : rank + 1);
   std::vector<RecordedStep> steps = steps_in(profile);
@@ -148,18 +156,19 @@ void add_profile(Profile profile, const Field& header, std::string_view file_nam
         Code::RunIncomplete,
         "The traces list no process groups, so each rank is taken for a stage. With replicas or shards that is "
         "wrong, and so are the findings; a newer PyTorch lists them.");
-  int sharing = length(pipeline);
+  // A replica is PP x TP x CP ranks.
+  int ranks_per_replica = length(pipeline);
   for (const std::string_view purposes : {"tensor_model_parallel_group *_tp", "context_parallel_group *_cp"}) {
     const auto group =
         std::ranges::find_if(groups, [&](const RankGroup& each) { return matches_any(purposes, each.purpose); });
     if (group != groups.end())
-      sharing = static_cast<int>(std::min<int64_t>(int64_t{sharing} * length(group->ranks), world));
+      ranks_per_replica = static_cast<int>(std::min<int64_t>(int64_t{ranks_per_replica} * length(group->ranks), world));
   }
   if (info && recording.world > 0 && recording.world != world)
     fail("it is of {} ranks, and other files are of {}", world, recording.world);
   if (info) recording.world = world;
   recording.stages = std::max(recording.stages, length(pipeline));
-  recording.replicas = std::max(world / sharing, 1);
+  recording.replicas = std::max(world / ranks_per_replica, 1);
   intern(recording.sources,
          std::string(profile.kernels.empty() ? "torch.profiler traces without GPU kernels" : "torch.profiler traces"));
   if (profile.annotations.empty())

@@ -8,7 +8,7 @@
 #include "core/measured/read/stream.h"
 #include "core/measured/recording.h"
 
-/// torch.profiler's trace of one rank.
+// Reads torch.profiler's trace of one rank.
 namespace stagecut {
 
 struct TimeSpan {
@@ -16,7 +16,7 @@ struct TimeSpan {
   double end = 0;
 };
 
-/// What is kept of its events: some twenty bytes of each.
+/// What is kept of a trace's events. There may be tens of millions, so each takes only some twenty bytes.
 struct Profile {
   enum class OpKind : uint8_t { Plain, Backward, Transfer, Collective };
 
@@ -29,7 +29,7 @@ struct Profile {
     double end() const { return start + seconds; }
   };
 
-  /// A kernel, or the call that launches it.
+  /// A kernel, or the call that launches it. The two have the same `correlation`.
   struct Correlated {
     double start = 0;
     float seconds = 0;
@@ -49,15 +49,16 @@ struct Profile {
   std::vector<Annotation> annotations;
   std::vector<RecordedStep> steps;
   std::vector<double> optimizer_ends;
-  std::vector<int64_t> threads;
-  std::set<std::string> collectives;
+  std::vector<int64_t> threads;       ///< the trace's ids, which `Op::thread` indexes
+  std::set<std::string> collectives;  ///< their names, to say what a run that is no pipeline is
   double peak_bytes = 0;
 
   void add(const EventFields& event);
   bool is_empty() const { return ops.empty() && steps.empty() && annotations.empty(); }
 };
 
-/// The steps with their passes, which are timed by their kernels if there are any. None if no stage talks to another.
+/// The steps with their passes, which are timed by their kernels if there are any. Empty if the trace shows no
+/// pipeline: neither a transfer nor a named piece. Sorts the profile's lists, and consumes its `ops`.
 std::vector<RecordedStep> steps_in(Profile& profile);
 
 /// Adds the rank. `header` is the trace without its events. Throws an Error if it is no pipeline.

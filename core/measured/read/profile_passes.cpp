@@ -4,6 +4,10 @@
 #include "core/base/lists.h"
 #include "core/measured/read/profile.h"
 
+// Finds the forward and backward passes in a trace. Operators are grouped into passes by the schedule's annotations if
+// there are any, and otherwise by their kinds and the transfers between them. Each group is then timed by its own work,
+// so that waiting for a neighbour is left out.
+
 namespace stagecut {
 namespace {
 
@@ -35,8 +39,8 @@ std::span<const Op> ops_within(std::span<const Op> ops, TimeSpan span) {
           std::ranges::lower_bound(ops, span.end, {}, &Op::start)};
 }
 
-/// From the first piece of work to the last. A trifle can run before a wait or after one, so the first and the last
-/// hundredth of the work count without the gaps in them.
+/// When a pass ran, given its work, which is sorted and not empty. A tiny operator can run long before the pass proper
+/// or long after it, across a wait. So gaps within the first and the last hundredth of the work are closed up.
 TimeSpan span_of_work(const std::vector<TimeSpan>& work) {
   double total = 0;
   for (const TimeSpan& each : work) total += each.end - each.start;
@@ -60,7 +64,7 @@ class PassTimer {
     std::ranges::sort(profile.launches, {}, &Profile::Correlated::start);
   }
 
-  /// A pass that does nothing takes no time, at `otherwise`.
+  /// The pass that consists of `ops`. If they do no work, it takes no time and lies at `otherwise`.
   RecordedPass timed(const Action& action, std::span<const Op> ops, double otherwise) const {
     std::vector<TimeSpan> work;
     for (const Op& op : ops) {
@@ -95,12 +99,17 @@ std::span<const Op> longest_stretch(std::span<const Op> ops) {
     const auto end = std::ranges::find(start, ops.end(), Transfer, &Op::kind);
     double seconds = 0;
     for (const Op& op : std::span(start, end)) seconds += op.seconds;
-    if (seconds > longest_s) std::tie(longest, longest_s) = std::pair(std::span(start, end), seconds);
+    if (seconds > longest_s) {
+      longest = std::span(start, end);
+      longest_s = seconds;
+    }
     start = end == ops.end() ? end : end + 1;
   }
   return longest;
 }
 
+/// A pass for each annotated action. Where one annotation covers a forward and a backward pass, its first autograd
+/// operator parts the two.
 void add_annotated_passes(const Profile& profile, std::span<const Op> ops, const PassTimer& timer, RecordedStep& step) {
   const auto start_of = [](const Profile::Annotation& each) { return each.span.start; };
   auto annotation = std::ranges::lower_bound(profile.annotations, step.start, {}, start_of);
@@ -149,7 +158,8 @@ void add_inferred_passes(const Profile& profile, std::span<const Op> ops, const 
   finish();
 }
 
-/// Without arrows, every stretch of plain operators was taken for a forward pass, and most are housekeeping.
+/// Without arrows, every stretch of plain operators was taken for a forward pass, and most are housekeeping. Drops
+/// those after the last backward pass, and those under a tenth (tuned) of the longest.
 void drop_false_forwards(std::vector<RecordedPass>& passes) {
   const auto is_forward = [](const RecordedPass& pass) { return pass.action.pass == Pass::Forward; };
   const bool trains = !std::ranges::all_of(passes, is_forward);
@@ -186,8 +196,12 @@ std::vector<RecordedStep> steps_in(Profile& profile) {
     RecordedStep& step = steps[i];
     step.end = std::max(step.start, i + 1 < length(steps) ? std::min(step.end, steps[i + 1].start) : step.end);
     const std::span<const Op> own = ops_within(ops, {step.start, step.end});
-    (profile.annotations.empty() ? add_inferred_passes : add_annotated_passes)(profile, own, timer, step);
-    if (profile.annotations.empty() && profile.arrows.empty()) drop_false_forwards(step.passes);
+    if (profile.annotations.empty()) {
+      add_inferred_passes(profile, own, timer, step);
+      if (profile.arrows.empty()) drop_false_forwards(step.passes);
+    } else {
+      add_annotated_passes(profile, own, timer, step);
+    }
   }
   return steps;
 }

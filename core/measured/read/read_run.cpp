@@ -73,7 +73,7 @@ class RunReader {
     return true;
   }
 
-  /// Traces count for more than a summary that lies beside them.
+  /// A saved summary is used only if no trace or log lies beside it.
   MeasuredRun finish() && {
     if (recording_.sources.empty() && !summary_) fail("{}", kNoRun);
     return recording_.sources.empty() ? *std::move(summary_) : summarise_recording(std::move(recording_));
@@ -84,7 +84,8 @@ class RunReader {
   std::optional<MeasuredRun> summary_;
 };
 
-/// torchtitan has a folder for each profiled step, inside that for its traces.
+/// The file itself, or the files of a folder that could be traces or logs, sorted. It looks two folders down, because
+/// torchtitan writes a folder of traces with a folder for each profiled step in it.
 std::vector<Path> files_at(const Path& path) {
   constexpr int kDeepest = 2;
   std::error_code error;
@@ -124,7 +125,7 @@ MeasuredRun read_run(std::span<const Path> paths, const Progress& progress) {
   const double total = std::accumulate(sizes.begin(), sizes.end(), 1.0);
   double done = 0;
   RunReader reader;
-  for (int i = 0; i < length(files); done += sizes[i++]) {
+  for (int i = 0; i < length(files); ++i) {
     within(files[i].string(), [&] {
       const InflatedFile file = open_inflated(files[i]);
       const ByteSource source = [&](std::span<char> buffer) {
@@ -138,6 +139,7 @@ MeasuredRun read_run(std::span<const Path> paths, const Progress& progress) {
       if (!reader.add(source, files[i].filename().string()) && paths.size() == 1 && files[i] == paths.front())
         fail("{}", kNoRun);
     });
+    done += sizes[i];
   }
   return within(paths.front().string(), [&] { return std::move(reader).finish(); });
 }

@@ -20,7 +20,8 @@ size_t end_of_string(std::string_view text, size_t at) {
   return kUnfinished;
 }
 
-/// The length of the value with which the text starts.
+/// The length of the JSON value with which a text starts, or `kUnfinished` if the text ends first. It only counts
+/// brackets; the parser checks the value later.
 size_t length_of_value(std::string_view text) {
   if (text[0] == '"') return end_of_string(text, 0);
   if (text[0] != '{' && text[0] != '[') return text.find_first_of(",]}", 1);
@@ -28,9 +29,8 @@ size_t length_of_value(std::string_view text) {
   for (size_t at = 0; at < text.size();) {
     const char c = text[at];
     at = c == '"' ? end_of_string(text, at) : at + 1;
-    // Brackets and braces differ in one bit.
-    if ((c | 0x20) == '{') ++depth;
-    if ((c | 0x20) == '}' && --depth == 0) return at;
+    if (c == '{' || c == '[') ++depth;
+    if ((c == '}' || c == ']') && --depth == 0) return at;
   }
   return kUnfinished;
 }
@@ -46,7 +46,8 @@ char next_token(StreamWindow& window) {
   return 0;
 }
 
-/// It is valid until the window is read again, and empty if the stream ends first.
+/// Consumes the next JSON value and returns its text, which is valid until the window is read again. Empty if the
+/// stream ends first.
 std::string_view take_value(StreamWindow& window) {
   if (next_token(window) == 0) return {};
   do {

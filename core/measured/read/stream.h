@@ -10,7 +10,7 @@
 
 namespace stagecut {
 
-/// A window on a stream of any length.
+/// Holds up to `limits::kEventBytes` of a stream of any length. The source must outlive it.
 class StreamWindow {
  public:
   explicit StreamWindow(const ByteSource& source);
@@ -19,7 +19,8 @@ class StreamWindow {
   std::string_view text() const { return {buffer_.data() + start_, end_ - start_}; }
   void consume(size_t count) { start_ += count; }
 
-  /// Reads on. False at the end of the stream, and if the window is full.
+  /// Reads more after the unconsumed text, which invalidates earlier views of it. False if nothing came: the stream has
+  /// ended, or the window is full.
   bool refill();
   bool is_full() const;
 
@@ -42,6 +43,7 @@ struct StreamedJson {
 /// Goes through a list of events, or an object with such a list as "traceEvents", holding one event at a time.
 StreamedJson stream_events(StreamWindow& window, const std::function<void(Event)>& visit);
 
+/// A line longer than the window comes in parts, and "\r\n" gives an empty line too.
 void for_each_line(StreamWindow& window, const std::function<void(std::string_view)>& visit);
 
 /// The members that most events have. What is absent, or of another type, is empty or 0.

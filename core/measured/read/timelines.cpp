@@ -34,6 +34,7 @@ void StragglerTimeline::add_to(Recording& recording) const {
   for (const ListedPass& listed_pass : passes_) {
     const auto name = thread_names_.find(listed_pass.thread);
     if (name == thread_names_.end()) fail("a thread with passes has no name such as 'PP rank 3, TP rank 0, compute'");
+    // Chunks are dealt to the stages in turn: piece = chunk x stages + stage.
     const int64_t piece =
         (std::clamp<int64_t>(listed_pass.chunk, 0, limits::kPieces) * stages) + number_in_name(name->second);
     if (piece >= limits::kPieces) fail("it has more pieces than the limit of {}", limits::kPieces);
@@ -74,7 +75,7 @@ void add_primus_rank(const Field& root, std::string_view file_name, Recording& r
   RecordedRank& rank = recording.ranks.emplace_back(RecordedRank{fmt::format("rank {}", stage), stage});
   const auto members = root.members();
   for (const auto& [number, entry] : members) {
-    if (number == "1" && members.size() > 1) continue;  // it warms up
+    if (number == "1" && members.size() > 1) continue;  // the first step includes warming up
     RecordedStep& step = rank.steps.emplace_back(
         RecordedStep{parse_integer(number).value_or(0), 0, entry.at("total").amount() * kMillisecond});
     for (const auto& [prefix, pass] : {std::pair{"fwd", Pass::Forward}, {"bwd", Pass::Backward}}) {

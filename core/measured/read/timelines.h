@@ -6,19 +6,21 @@
 #include "core/measured/read/stream.h"
 #include "core/measured/recording.h"
 
-/// Files that list whole passes.
+// Readers of files that list whole passes, so that nothing has to be inferred from operators.
 namespace stagecut {
 
 /// The timeline of ByteDance's straggler analysis, for all ranks. A process is a replica, and threads are named for
 /// their stage and their shard.
 class StragglerTimeline {
  public:
+  /// Takes any event, and keeps those of this format.
   void add(const EventFields& event);
   bool is_empty() const { return passes_.empty(); }
+  /// Adds a rank for each thread with passes. Throws an Error if such a thread's name gives no stage.
   void add_to(Recording& recording) const;
 
  private:
-  using Thread = std::pair<int64_t, int64_t>;
+  using Thread = std::pair<int64_t, int64_t>;  ///< the process's id and the thread's
 
   struct ListedPass {
     Thread thread;
