@@ -36,7 +36,7 @@ struct StageFigures {
   std::vector<TrafficSpan> reductions;
   std::vector<TrafficSpan> tied_sums;
   std::vector<TrafficSpan> gathers;
-  double reduce_s = 0;  ///< what it waits for of those three
+  double reduce_s = 0;  ///< how long it waits for those three kinds of traffic
   double optimizer_s = 0;
   double updating_bytes = 0;  ///< held while the optimizer runs
 
@@ -52,10 +52,10 @@ struct Analysis {
   Workload workload;
   Timeline timeline;  ///< in seconds
 
-  double step_s = 0;        ///< the timeline's length
-  double step_bound_s = 0;  ///< no legal cut that fits has a shorter step
-  double bottleneck_s = 0;
-  double lower_bound_s = 0;
+  double step_s = 0;           ///< the timeline's length
+  double step_bound_s = 0;     ///< no legal cut that fits has a shorter step
+  double bottleneck_s = 0;     ///< the largest `load_s` of a piece
+  double lower_bound_s = 0;    ///< on the bottleneck
   double bubble_fraction = 0;  ///< idle time / total time
   double peak_bytes = 0;       ///< on the fullest stage
   double usable_bytes = 0;     ///< likewise
@@ -73,7 +73,8 @@ struct Analysis {
   double highest_peak_bytes() const;
 };
 
-/// A pure function that never searches, and is quick enough to follow a drag.
+/// The times, memory and problems of a plan. `costs` must be of its graph and strategies. It is a pure function that
+/// never searches, and is quick enough to follow a drag.
 Analysis analyse(const Graph& graph, const Plan& plan, const Costs& costs);
 
 /// The memory of one of a stage's devices from `time_s` until the next point.

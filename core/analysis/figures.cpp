@@ -27,6 +27,8 @@ void add_pieces(const Plan& plan, const Costs& costs, FragmentCache& cache, Anal
   }
 }
 
+/// The timeline gets each transfer's time on its real link. The loads get it at the slowest link's price: once for the
+/// sender, and once for each receiver.
 void add_transfers(const Setup& setup, const Costs& costs, Analysis& analysis) {
   std::set<TensorId> sent;
   Table<PieceId, double> buffer_bytes(setup.pieces());
@@ -55,6 +57,8 @@ void add_transfers(const Setup& setup, const Costs& costs, Analysis& analysis) {
   }
 }
 
+/// Habits::holds_scores: each stage keeps a buffer as large as its largest slice of attention scores, which are taken
+/// to be the results of softmaxes with four or more dimensions.
 void add_score_buffers(const Flow& flow, Analysis& analysis) {
   Table<StageId, double> bytes(analysis.stages.size());
   for (const NodeId id : flow.graph.nodes.ids()) {
@@ -66,7 +70,8 @@ void add_score_buffers(const Flow& flow, Analysis& analysis) {
   for (const StageId stage : bytes.ids()) analysis.stages[stage].memory.buffers += bytes[stage];
 }
 
-/// To have a forward pass to run beside each backward pass, a stage starts one more than its schedule says.
+/// `--overlap ep` hides the experts' traffic under another micro-batch. To have a forward pass to run beside each
+/// backward pass, a stage starts one more than its schedule says, and holds what that saves.
 void add_crossing_micro_batch(Analysis& analysis) {
   for (StageFigures& stage : analysis.stages) {
     double bytes = 0;
@@ -82,6 +87,7 @@ void add_memory(const Setup& setup, Analysis& analysis) {
   for (const StageId stage : setup.stage_ids()) {
     Memory& memory = analysis.stages[stage].memory;
     memory = with_activations(memory, setup.schedule->orders[stage], pieces);
+    // The optimizer runs when the activations are gone, so it raises the peak only by what it needs beyond them.
     memory.temporary = std::max(memory.temporary, analysis.stages[stage].updating_bytes - memory.activations);
     if (const double share = memory.peak() / std::max(setup.usable_bytes(stage), 1e-300); share > fullest) {
       fullest = share;
@@ -172,7 +178,8 @@ std::vector<MemoryPoint> memory_curve(const Analysis& analysis, StageId stage) {
     const double change = piece.change_bytes(block.action.pass);
     if (curve.size() > 1 && curve.back().time_s == block.start) curve.pop_back();
     curve.push_back({block.start, level + std::max(piece.rise_bytes[block.action.pass], change)});
-    curve.push_back({block.end, level += change});
+    level += change;
+    curve.push_back({block.end, level});
   }
   for (const UpdateBlock& block : analysis.timeline.stages[stage].update) {
     const double bytes = analysis.stages[stage].updating_bytes;

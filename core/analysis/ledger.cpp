@@ -56,7 +56,12 @@ void PieceLedger::walk_forward(std::span<const Portion> portions, PieceMemory& m
     for_each_port(portions[place], [&](const Port& port, const PortMemory& size, Entry& storage, Entry&) {
       if (storage.first != place || storage.bytes > 0) return;
       storage.bytes = size.bytes;
-      (port.leaves ? made_bytes : level) += size.bytes;
+      // What the segment makes is already part of its own rise, so it joins the level only afterwards.
+      if (port.leaves) {
+        made_bytes += size.bytes;
+      } else {
+        level += size.bytes;
+      }
     });
     double& rise = memory.rise_bytes[Pass::Forward];
     rise = std::max(rise, level + own.rise_bytes[Pass::Forward]);
@@ -68,8 +73,8 @@ void PieceLedger::walk_forward(std::span<const Portion> portions, PieceMemory& m
   memory.saved_bytes = level;
 }
 
-/// A gradient is held from the first segment that writes it to the end of the one that made its tensor.
-/// Returns what is left for the weight half.
+/// A gradient is held from the first segment that writes it to the end of the one that made its tensor. The level is
+/// counted from the start of the pass, and falls as saved values are freed. Returns what is left for the weight half.
 double PieceLedger::walk_backward(std::span<const Portion> portions, Pass pass, PieceMemory& memory) {
   const bool defers = pass == Pass::InputGrad;
   double level = 0;
@@ -150,7 +155,8 @@ Table<StageId, InFlight> in_flight_under(const Schedule& schedule) {
     bool is_rising = false;
     for (const Action& action : schedule.orders[stage]) {
       if (action.pass == Pass::WeightGrad) continue;
-      const bool is_peak = std::exchange(is_rising, action.pass == Pass::Forward) && action.pass != Pass::Forward;
+      const bool is_peak = is_rising && action.pass != Pass::Forward;
+      is_rising = action.pass == Pass::Forward;
       if (is_peak && std::ranges::none_of(moments, [&](const auto& known) { return covers(known, counts); })) {
         std::erase_if(moments, [&](const auto& known) { return covers(counts, known); });
         if (length(moments) < kMostMoments) moments.push_back(counts);

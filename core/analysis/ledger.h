@@ -15,6 +15,7 @@ class PieceLedger {
  public:
   explicit PieceLedger(const Flow& flow) : flow_(flow), entries_(flow.versions.size()) {}
 
+  /// What one micro-batch takes on a piece that runs these portions, which are in running order.
   PieceMemory memory_of(std::span<const Portion> portions);
 
  private:
@@ -23,7 +24,7 @@ class PieceLedger {
     double gradient_bytes = 0;  ///< likewise
     int first = -1;             ///< the first and last portions that touch the storage
     int last = -1;
-    int first_keeper = -1;
+    int first_keeper = -1;  ///< the first portion that keeps it for its backward pass, and so the last to need it
     bool kept_for_weights = false;
   };
 
@@ -55,12 +56,14 @@ Memory with_activations(Memory fixed, std::span<const Action> order, const Table
 /// For one stage, how many micro-batches of each of its pieces await their backward pass at some moment.
 struct InFlight {
   std::vector<PieceId> pieces;
-  std::vector<std::vector<int>> moments;  ///< none of which is below another in every piece
+  std::vector<std::vector<int>> moments;  ///< a count for each piece, at the peaks that no other peak covers
 
-  /// A lower bound on the stage's activations, given one on what each of its first pieces saves.
+  /// A lower bound on the stage's activations, given one on what each piece saves for a micro-batch. `saved_bytes` may
+  /// stop short of the last pieces, which then count as nothing.
   double least_bytes(std::span<const double> saved_bytes) const;
-  /// The most micro-batches of its piece at this place.
+  /// The most micro-batches that `pieces[place]` has in flight.
   int most_of(int place) const;
+  /// The most that all its pieces have in flight at one moment.
   int most_in_all() const;
 };
 

@@ -29,11 +29,13 @@ QueuedTraffic queued_traffic(std::span<const Portion> portions, Pass pass) {
   const auto run_at = [&](int turn) -> const PassRun& {
     return portions[pass == Pass::Forward ? turn : length(portions) - 1 - turn].cost->passes[pass];
   };
-  // With time running backward, a gather is traffic that its layer leaves behind.
+  // A gather must end before its layer starts. With time reversed, that is traffic which the layer leaves behind and
+  // which drains under the layers before it. What remains at the end is waited for at the start of the pass.
   for (int turn = length(portions) - 1; turn >= 0; --turn) {
     queued.gathers.drain(run_at(turn).room_s(queued.level));
     queued.gathers.add(queued_s(run_at(turn), false));
   }
+  // A scatter drains under the layers after its own, in the room that the next layer's gather leaves.
   for (int turn = 0; turn < length(portions); ++turn) {
     const double next_gather_s = turn + 1 < length(portions) ? queued_s(run_at(turn + 1), false) : 0;
     queued.scatters.drain(std::max(run_at(turn).room_s(queued.level) - next_gather_s, 0.0));

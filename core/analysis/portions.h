@@ -36,21 +36,23 @@ using FragmentCache = std::map<std::tuple<DeviceKind, Mode, std::vector<Operatio
 struct PieceContents {
   int nodes = 0;                  ///< not counting those that only copy derived weights
   std::vector<int> layers;        ///< indices into Graph::layers, of all that have a node here
-  int recomputed_layers = 0;      ///< the first of them
+  int recomputed_layers = 0;      ///< how many of those are recomputed, from the first on
   std::vector<Portion> portions;  ///< in running order
 };
 
+/// What each piece runs. A segment that lies wholly on one piece reuses its price. One that a boundary goes through is
+/// lowered and priced again in fragments, which `cache` keeps.
 Table<PieceId, PieceContents> deal_segments(const Plan& plan, const Costs& costs, const Placement& placement,
                                             FragmentCache& cache);
 
-/// Of some ascending operations of one segment.
+/// The portion that is made of these operations, which must be ascending, of one segment, and at least one.
 Portion portion_of(const Setup& setup, const Costs& costs, DeviceKind device, Mode mode,
                    std::vector<OperationId> operations, FragmentCache& cache);
 
 /// How many of a piece's layers the plan recomputes, if it has as many.
 int wanted_recomputed_layers(const Plan& plan, PieceId piece);
 
-/// `recomputed_layers` are ascending.
+/// How a segment runs on a piece that recomputes these layers, which must be ascending.
 Mode mode_of(const Plan& plan, const Segment& segment, std::span<const int> recomputed_layers);
 
 /// The Mode of what is not in a layer picked for recomputation.

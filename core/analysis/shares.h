@@ -14,11 +14,13 @@ struct Exposure {
   TrafficTimes between_nodes;  ///< the part of that on links between nodes
 };
 
-/// Within passes it is the stages' mean wait. Between stages it is what the step gains if transfers are free. After the
-/// last pass it is what the stage that ends the step waits for.
+/// How long the step waits for each kind of traffic. For traffic within passes, that is the stages' mean wait. For
+/// transfers between stages, it is what the step would gain if they were free. For the update, it is what the stage
+/// that ends the step waits for.
 Exposure exposure_of(const Setup& setup, const Analysis& analysis);
 
-/// The same, but without the waits between stages if they cannot be the longest. That saves a drag one simulation.
+/// For a caller that needs only the longest wait. It leaves out the transfers between stages if they cannot be the
+/// longest, which saves a drag one simulation.
 Exposure longest_exposures(const Setup& setup, const Analysis& analysis);
 
 /// The parts add up to the step.
@@ -33,7 +35,7 @@ struct StepShares {
   StepParts passes;   ///< the same without the update, and with the traffic inside passes counted as work
 };
 
-/// It simulates several times.
+/// Divides the step among its causes. It simulates the schedule several times.
 StepShares share_out_step(const Setup& setup, const Analysis& analysis);
 
 }  // namespace stagecut

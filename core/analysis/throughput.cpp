@@ -12,6 +12,8 @@ double flops_of(const Graph& graph, NodeId id, bool training) {
   const Work work = def.work(call_of(graph, id));
   const double forward = work.product.flops() * work.useful_share;
   if (!training || forward == 0 || !graph[node.outputs[0]].needs_gradient) return forward;
+  // Going back, a product takes one more of its size for each factor's gradient. Attention and scans are taken to need
+  // both, which makes three in all.
   if (def.family != Family::MatMul && def.family != Family::Conv) return 3 * forward;
   const auto learns = [&](TensorId factor) { return graph[factor].needs_gradient; };
   return forward * static_cast<double>(1 + std::ranges::count_if(std::span(node.inputs).first(2), learns));

@@ -82,8 +82,9 @@ class UpdateOverlap {
     return first_of_each_piece(row_.blocks | std::views::reverse);
   }
 
-  /// From the last layer to the first, which for a forward pass has time running backward. A parameter that several
-  /// layers read counts with its first reader.
+  /// Queues each layer's traffic of one kind, and drains it under the block's other layers. The walk goes from the last
+  /// layer to the first. A backward pass runs in that order. For a forward pass it reverses time, so that what is left
+  /// over is the wait before the pass. A parameter that several layers read counts with its first reader.
   Backlog backlog_of(const Block& block, std::optional<TrafficSpan> UpdateCost::* traffic) const {
     const std::vector<Portion>& portions = analysis_.pieces[block.action.piece].portions;
     std::vector<double> seconds(portions.size());
@@ -112,7 +113,8 @@ class UpdateOverlap {
   DeviceKind device_;
 };
 
-/// Shares `left_s` out among buckets that run beside computation, or has them all waited for. Returns the wait.
+/// Returns how long a stage waits for these buckets, and gives each its share of that as `waited_s`. With `left_s`,
+/// they run beside computation but for that much. Without it, they are waited for in full.
 double wait_for(std::vector<TrafficSpan>& buckets, const Hardware& hardware, std::optional<double> left_s) {
   const double total_s = seconds_in(buckets);
   const double waited_s = left_s ? exposed_s(hardware, total_s, std::min(*left_s, total_s)) : total_s;
@@ -120,6 +122,7 @@ double wait_for(std::vector<TrafficSpan>& buckets, const Hardware& hardware, std
   return waited_s;
 }
 
+/// Adds a part to the end of a stage's update, to start no sooner than `earliest`.
 void extend(StageTimeline& row, UpdatePart part, double seconds, double earliest = 0) {
   const double start = std::max(row.step_end(), earliest);
   if (seconds > 0) row.update.push_back({part, start, start + seconds});

@@ -18,6 +18,7 @@ class CostModel {
  public:
   virtual ~CostModel() = default;
 
+  /// Running an operator under a strategy, without bringing its operands into the layouts that it needs.
   virtual Price node(const Form& form, const Strategy& strategy, const Sharding& sharding) const = 0;
 
   /// Holding and training a parameter in the layout in which its first reader wants it.
@@ -26,10 +27,12 @@ class CostModel {
   /// Bringing a tensor from the layout in which it is made or stored to a reader's. `kept`: the backward pass reads it.
   virtual Price edge(const Tensor& tensor, const Layout& from, const Layout& to, bool kept) const = 0;
 
-  /// Whether a partial result waits to see what its readers want, and readers that want the same share the work.
+  /// True if readers that want a tensor in the same layout pay for one redistribution together, and a partial result is
+  /// summed on its way to them. False if each edge is priced by itself, and summing is part of the node's price.
   virtual bool shares_redistributions() const = 0;
 };
 
+/// The model that `--cost` names. It refers to its arguments, which must outlive it.
 std::unique_ptr<CostModel> make_cost_model(const Graph& graph, const Request& request, const Setup& setup);
 
 }  // namespace stagecut

@@ -10,10 +10,12 @@
 namespace stagecut {
 namespace {
 
+/// Whether it is a parameter or a constant whose memory we must count. A reader with measured resident bytes has it in
+/// those already.
 bool is_stored(const Graph& graph, const Tensor& tensor) {
   const auto needs_it = [&](NodeId reader) {
     const auto& measured = graph[reader].notes.measured;
-    return !measured || !measured->resident_bytes;  // which would include it
+    return !measured || !measured->resident_bytes;
   };
   return !tensor.producer && tensor.kind != TensorKind::Input && std::ranges::any_of(tensor.consumers, needs_it);
 }
@@ -51,6 +53,7 @@ std::vector<SegmentId> number_prices(Costs& costs) {
   return examples;
 }
 
+/// A mode of recomputation that repeats none of the segment's operations shares the price of Mode::Stored.
 auto price_in_each_mode(const Flow& flow, const Machine& machine, const Segment& segment) {
   const std::vector<OperationId> operations = segment.operations();
   std::array<std::shared_ptr<const SegmentCost>, kModes.size()> by_mode;
@@ -64,6 +67,7 @@ auto price_in_each_mode(const Flow& flow, const Machine& machine, const Segment&
   return by_mode;
 }
 
+/// `segments` and `stored` are one example of each price kind and of each update kind, in the order of their numbers.
 DeviceCosts price_on(const Costs& costs, const Machine& machine, const std::vector<SegmentId>& segments,
                      const std::vector<TensorId>& stored) {
   const Flow& flow = costs.flow;
@@ -85,7 +89,8 @@ DeviceCosts price_on(const Costs& costs, const Machine& machine, const std::vect
   return prices;
 }
 
-/// Each segment runs somewhere, and at best on the kind of device that suits it.
+/// A lower bound on the step under any cut. Each segment runs somewhere, at best on the kind of device that is fastest
+/// for it, and the busiest stage has at least the mean of that work.
 double least_step_s(const Costs& costs, const Setup& setup) {
   double seconds = 0;
   for (const SegmentId id : costs.flow.segments.ids()) {
@@ -97,6 +102,7 @@ double least_step_s(const Costs& costs, const Setup& setup) {
   return seconds / setup.stages;
 }
 
+/// What TimeModel estimates: all steps of all micro-batches and the update, one after another.
 double time_cost(const Costs& costs, const Setup& setup) {
   double seconds = 0;
   for (const SegmentId id : costs.flow.segments.ids())
@@ -121,6 +127,7 @@ double mindspore_cost(const Flow& flow, const Request& request, const Setup& set
   return total;
 }
 
+/// A scalar output is taken for a loss, and a graph with a profile is taken to include one.
 bool has_loss(const Flow& flow) {
   const Graph& graph = flow.graph;
   return std::ranges::any_of(graph.nodes.ids(), [&](NodeId id) {

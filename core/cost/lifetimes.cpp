@@ -7,7 +7,7 @@ namespace {
 
 /// Who makes and who frees a storage.
 enum class Tenure : uint8_t {
-  Own,
+  Own,       ///< the segment makes it and frees it
   Borrowed,  ///< it is there before the segment starts, and afterwards
   HandedOn,  ///< the segment makes it, and the piece frees it
 };
@@ -63,13 +63,16 @@ class MemoryWalk {
   }
 
   void allocate(BufferId storage) {
-    if (tenures_[storage] == Tenure::Borrowed || std::exchange(uses_[storage].live, true)) return;
-    (tenures_[storage] == Tenure::Own ? own_bytes_ : handed_bytes_) += routine_.buffers[storage].bytes;
+    if (tenures_[storage] == Tenure::Borrowed || uses_[storage].live) return;
+    uses_[storage].live = true;
+    double& level = tenures_[storage] == Tenure::Own ? own_bytes_ : handed_bytes_;
+    level += routine_.buffers[storage].bytes;
   }
 
   void release_if_last(BufferId storage) {
     Use& use = uses_[storage];
-    if (use.last != next_ || tenures_[storage] != Tenure::Own || !std::exchange(use.live, false)) return;
+    if (use.last != next_ || tenures_[storage] != Tenure::Own || !use.live) return;
+    use.live = false;
     own_bytes_ -= routine_.buffers[storage].bytes;
   }
 
@@ -82,6 +85,8 @@ class MemoryWalk {
   double handed_bytes_ = 0;
 };
 
+/// A value that enters is borrowed, and one that leaves is handed on. Gradients go the other way, so for them it is the
+/// reverse. A storage that both enters and leaves, through a view, stays borrowed.
 Table<BufferId, Tenure> tenures_of(const LoweredSegment& lowered, std::span<const Port> ports) {
   const auto& buffers = lowered.routine.buffers;
   Table<BufferId, Tenure> tenures(buffers.size());

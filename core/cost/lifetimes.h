@@ -13,7 +13,7 @@ struct PortMemory {
   double bytes = 0;  ///< of its storage
   double gradient_bytes = 0;
   int kept_by = -1;               ///< an operation whose backward pass reads it, if there is one
-  bool kept_for_weights = false;  ///< the half that can wait reads it
+  bool kept_for_weights = false;  ///< the weight half of a split backward pass reads it
 };
 
 struct SegmentMemory {
@@ -25,7 +25,8 @@ struct SegmentMemory {
   std::vector<double> saved_by;  ///< `saved_bytes` by operation. Of several that keep one buffer, one has it all.
 };
 
-/// The steps of operations that are `left_out` take no memory and keep none, because a profile states theirs.
+/// Walks the steps in order, once with a whole backward pass and once with its two halves. `left_out` has an entry for
+/// each operation. The steps of those that are left out take no memory and keep none, because a profile states theirs.
 SegmentMemory memory_of(const LoweredSegment& lowered, std::span<const Port> ports, const std::vector<bool>& left_out);
 
 }  // namespace stagecut

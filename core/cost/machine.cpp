@@ -27,11 +27,13 @@ constexpr double kHostBytesPerS = 127e9;
 /// A node that joins more devices than this is a rack of several hosts.
 constexpr int kMostDevicesOnAHost = 8;
 
+/// In FLOP/s, without FP8.
 double plain_peak(const Hardware& hardware, DType dtype) {
   return bytes_of(dtype) > 2 ? hardware.fp32_flops : hardware.flops;
 }
 
-/// How many of a group's members share a node.
+/// How many of a group's members share a node. A node holds consecutive ranks, so it has room for node / stride members
+/// along an axis. If the stride does not divide the node, that axis is taken to cross nodes at every member.
 double members_per_node(const Machine& machine, std::span<const Axis> axes) {
   const int64_t node = machine.hardware.devices_per_node;
   if (machine.devices <= node) return static_cast<double>(size_of(axes));
@@ -42,6 +44,9 @@ double members_per_node(const Machine& machine, std::span<const Axis> axes) {
   return static_cast<double>(members);
 }
 
+/// For each query and key, the two products take a multiply and an add in each of `steps`, which is the sum of the
+/// query's and the value's head sizes. The softmax adds to those steps. The sum is scaled so that heads of 128 come out
+/// at their own 256 steps, since `attention_efficiency` already includes their softmax.
 double attention_s(const Hardware& hardware, const Kernel& kernel) {
   const auto [rows, queries, keys, steps] = kernel.product;
   const double peak = plain_peak(hardware, kernel.dtype);
@@ -49,6 +54,8 @@ double attention_s(const Hardware& hardware, const Kernel& kernel) {
   return 2 * rows * queries * (keys + kAttentionOverheadKeys) * usual_steps / (peak * hardware.attention_efficiency);
 }
 
+/// A product of m x k by k x n takes 2 m n k FLOPs. The idle tail of the last wave adds to m n, and filling and
+/// draining each tile adds to k. The tail is capped, so that a tiny result costs at most four times its own size.
 double product_s(const Hardware& hardware, const Kernel& kernel) {
   const bool fp8 = kernel.dtype == DType::Float8 && hardware.has_fp8();
   const double peak = plain_peak(hardware, kernel.dtype);
@@ -71,7 +78,9 @@ double network_speed(const Hardware& hardware) {
   return hardware.inter_node_bytes_per_s * hardware.network_efficiency;
 }
 
-/// Between nodes there is a ring for each local member, so their links add up.
+/// A gather or a scatter. In a ring each device passes on all shares but one, which is (members - 1) / members of
+/// `bytes`, at the speed of the slowest link. `local` members share a node. Between nodes there is a ring for each of
+/// them, so their network links add up.
 double ring_s(const Hardware& hardware, double bytes, double members, double local) {
   double speed = local > 1 ? intra_node_speed(hardware, local - 1) : HUGE_VAL;
   if (local < members) speed = std::min(speed, network_speed(hardware) * local);
@@ -100,12 +109,12 @@ double wire_s(const Hardware& hardware, const Exchange& exchange, double members
   return all_to_all_s(hardware, exchange.bytes, members, local);
 }
 
-/// The devices of a node share its processors.
+/// An offloaded optimizer's copies to the host and back, and its work there. The devices of a host share its
+/// processors.
 double offloaded_s(const Machine& machine, const Kernel& kernel) {
   const Hardware& hardware = machine.hardware;
-  return (kernel.host_link_bytes / hardware.host_link_bytes_per_s) +
-         (kernel.host_bytes * std::min({machine.devices, hardware.devices_per_node, kMostDevicesOnAHost}) /
-          kHostBytesPerS);
+  const int sharers = std::min({machine.devices, hardware.devices_per_node, kMostDevicesOnAHost});
+  return (kernel.host_link_bytes / hardware.host_link_bytes_per_s) + (kernel.host_bytes * sharers / kHostBytesPerS);
 }
 
 }  // namespace
@@ -115,8 +124,8 @@ double kernel_s(const Hardware& hardware, const Kernel& kernel) {
   const double aside_s = kernel.side_bytes / bytes_per_s;
   if (kernel.bytes == 0 && kernel.product.flops() == 0) return hardware.slowness * aside_s;
   const double arithmetic_s = kernel.streamed ? attention_s(hardware, kernel) : product_s(hardware, kernel);
-  return hardware.slowness *
-         ((kernel.times * (hardware.launch_s + std::max(arithmetic_s, kernel.bytes / bytes_per_s))) + aside_s);
+  const double once_s = hardware.launch_s + std::max(arithmetic_s, kernel.bytes / bytes_per_s);
+  return hardware.slowness * ((kernel.times * once_s) + aside_s);
 }
 
 double host_s(const Hardware& hardware, const Step& step) {
@@ -133,9 +142,11 @@ double exchange_s(const Machine& machine, const Exchange& exchange) {
   const auto members = static_cast<double>(size_of(exchange.axes));
   if (members == 1 || exchange.motion == Motion::Slice) return 0;
   const double local = members_per_node(machine, exchange.axes);
+  // An AllReduce is a ReduceScatter and then an AllGather.
   const double rounds = exchange.motion == Motion::AllReduce ? 2 : 1;
   const double seconds = rounds * wire_s(hardware, exchange, members, local);
   if (exchange.bucketed) return hardware.slowness * seconds;
+  // The hops are those of a ring within a node, and of a binary tree over the nodes.
   const double latency_s =
       ((local - 1) * hardware.intra_node_latency_s) + (std::log2(members / local) * hardware.inter_node_latency_s);
   return hardware.slowness * (hardware.launch_s + (rounds * latency_s) + seconds);
@@ -176,6 +187,7 @@ double send_s(const Setup& setup, StageId stage, StageId other, double bytes, co
 
 double stage_sum_s(const Setup& setup, const std::vector<StageId>& stages, double bytes) {
   const auto members = static_cast<double>(stages.size());
+  // A ring: members - 1 sends of one share to scatter the sum, and as many to gather it, all over the longest link.
   return 2 * (members - 1) * send_s(setup, stages.front(), stages.back(), bytes / members);
 }
 

@@ -19,22 +19,23 @@ inline Machine machine_of(const Setup& setup, DeviceKind kind) {
 /// The two levels of links.
 enum class LinkLevel : uint8_t { WithinNode, BetweenNodes };
 
-/// A roofline, whose compute roof is lower for small products.
+/// A roofline: the launch, and then the slower of the kernel's arithmetic and its memory traffic. Small products reach
+/// less of the peak than large ones. A kernel that neither computes nor moves anything, like a view, takes no time.
 double kernel_s(const Hardware& hardware, const Kernel& kernel);
 
 /// How long the host takes to start a step.
 double host_s(const Hardware& hardware, const Step& step);
 
-/// Of a collective within a stage.
+/// The time of a collective within a stage, with the links to itself. A bucketed one pays for its bytes only.
 double exchange_s(const Machine& machine, const Exchange& exchange);
 
 /// The slowest level of links that a group along these axes uses.
 LinkLevel link_level(const Machine& machine, const Axes& axes);
 
-/// Of computation, or of a collective within a stage.
+/// The time of any step but a Send or a Receive, with the device and the links to itself.
 double step_s(const Machine& machine, const Step& step);
 
-/// Between each rank of one stage and its peer in another.
+/// The slowest level of links between a rank of one stage and its peer in another.
 LinkLevel link_level(const Setup& setup, StageId stage, StageId other);
 
 /// One slice, from each rank of a stage to its peer in another. `copies` are the axes along which it is the same.

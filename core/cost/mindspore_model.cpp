@@ -8,6 +8,8 @@
 namespace stagecut {
 namespace {
 
+/// What MindSpore calls an operator's computation: the bytes of its operands' slices, and not its FLOPs. The factors
+/// here and in the rest of this file are MindSpore's own, and are kept so that the costs match its numbers.
 double operand_cost(const Form& form, const Values& inputs, double output, double forward_comm) {
   const double all = std::accumulate(inputs.begin(), inputs.end(), 0.0);
   switch (form.def->family) {
@@ -26,6 +28,7 @@ double operand_cost(const Form& form, const Values& inputs, double output, doubl
 
 }  // namespace
 
+/// A small message costs a constant, and a larger one its bytes and a bias.
 double MindSporeModel::with_latency(double bytes) const {
   if (bytes == 0) return 0;
   return bytes <= options_.mindspore.threshold ? options_.mindspore.constant : bytes + options_.mindspore.bias;
@@ -53,10 +56,11 @@ Price MindSporeModel::node(const Form& form, const Strategy& /*strategy*/, const
         operand.kind == TensorKind::Parameter && operand.needs_gradient && (family != Family::MatMul || i >= 1);
     if (trained && slice_count(sharding.inputs[i]) < setup_.shards) gradients += inputs[i];
   }
+  // MindSpore breaks ties in favour of data parallelism, by taking 1 off each term.
   const bool data_parallel = !inputs.empty() && call.inputs[0].rank() > 0 &&
                              slice_of(call.inputs[0], sharding.inputs[0]).shape[0] * setup_.shards == call.shape(0)[0];
   for (double* term : {&compute, &forward, &gradients}) {
-    if (data_parallel && *term > 1) --*term;  // breaks ties
+    if (data_parallel && *term > 1) --*term;
   }
   return weighted(compute, with_latency(forward) + (options_.mindspore.gamma * gradients));
 }
@@ -64,6 +68,15 @@ Price MindSporeModel::node(const Form& form, const Strategy& /*strategy*/, const
 Price MindSporeModel::edge(const Tensor& tensor, const Layout& from, const Layout& to, bool /*kept*/) const {
   const Moves moves = redistribute(resolved(from), to, options_.all_to_all);
   if (moves.empty()) return {};
+  // With v bytes in the source's slice and n devices along a move's axes, MindSpore charges:
+  //
+  //   move      computation   forward   backward
+  //   slice     v             0         0
+  //   gather    2v            vn / 2    v / 2
+  //   AllToAll  2v            2v        2v
+  //
+  // A gather or an AllToAll on any dimension but the first computes 2vn more, to split and join again. Reshaping costs
+  // 2v, once.
   const UnifiedView view = unified_view(tensor.type.shape, from, moves);
   const double slice = slice_of(tensor.type, from).bytes();  // MindSpore never updates it between steps
   double compute = view.reshaped ? 2 * slice : 0;

@@ -12,7 +12,8 @@ std::optional<Measured> profile_of(const Flow& flow, const Operation& operation)
   return std::ranges::all_of(operation.readers, is_measured) ? std::optional(Measured{}) : std::nullopt;
 }
 
-/// Gives an operation's steps of some phases a measured time in all, in the proportions of their estimates.
+/// Replaces the estimates of one operation's `steps` in these phases, so that they add up to `measured_s`. The
+/// computing steps share it in proportion to their estimates. Traffic gets none, since the measurement includes it.
 void share_out(const Routine& routine, const std::vector<int>& steps, std::initializer_list<Phase> phases,
                double measured_s, std::vector<double>& seconds) {
   std::vector<int> computing;
@@ -30,6 +31,7 @@ void share_out(const Routine& routine, const std::vector<int>& steps, std::initi
     seconds[index] = measured_s * (estimated_s > 0 ? seconds[index] / estimated_s : 1.0 / length(computing));
 }
 
+/// Each step's time by itself: its estimate, or its share of a profile's time.
 std::vector<double> step_times(const Machine& machine, const Routine& routine,
                                const std::vector<std::optional<Measured>>& profiles) {
   std::vector<double> seconds = mapped(routine.steps, [&](const Step& step) { return step_s(machine, step); });

@@ -22,12 +22,13 @@ struct SegmentCost {
   SegmentMemory memory;
   double resident_bytes = 0;            ///< what a profile says that its nodes hold
   double serial_s = 0;                  ///< of all its steps one after another, with nothing hidden
-  PerPass<std::vector<double>> stalls;  ///< for which each operation waits for the host; none outside the layers
+  PerPass<std::vector<double>> stalls;  ///< each operation's wait for the host, in seconds; none outside the layers
   std::vector<Amounts> operations;      ///< without ports and parameters, which they may share with other segments
 };
 
-/// Lowers and prices ascending operations of one segment. If they are only part of it, they keep the stalls that they
-/// have in the `whole`, so that the parts of a layer add up to it.
+/// Lowers and prices some operations of one segment, which must be ascending. If they are only part of it, pass the
+/// cost of the `whole` segment. They then keep the stalls that they have there, so that the parts of a layer add up to
+/// it.
 SegmentCost price_segment(const Flow& flow, const Machine& machine, std::span<const OperationId> operations,
                           std::span<const Port> ports, Mode mode, const SegmentCost* whole = nullptr);
 

@@ -5,6 +5,9 @@
 namespace stagecut {
 namespace {
 
+/// Takes a pass's steps in order, with a clock for computation and, for each stream and level of links, the time at
+/// which it is next free. The clock advances only by computing or through `charge`, so each second of the pass is put
+/// down to one step.
 class PassRunner {
  public:
   PassRunner(const Machine& machine, const Routine& routine, std::span<const double> seconds, Pass pass,
@@ -46,7 +49,8 @@ class PassRunner {
     std::vector<ComputeSpan>& spans = run_.computation;
     if (spans.empty() || spans.back().end != now_ || spans.back().phase != step.phase)
       spans.push_back({step.phase, now_});
-    spans.back().end = now_ += seconds;
+    now_ += seconds;
+    spans.back().end = now_;
     run_.time.compute_s += seconds;
     if (step.phase == Phase::Recompute) run_.time.recompute_s += seconds;
     operations_[step.operation].compute_s += seconds;
@@ -64,7 +68,9 @@ class PassRunner {
     double& stream_free = stream_free_[static_cast<int>(exchange.parallelism)];
     double& link_free = link_free_[static_cast<int>(level)];
     const double start = std::max({now_, operands_ready(step), stream_free, link_free});
-    const double end = stream_free = link_free = start + seconds;
+    const double end = start + seconds;
+    stream_free = end;
+    link_free = end;
     for (const BufferId output : step.outputs) ready_[output] = end;
     TrafficSpan& span = extend_traffic(step, level, start, seconds);
     // Its kernel takes some of the device's units from whatever runs beside it.
@@ -72,7 +78,8 @@ class PassRunner {
     if (step.timing == Timing::Blocking) wait_until(end);
   }
 
-  /// What its cover is too short for is waited for here, and so is what it slows the cover by.
+  /// Hides traffic under the pass's kernels, each second of which can hide one second of traffic. Chunked traffic can
+  /// use only its own product. What is left over is charged here, and so is what the traffic slows those kernels by.
   void add_covered_traffic(const Step& step, LinkLevel level, double seconds) {
     wait_until(operands_ready(step));
     double left_s = seconds;
@@ -87,7 +94,8 @@ class PassRunner {
     charge(span, exposed_s(machine_.hardware, seconds, left_s));
   }
 
-  /// No stack cuts up the experts' products.
+  /// Whether `product` reads what `traffic` brings, or makes what it sends. The experts' grouped products never count,
+  /// since trainers do not cut those into chunks.
   bool is_its_product(const Step& product, const Step& traffic) const {
     const auto has = [&](const std::vector<BufferId>& buffers, BufferId wanted) {
       return std::ranges::any_of(
@@ -97,22 +105,30 @@ class PassRunner {
            (has(product.inputs, traffic.outputs[0]) || has(product.outputs, traffic.inputs[0]));
   }
 
+  /// Records a collective: as a new span, or as part of the last one if both belong to one bucket.
   TrafficSpan& extend_traffic(const Step& step, LinkLevel level, double start, double seconds) {
     const Exchange& exchange = *step.exchange;
     std::vector<TrafficSpan>& spans = run_.traffic;
     const bool same_bucket = exchange.bucketed && !spans.empty() && spans.back().bucket && spans.back().op == step.op &&
                              spans.back().level == level;
     if (!same_bucket) {
-      spans.push_back({step.op, step.phase, exchange.parallelism, level, step.operation, exchange.bucketed,
-                       step.timing == Timing::Queued, false, 0, start});
+      spans.push_back({.op = step.op,
+                       .phase = step.phase,
+                       .parallelism = exchange.parallelism,
+                       .level = level,
+                       .operation = step.operation,
+                       .bucket = exchange.bucketed,
+                       .queued = step.timing == Timing::Queued,
+                       .start = start});
     }
-    // A bucket is named after a member that is most of it.
+    // A bucket is put down to the last member that is larger than all those before it together.
     if (exchange.bytes > spans.back().bytes) spans.back().operation = step.operation;
     spans.back().bytes += exchange.bytes;
     spans.back().seconds += seconds;
     return spans.back();
   }
 
+  /// Makes computation wait for `seconds`, on account of `span`.
   void charge(TrafficSpan& span, double seconds) {
     now_ += seconds;
     span.waited_s += seconds;
@@ -186,7 +202,8 @@ std::vector<double> host_stalls(std::span<const OperationTime> operations) {
   for (const OperationTime& operation : operations) {
     const double lag_s = operation.host_s - operation.compute_s - operation.waited_s;
     behind_s += lag_s;
-    lags_s += stalls.emplace_back(std::max(lag_s, 0.0));
+    stalls.push_back(std::max(lag_s, 0.0));
+    lags_s += stalls.back();
   }
   for (double& stall : stalls) stall *= behind_s > 0 ? behind_s / lags_s : 0;
   return stalls;

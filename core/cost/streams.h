@@ -30,9 +30,8 @@ struct TrafficSpan {
   LinkLevel level = LinkLevel::WithinNode;
   int operation = 0;
   bool bucket = false;
-  bool queued = false;  ///< it runs beside other segments, so its start and what is waited for are not known here
-  bool covered =
-      false;  ///< it runs under particular kernels, and only what they do not hide is waited for at its start
+  bool queued = false;   ///< it runs beside other segments, so its start and what is waited for are not known here
+  bool covered = false;  ///< kernels of this pass hide it; what they do not hide is waited for at its start
   double bytes = 0;
   double start = 0;
   double seconds = 0;
@@ -68,8 +67,9 @@ struct OperationTime {
 PassRun run_pass(const Machine& machine, const Routine& routine, std::span<const double> seconds, Pass pass,
                  std::span<OperationTime> operations);
 
-/// The host starts steps ahead of the device, but within a layer it cannot make up for being slower. Returns how long
-/// the device then waits at each operation: at those that it is done with before the host is.
+/// How long the device waits for the host at each operation of a layer's pass. The host launches steps ahead of the
+/// device, so only the totals matter: the pass takes at least the host's time. Any excess is shared among the
+/// operations that take the host longer than the device, in proportion to that difference.
 std::vector<double> host_stalls(std::span<const OperationTime> operations);
 
 /// Lengthens a pass and its operations by such stalls.
@@ -92,7 +92,8 @@ class Backlog {
   double total_s_ = 0;
 };
 
-/// What traffic costs the computation, if `left_s` of it is waited for and the rest runs beside it.
+/// How much longer computation takes for `total_s` of traffic. It waits for `left_s` of that in full. The rest runs
+/// beside it, and slows it by `overlap_cost` for each second.
 inline double exposed_s(const Hardware& hardware, double total_s, double left_s) {
   return left_s + (hardware.overlap_cost * (total_s - left_s));
 }

@@ -24,11 +24,13 @@ Price TimeModel::price_of(const Routine& routine, double times) const {
   return price;
 }
 
+/// The call as one device makes it, with slices for operands and results.
 Call TimeModel::local_call(const Form& form, const Sharding& sharding) const {
   Call local{.op = form.call.op, .attrs = form.call.attrs, .results = form.call.results};
   for (int i = 0; i < length(sharding.inputs); ++i) {
     const Tensor& operand = graph_[graph_[form.example].inputs[i]];
-    // With fewer experts, a device gets their tokens from as many more replicas, so only their weights shrink.
+    // Spreading experts over replicas leaves each device fewer experts, but brings it their tokens from as many more
+    // replicas. So only the weights shrink, and the tokens' slices stay as they are.
     local.inputs.push_back(operand.experts ? stored(operand, sharding.inputs[i]).slice()
                                            : slice_of(operand.type, sharding.inputs[i]));
   }
@@ -87,7 +89,8 @@ Price TimeModel::edge(const Tensor& tensor, const Layout& from, const Layout& to
   };
   double seconds = micro_batches_ * seconds_of(passage.forward);
   if (rules_.training && tensor.needs_gradient) {
-    // A weight's gradient is summed once a step, with the parameter's that it comes from.
+    // An activation's gradient travels for each micro-batch. That of a tensor derived from weights alone travels once a
+    // step, with the gradient of the parameter that it comes from.
     seconds += (tensor.from_data ? micro_batches_ : 1) * seconds_of(passage.backward);
     if (kept && passage.gathers_again) seconds += micro_batches_ * exchange_s(machine_, passage.forward.back());
   }

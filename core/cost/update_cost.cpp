@@ -12,15 +12,15 @@ UpdateCost price_update(const Machine& machine, const StoredTensor& stored) {
     }
     if (!step.is_traffic()) continue;
     const Exchange& exchange = *step.exchange;
-    (exchange.motion == Motion::AllGather ? cost.gather : cost.reduction) =
-        TrafficSpan{.op = step.op,
-                    .phase = Phase::Update,
-                    .parallelism = exchange.parallelism,
-                    .level = link_level(machine, exchange.axes),
-                    .bucket = true,
-                    .queued = step.timing == Timing::Queued,
-                    .bytes = exchange.bytes,
-                    .seconds = step_s(machine, step)};
+    std::optional<TrafficSpan>& span = exchange.motion == Motion::AllGather ? cost.gather : cost.reduction;
+    span = TrafficSpan{.op = step.op,
+                       .phase = Phase::Update,
+                       .parallelism = exchange.parallelism,
+                       .level = link_level(machine, exchange.axes),
+                       .bucket = true,
+                       .queued = step.timing == Timing::Queued,
+                       .bytes = exchange.bytes,
+                       .seconds = step_s(machine, step)};
   }
   return cost;
 }

@@ -18,6 +18,7 @@ struct UpdateCost {
   double seconds() const { return reduction_s() + optimizer_s + gather_s(); }
 };
 
+/// Times the steps of `stored.update()`, each by itself. The analysis decides how much of the traffic is hidden.
 UpdateCost price_update(const Machine& machine, const StoredTensor& stored);
 
 }  // namespace stagecut

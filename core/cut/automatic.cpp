@@ -17,7 +17,7 @@ namespace {
 
 /// Sums of the same loads in different orders differ by less.
 constexpr double kRounding = 1e-9;
-/// Shifting units is not worth trying on a cut that is fuller than this.
+/// Shifting units is not tried if even the most frugal cut needs more than this share of its memory. It is a judgement.
 constexpr double kWithinReach = 1.1;
 
 Plan without_its_cut(Plan plan) {
@@ -25,6 +25,7 @@ Plan without_its_cut(Plan plan) {
   return plan;
 }
 
+/// The plan with a cut that lacks only its pieces, as Trials wants it. Throws an Error if there are too few units.
 Plan uncut_plan(const Graph& graph, Plan plan, const Locks& locks, const Units& units) {
   if (units.count() < plan.setup.pieces()) {
     fail("{}the graph can be cut into at most {}, not {}; use fewer --stages",
@@ -57,7 +58,7 @@ class Cutter {
     weights_ = weigh_by_time(plan_, costs_, units_);
     if (search_.effort == Effort::Quick) return quick_cut();
 
-    // Memory is bounded from below here, so if this finds no cut, none fits.
+    // Memory is bounded from below here, so a cut that this rules out does not fit.
     Partition narrowest = partition_exactly(weights_.bounds, progress_);
     may_fit_ = static_cast<bool>(narrowest);
     if (!may_fit_ && search_.effort == Effort::IfItFits) return trials_.cut_of({by_count().piece_of});
@@ -82,7 +83,8 @@ class Cutter {
     return problem;
   }
 
-  /// The fastest cut under about the least estimated capacity that allows any.
+  /// The narrowest cut under about the least capacity that allows any cut, which is found by bisection. The range is
+  /// wide, so each round takes the geometric mean. It starts from what one piece would need to hold everything.
   Partition most_frugal(Partitioning problem) const {
     constexpr int kRounds = 9;
     double enough = 0;
@@ -101,6 +103,7 @@ class Cutter {
     return partition_roughly(problem, progress_.silent());
   }
 
+  /// Analyses a cut and adds it to `tried_`, unless it is there already or none was found.
   void consider(const Partition& partition) {
     const auto is_known = [&](const Trial& trial) { return trial.piece_of == partition.piece_of; };
     if (partition && std::ranges::none_of(tried_, is_known)) tried_.push_back(trials_.attempt(partition.piece_of));
@@ -122,6 +125,7 @@ class Cutter {
       tried_.push_back(improve_by_shifts(trials_, units_, best_tried()));
   }
 
+  /// The better of the narrowest cut along the order and, for `best`, the even one.
   Cut quick_cut() {
     const Partition within_memory = in_order(estimated_problem(weights_, plan_.setup));
     consider(within_memory ? within_memory : required(in_order(without_memory(weights_.bounds))));
@@ -129,7 +133,8 @@ class Cutter {
     return best_or_fastest();
   }
 
-  /// `relaxed` is the answer if it fits and is as narrow as its bound. Otherwise the search goes on among real cuts.
+  /// `--cut bottleneck`. `relaxed` is the narrowest cut under lower bounds on time and memory. It is the answer if the
+  /// analysis lets it fit and finds it as narrow as the bound. Otherwise narrowest_fit searches among analysed cuts.
   Cut narrowest_cut(const Partition& relaxed) {
     consider(relaxed);
     const bool is_exact = relaxed.lower_bound >= relaxed.bottleneck * (1 - kRounding);
@@ -150,20 +155,27 @@ class Cutter {
     return cut;
   }
 
-  /// Simulates the narrowest cut and the plain ones. From the best of them, a chain is searched by branch and bound.
-  /// Whatever that cannot prove, and any other graph, has its units shifted.
+  /// `--cut best`. It analyses the narrowest cut and the plain ones, and goes on from the best of them.
   Cut fastest_cut(const Partition& narrowest) {
     for (const Partition& start : {narrowest, by_count(), by_parameters()}) consider(start);
     if (may_fit_) consider(in_order(without_memory(weights_.bounds)));
     if (!tried_.front().fits()) consider_frugal_cuts();
-    if (!is_chain(units_) || !best_tried().finishes) {
-      shift_the_best();
-      if (auto fitting =
-              may_fit_ && !best_tried().fits() ? some_fit(trials_, plan_.setup, weights_.bounds) : std::nullopt)
-        tried_.push_back(improve_by_shifts(trials_, units_, *std::move(fitting)));
-      return best_or_fastest();
-    }
+    return is_chain(units_) && best_tried().finishes ? fastest_by_branch_and_bound() : fastest_by_shifts();
+  }
 
+  /// A local search, which proves nothing. If it ends on a cut that does not fit, it starts again from one that does.
+  Cut fastest_by_shifts() {
+    shift_the_best();
+    if (may_fit_ && !best_tried().fits()) {
+      if (std::optional<Trial> fitting = some_fit(trials_, plan_.setup, weights_.bounds))
+        tried_.push_back(improve_by_shifts(trials_, units_, *std::move(fitting)));
+    }
+    return best_or_fastest();
+  }
+
+  /// First finds a cut that fits, if none is known, and then the fastest. If the work runs out before a proof, shifts
+  /// get a last try at it.
+  Cut fastest_by_branch_and_bound() {
     const ChainProblem chain{trials_, plan_, costs_, units_, least_loads(), search_.alike_recomputation};
     Optimum frugal;
     if (!best_tried().fits()) {
@@ -178,8 +190,9 @@ class Cutter {
       fastest.trial = improve_by_shifts(trials_, units_, std::move(fastest.trial));
     Cut cut = trials_.cut_of(fastest.trial);
     cut.step_bound_s = fastest.bound;
-    cut.proved = fastest.is_proved && (fastest.trial.fits() || frugal.bound > 1 || !may_fit_);
-    if (!fastest.trial.fits()) note_that_none_fits(cut, frugal.bound > 1 || !may_fit_, frugal.is_proved);
+    const bool none_can_fit = frugal.bound > 1 || !may_fit_;
+    cut.proved = fastest.is_proved && (fastest.trial.fits() || none_can_fit);
+    if (!fastest.trial.fits()) note_that_none_fits(cut, none_can_fit, frugal.is_proved);
     return cut;
   }
 
@@ -189,6 +202,7 @@ class Cutter {
                   [&](const Weight& weight) { return weight.load * (weights_.loads_are_bounds ? 1 : 0.5); });
   }
 
+  /// Of the cuts tried, the fastest that fits, or else the fastest of all with a note that says so.
   Cut best_or_fastest() {
     if (best_tried().fits()) return trials_.cut_of(best_tried());
     Cut cut = trials_.cut_of(std::ranges::min(tried_, {}, &Trial::step_s));
@@ -219,7 +233,7 @@ class Cutter {
   Units units_;
   Trials trials_;
   TimeWeights weights_;
-  bool may_fit_ = true;
+  bool may_fit_ = true;  ///< false once even the lower bounds on memory allow no cut
   std::vector<Trial> tried_;
 };
 

@@ -13,10 +13,13 @@ constexpr int64_t kStepWork = 400'000'000;
 constexpr int64_t kFullnessWork = 100'000'000;
 constexpr int64_t kBalanceWork = 30'000'000;
 
+/// Figures that differ by a smaller share than this count as equal.
 constexpr double kSameFigure = 1e-9;
+/// A cut must stay strictly below a ceiling, and a stage that is exactly full still fits.
 constexpr double kFull = 1 + 1e-12;
 
-/// A weight that both ends of the chain read is summed between their stages under any cut.
+/// For each stage, the time after its gradient sum that no cut can avoid. That is the calibration's rest of the step,
+/// and the sum of each weight that just the first and the last unit read, such as a tied embedding.
 Table<StageId, double> times_after_updates(const ChainProblem& problem) {
   const Setup& setup = problem.plan.setup;
   const Graph& graph = problem.costs.flow.graph;
@@ -34,6 +37,7 @@ Table<StageId, double> times_after_updates(const ChainProblem& problem) {
   return seconds;
 }
 
+/// Over the cuts that may have a step of at most `step_s`. Nothing if there are none, or too many stretches to price.
 std::optional<ChainSearch> search_for(const ChainProblem& problem, double step_s) {
   auto stretches =
       list_stretches(problem.plan, problem.costs, problem.units, problem.loads, problem.alike_recomputation, step_s);
@@ -43,8 +47,10 @@ std::optional<ChainSearch> search_for(const ChainProblem& problem, double step_s
                                     *std::move(stretches));
 }
 
-/// Asks for a cut that is better by a wide gap first, and then by ever narrower ones. A wide gap is quick to rule out,
-/// which gives a bound, and what it finds is a great gain. The search ends early at a figure that is `enough`.
+/// Lowers one measure of `start`, while the others stay below their `ceilings`. It asks for a cut that is better by
+/// 10%, again and again until there is none, and then does the same with ever narrower gaps. A wide gap is quick to
+/// rule out, which gives a bound, and what it finds is a great gain. The last gap is mere rounding, so ruling it out is
+/// the proof. The gaps between affect only how the work is spent. The search ends early at a figure that is `enough`.
 Optimum minimise(ChainSearch& search, Measure measure, Ceilings ceilings, Trial start, int64_t work,
                  double enough = 0) {
   const auto figure = std::array{&Trial::step_s, &Trial::fullness, &Trial::imbalance}[static_cast<int>(measure)];
@@ -52,20 +58,29 @@ Optimum minimise(ChainSearch& search, Measure measure, Ceilings ceilings, Trial 
   Optimum best{std::move(start)};
   bool has_given_up = false;
   for (const double gap : {0.1, 0.04, 0.018, 0.006, kSameFigure}) {
-    for (bool goes_on = !has_given_up || gap == kSameFigure; goes_on && work > 0 && best.trial.*figure > enough;) {
+    // Once a gap has run out of work, all that is left goes to the last one, which takes any gain.
+    const bool is_last_gap = gap == kSameFigure;
+    if (has_given_up && !is_last_gap) continue;
+    while (work > 0 && best.trial.*figure > enough) {
       ceiling = best.trial.*figure * (1 + kSameFigure);
       search.lower_to(ceilings);
       ceiling = best.trial.*figure / (1 + gap);
       if (ceiling <= best.bound) break;
-      int64_t share = gap == kSameFigure ? work : work / 2;
+      int64_t share = is_last_gap ? work : work / 2;
       work -= share;
       ChainSearch::Outcome outcome = search.find_below(ceilings, share);
-      work += share;
-      goes_on = outcome.found.has_value();
-      if (goes_on) best.trial = *std::move(outcome.found);
+      work += share;  // what it did not use
       if (measure == Measure::Step) best.bound = std::max(best.bound, outcome.least_step_s);
-      if (!goes_on && outcome.is_complete) best.bound = ceiling;
-      has_given_up = has_given_up || (!goes_on && !outcome.is_complete);
+      if (outcome.found) {
+        best.trial = *std::move(outcome.found);
+        continue;
+      }
+      if (outcome.is_complete) {
+        best.bound = ceiling;
+      } else {
+        has_given_up = true;
+      }
+      break;
     }
   }
   best.is_proved = best.bound >= best.trial.*figure / (1 + (2 * kSameFigure));

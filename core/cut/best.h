@@ -7,8 +7,8 @@ namespace stagecut {
 
 struct Optimum {
   Trial trial;
-  double bound = 0;  ///< no cut is below it
-  bool is_proved = false;
+  double bound = 0;        ///< on the figure that was minimised: no cut has a lower one
+  bool is_proved = false;  ///< the trial meets the bound
 };
 
 /// What the searches need besides a cut to start from. The units must be a chain.
@@ -24,7 +24,7 @@ struct ChainProblem {
 /// The shortest step: among the cuts that fit, if `start` does, and else among all. Of equals, it is the most balanced.
 Optimum fastest_along_chain(const ChainProblem& problem, Trial start);
 
-/// The least fullness. It stops at the first cut that fits.
+/// The cut whose fullest stage is least full. It stops early at the first cut that fits.
 Optimum most_frugal_along_chain(const ChainProblem& problem, Trial start);
 
 }  // namespace stagecut

@@ -8,7 +8,8 @@ namespace {
 
 constexpr int kMostRounds = 400;
 constexpr int kRoundsUnused = 15;  ///< after which a cut or a witness leaves the game
-/// The game's own answer swings from round to round, so cuts are sought under a mix that leans to the best so far.
+/// The game's own answer swings from round to round, so cuts are sought under a mix in which the best blend so far has
+/// this weight. The figure is a judgement. It affects how soon the blend settles, and not whether its bound is true.
 constexpr double kSteadiness = 0.8;
 
 using CutTerms = std::vector<Terms>;
@@ -28,7 +29,7 @@ void add_share(Blend& sum, const Witness& witness, double step_share, double sha
 class Blender {
  public:
   Blender(const Lattice& lattice, std::vector<Witness> witnesses, int64_t& work)
-      : lattice_(lattice), pieces_(length(witnesses.front().weights)), waiting_(std::move(witnesses)), work_(work) {}
+      : lattice_(lattice), pieces_(length(witnesses.front().weights)), given_(std::move(witnesses)), work_(work) {}
 
   Blend run(const Accuser& accuse, double tolerance) && {
     start();
@@ -43,13 +44,15 @@ class Blender {
       Blend steady = empty_blend();
       add_share(steady, best_.mean, best_.step_share, kSteadiness);
       add_share(steady, answer.mean, answer.step_share, 1 - kSteadiness);
-      if (answer.mean.of(add_shortest_cut(steady)) > game.value - kGain) add_shortest_cut(answer);
+      // If the steadied cut is no better reply to the game's answer than the known cuts, the best reply is added too.
+      const CutTerms& reply = add_shortest_cut(steady);
+      if (answer.mean.of(reply) > game.value - kGain) add_shortest_cut(answer);
     }
     return std::move(best_);
   }
 
  private:
-  static constexpr double kGain = 1e-7;
+  static constexpr double kGain = 1e-7;  ///< the least by which a reply must beat the game's value to count
 
   template <class Value>
   struct Player {
@@ -60,10 +63,10 @@ class Blender {
   Blend empty_blend() const { return {{.weights = CutTerms(pieces_)}}; }
   static double step_share_of(const Witness& witness) { return witness.measure == Measure::Step ? 1 : 0; }
 
-  /// With the plain mean of the step's witnesses, or of all if it has none.
+  /// Starts the game with the plain mean of the step's witnesses, or of all witnesses if none is of the step.
   void start() {
-    const bool has_step = std::ranges::count(waiting_, Measure::Step, &Witness::measure) > 0;
-    for (const Witness& witness : waiting_) {
+    const bool has_step = std::ranges::count(given_, Measure::Step, &Witness::measure) > 0;
+    for (const Witness& witness : given_) {
       if (witness.measure == Measure::Step || !has_step) add_witness(witness);
     }
     Blend even = empty_blend();
@@ -73,6 +76,7 @@ class Blender {
     add_shortest_cut(even);
   }
 
+  /// The game's mix of witnesses and its mix of cuts. Marks the members of both as used in this round.
   std::pair<Blend, CutTerms> mixes_of(const GameSolution& game) {
     std::pair<Blend, CutTerms> mixes{empty_blend(), pieces_};
     for (int i = 0; i < length(rows_); ++i) {
@@ -99,16 +103,17 @@ class Blender {
     }
   }
 
-  /// The longest of those that were given, and a new one. Returns the longest length of any.
+  /// Adds the witnesses that beat the game's `value` on this mix of cuts: the largest of those that were given, and the
+  /// one that `accuse` makes. Returns the largest value that any witness has on the mix.
   double add_witnesses_against(const CutTerms& mix, double value, const Accuser& accuse) {
-    const Values lengths = mapped(waiting_, [&](const Witness& witness) { return witness.of(mix); });
+    const Values lengths = mapped(given_, [&](const Witness& witness) { return witness.of(mix); });
     const auto longest = std::ranges::max_element(lengths);
-    if (*longest > value + kGain) add_witness(waiting_[longest - lengths.begin()]);
+    if (*longest > value + kGain) add_witness(given_[longest - lengths.begin()]);
     const double known = std::max(value, *longest);
     const std::optional<Witness> found = accuse(mix);
     const double accused = found ? found->of(mix) : 0;
     if (found && accused > known + kGain) add_witness(*found);
-    work_ -= int64_t{kTerms} * pieces_ * (length(waiting_) + (2 * length(rows_)) + (2 * length(cuts_))) / 2;
+    work_ -= int64_t{kTerms} * pieces_ * (length(given_) + (2 * length(rows_)) + (2 * length(cuts_))) / 2;
     return std::max(known, accused);
   }
 
@@ -117,6 +122,7 @@ class Blender {
     matrix_.push_back(mapped(cuts_, [&](const auto& cut) { return witness.of(cut.value); }));
   }
 
+  /// Adds the shortest path under `blend` to the game's cuts, and keeps the blend if it is the best so far.
   const CutTerms& add_shortest_cut(Blend blend) {
     cuts_.push_back({lattice_.terms_along(lattice_.shortest_path(lattice_.lengths(blend.mean, 1))), round_});
     const CutTerms& cut = cuts_.back().value;
@@ -129,11 +135,11 @@ class Blender {
 
   const Lattice& lattice_;
   int pieces_;
-  std::vector<Witness> waiting_;  ///< all that were given
+  std::vector<Witness> given_;
   int64_t& work_;
   std::vector<Player<Witness>> rows_;
   std::vector<Player<CutTerms>> cuts_;
-  std::vector<Values> matrix_;
+  std::vector<Values> matrix_;  ///< the value of each row's witness on each cut
   int round_ = 0;
   Blend best_;
 };

@@ -7,23 +7,28 @@
 
 namespace stagecut {
 
-/// A weighted mean of witnesses that must each stay below 1, and so must too.
+/// A weighted mean of witnesses that are each scaled to their ceiling. An acceptable cut keeps each of them below 1,
+/// and so keeps their mean below 1 too. If even the mean's shortest path reaches 1, no cut is acceptable.
 struct Blend {
   Witness mean;
   double shortest = 0;    ///< of its paths through the lattice
   double step_share = 0;  ///< the weight of the witnesses of the step
 };
 
-/// A witness, scaled to stay below 1, that is longest for some terms of each piece. None if there is no such to find.
+/// Given terms for each piece, makes the witness that is largest for them, scaled to its ceiling. It may have none.
 using Accuser = std::function<std::optional<Witness>(const std::vector<Terms>&)>;
 
-/// Any one witness can be kept short by loading the stages that it does not see, but a mean of witnesses sees them all.
-/// This looks for the mean whose shortest path is longest, and stops once that reaches 1. If it cannot, it stops
-/// when what it could still gain is within `tolerance` times what would then be missing.
+/// Looks for the mean of witnesses that gives the strongest bound, which is the one whose shortest path is longest. Any
+/// one witness can be kept short by loading the stages that it does not see, but a mean sees them all.
 ///
-/// It is a game between a mix of cuts and a mix of witnesses, which is solved among the few of each that are known. The
-/// shortest path under the witnesses' mix then joins the cuts, and what `accuse` has against the cuts' mix joins the
-/// witnesses. `work` is counted in additions, and what is used is taken off it.
+/// The weights come from a zero-sum game: one player mixes cuts to keep the witnesses low, and the other mixes
+/// witnesses against that. There are too many of both to list, so each round solves the game among the few that are
+/// known, and adds each side's best reply: the shortest path under the mix of witnesses, and what `accuse` has against
+/// the mix of cuts. Any weights give a true bound, so stopping early or solving the game badly only weakens it.
+///
+/// It stops when the shortest path reaches 1. If that is out of reach, it stops when the most that it could still gain
+/// is less than `tolerance` times the distance that would then remain to 1. `witnesses` must not be empty. `work` is
+/// counted in additions, and what is used is taken off it.
 Blend blend_witnesses(const Lattice& lattice, std::vector<Witness> witnesses, const Accuser& accuse, double tolerance,
                       int64_t& work);
 

@@ -8,9 +8,11 @@
 namespace stagecut {
 namespace {
 
-/// Makes "at most" of "below", and leaves a mix of cuts some room, without which the game would never settle.
+/// A witness must stay strictly below 1, so dividing by n + kHair allows n blocks and no more. It also leaves a mix of
+/// cuts some room, without which the game would never settle.
 constexpr double kHair = 0.003;
 
+/// Counts the blocks on a stage's pieces.
 Witness blocks_on(const Setup& setup, StageId stage) {
   Witness blocks{Measure::Fullness, std::vector<Terms>(setup.pieces())};
   for (const PieceId piece : setup.piece_ids())
@@ -18,7 +20,8 @@ Witness blocks_on(const Setup& setup, StageId stage) {
   return blocks;
 }
 
-/// By the one witness that grows most with the stage's blocks.
+/// The most blocks that a stage can hold if only one witness has to stay below 1. Any witness would give a true limit,
+/// and this takes the one that is largest on the cut that gives the stage most blocks.
 int most_blocks_by_one(const Lattice& lattice, const Witness& blocks, const std::vector<Witness>& witnesses) {
   const std::vector<Terms> greedy = lattice.terms_along(lattice.shortest_path(lattice.lengths(blocks, -1)));
   const Witness& tightest =
@@ -27,7 +30,7 @@ int most_blocks_by_one(const Lattice& lattice, const Witness& blocks, const std:
   return std::max(lattice.most_blocks(lattice.lengths(tightest, 1), pieces), 0);
 }
 
-/// It is below 1 where `blocks` are at least `least` of the `total`.
+/// A witness that is below 1 just where `blocks` counts at least `least` of the `total`. It counts the other blocks.
 Witness at_least(const Witness& blocks, int least, double total) {
   Witness others = blocks.over(-1);
   others.constant = total + 1;
@@ -46,11 +49,13 @@ std::vector<Witness> stage_capacities(const Setup& setup, const Lattice& lattice
     return mapped(indices(setup.stages), [&](int i) { return blocks[i].over(most[i] + kHair); });
   };
 
-  // One witness alone lets the other stages be empty. All together may refute that a stage is as full as that allows.
+  // One witness alone lets the other stages be empty. So for each stage, suppose that it is at its limit. If a blend of
+  // all witnesses then rules out every cut, the limit drops by one.
   const std::vector<Terms> any_cut = lattice.terms_along(lattice.shortest_path(Values(lattice.arcs().size())));
   const double total = std::accumulate(any_cut.begin(), any_cut.end(), 0.0,
                                        [](double sum, const Terms& terms) { return sum + terms[kBlocks]; });
-  // That is worth the work for as long as it may leave the stages too little room for all blocks.
+  // That is worth the work only while it may still bring the limits' sum below the total, which would rule out every
+  // cut.
   const int64_t least_work = work / 4;
   const auto is_above_the_mean = [&](int count) { return count > total / setup.stages; };
   for (int i = setup.stages - 1; i >= 0 && work > least_work; --i) {

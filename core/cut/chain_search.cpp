@@ -18,7 +18,12 @@ double ceiling_of(const Ceilings& ceilings, const Witness& witness) {
 
 }  // namespace
 
-/// Goes through the paths of a lattice, depth first. A row is a length for each arc, whose sum must stay below 1.
+/// Goes through the paths of a lattice, depth first. A row is one witness, as a length for each arc, whose sum along
+/// the path must stay below 1.
+///
+/// A row's slack is 1 less the shortest whole path that begins with the arcs chosen so far. Choosing an arc takes its
+/// detour off the slack. So an arc that leaves some row no slack cannot lead to an acceptable cut, and is skipped. The
+/// small constants that are taken off `work_` are rough counts of the additions in each loop.
 class ChainSearch::Descent {
  public:
   Descent(ChainSearch& search, const Lattice& lattice, const Ceilings& ceilings, int64_t& work)
@@ -33,7 +38,8 @@ class ChainSearch::Descent {
     std::partial_sum(first_arcs_.begin(), first_arcs_.end(), first_arcs_.begin());
   }
 
-  /// An arc's detour is how much longer the shortest path is for taking it.
+  /// An arc's detour is how much longer the shortest path from its start gets by taking it. A row may be added in the
+  /// middle of the descent, and then gets its slacks along the current path.
   void add_row(const Values& row) {
     const Values to_end = lattice_.distances_to_end(row);
     for (int i = 0; i < length(row); ++i)
@@ -76,6 +82,7 @@ class ChainSearch::Descent {
     const size_t rows = slacks_[depth].size();
     for (const auto& [order, arc] : options) {
       if (is_over()) return;
+      // Rows that were learnt under an earlier option may rule this one out.
       if (slacks_[depth].size() > rows && least_slack_after(arc, depth) <= 0) continue;
       std::ranges::transform(slacks_[depth], detours_[arc], slacks_[depth + 1].begin(), std::minus());
       work_ -= (length(detours_[arc]) / 2) + 30;
@@ -85,6 +92,7 @@ class ChainSearch::Descent {
     }
   }
 
+  /// Whether the witness reaches its ceiling on this cut. If so, it becomes a row, to rule out similar cuts sooner.
   bool refutes(Witness witness, const std::vector<Terms>& cut) {
     const double ceiling = ceiling_of(ceilings_, witness);
     if (witness.of(cut) < ceiling) return false;
@@ -93,6 +101,7 @@ class ChainSearch::Descent {
     return true;
   }
 
+  /// Tries the cheap witnesses on a whole cut, and the full analysis only if none of them refutes it.
   void try_path() {
     const std::vector<Terms> cut = lattice_.terms_along(path_);
     const auto [step_s, fullness, imbalance] = ceilings_;
@@ -130,10 +139,9 @@ ChainSearch::ChainSearch(Trials& trials, const Setup& setup, Witnesses witnesses
   if (!lattice_.arcs().empty()) learn_from_even_cut();
 }
 
-bool ChainSearch::learn(Witness witness) {
-  if (length(known_) == kMostWitnesses || contains(known_, witness)) return false;
+void ChainSearch::learn(Witness witness) {
+  if (length(known_) == kMostWitnesses || contains(known_, witness)) return;
   known_.push_back(std::move(witness));
-  return true;
 }
 
 /// The first witnesses: each stage's fullest moment, and the longest path when that stage is the slow one.
@@ -151,15 +159,15 @@ void ChainSearch::learn_from_even_cut() {
 }
 
 void ChainSearch::narrow(Lattice& lattice, const Ceilings& ceilings, int64_t& work) const {
-  for (size_t before = 0; lattice.arcs().size() * 10 < before * 9 || before == 0;) {
-    before = lattice.arcs().size();
+  while (!lattice.arcs().empty()) {
+    const size_t before = lattice.arcs().size();
     for (const Witness& witness : known_) {
       if (lattice.arcs().empty()) return;
       if (!std::isfinite(ceiling_of(ceilings, witness))) continue;
       work -= kWorkOfALength * length(lattice.arcs());
       lattice.keep_below_one(lattice.lengths(witness, ceiling_of(ceilings, witness)));
     }
-    if (before == 0) return;
+    if (lattice.arcs().size() * 10 >= before * 9) return;
   }
 }
 
@@ -190,6 +198,7 @@ ChainSearch::Outcome ChainSearch::find_below(const Ceilings& ceilings, int64_t& 
   Lattice lattice = lattice_;
   narrow(lattice, ceilings, work);
   if (lattice.arcs().empty()) return {.is_complete = true};
+  // Single witnesses have left some cuts open. A blend of them may rule out all, and otherwise prunes the lattice.
   std::vector<Witness> shares = known_under(ceilings);
   const Accuser longest_path = longest_path_under(step_s, work);
   const std::vector<Witness> whole_units =
@@ -206,7 +215,8 @@ ChainSearch::Outcome ChainSearch::find_below(const Ceilings& ceilings, int64_t& 
   for (const Witness& witness : whole_units) descent.add_row(lattice.lengths(witness, 1));
   for (const Witness& witness : known_under(ceilings)) descent.add_row(lattice.lengths(witness, 1));
   Outcome outcome = std::move(descent).run();
-  // The blend's other witnesses are below 1, so those of the step make up for the rest of its length.
+  // On any cut the blend is at least `shortest`. Its other witnesses are below 1, and so give less than 1 - step_share
+  // of that. The step's must give the rest: step_share x step / ceiling >= shortest - (1 - step_share).
   if (blend.step_share > 0) outcome.least_step_s = step_s * (1 - ((1 - blend.shortest) / blend.step_share));
   return outcome;
 }

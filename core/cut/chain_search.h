@@ -18,8 +18,8 @@ class ChainSearch {
  public:
   struct Outcome {
     std::optional<Trial> found;
-    bool is_complete = false;  ///< without one that was found, there is none
-    double least_step_s = 0;   ///< of any cut below the other ceilings
+    bool is_complete = false;  ///< the work did not run out, so if no cut was found, there is none
+    double least_step_s = 0;   ///< a lower bound on the step of the cuts that are below the ceilings
   };
 
   ChainSearch(Trials& trials, const Setup& setup, Witnesses witnesses, std::vector<Stretch> stretches);
@@ -27,15 +27,17 @@ class ChainSearch {
   /// Drops what no cut below these ceilings can use. Later searches must be for no higher ones.
   void lower_to(const Ceilings& ceilings);
 
-  /// `work` is counted in additions, and what is used is taken off it.
+  /// The first cut that it meets whose analysis is below all the ceilings. `work` is counted in additions, and what is
+  /// used is taken off it.
   Outcome find_below(const Ceilings& ceilings, int64_t& work);
 
  private:
   class Descent;
 
-  /// Whether it is new.
-  bool learn(Witness witness);
+  /// Keeps a witness for later searches, unless it is known or there are too many.
+  void learn(Witness witness);
   void learn_from_even_cut();
+  /// Drops the arcs that some known witness rules out, in rounds, until a round drops no more than a tenth of them.
   void narrow(Lattice& lattice, const Ceilings& ceilings, int64_t& work) const;
   /// The known witnesses that have a ceiling, as shares of it.
   std::vector<Witness> known_under(const Ceilings& ceilings) const;
@@ -47,7 +49,7 @@ class ChainSearch {
   std::vector<Stretch> stretches_;
   Lattice lattice_;
   std::vector<Witness> known_;
-  int64_t simulation_work_;
+  int64_t simulation_work_;  ///< of simulating one cut, in additions
 };
 
 }  // namespace stagecut

@@ -10,6 +10,7 @@ constexpr int kMostPlaces = 400;  // at which a piece may end
 constexpr int64_t kBranchesToProve = 2'000'000;
 constexpr int64_t kBranchesToFind = 100'000;
 
+/// Depth first, with a stack of its own. `chosen_` holds the pieces of the beginning that is being tried.
 class FitSearch {
  public:
   FitSearch(Trials& trials, const Setup& setup, const Partitioning& bounds, std::optional<Trial> known,
@@ -64,6 +65,7 @@ class FitSearch {
   double to_beat() const { return best_ ? best_->bottleneck_s * (1 - 1e-9) : HUGE_VAL; }
   StageId next_stage() const { return setup_.stage_of(PieceId{length(chosen_)}); }
 
+  /// Only if the units are a chain and every place is listed are the cuts along the order all the cuts that there are.
   bool covers_every_cut() const {
     const auto leads_to_next = [&](int unit) { return contains(bounds_.successors[unit], unit + 1); };
     return length(places_) > bounds_.units() && std::ranges::all_of(indices(bounds_.units() - 1), leads_to_next);

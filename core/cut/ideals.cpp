@@ -86,12 +86,12 @@ class GrowingIdeal {
 
   const Partitioning& problem_;
   std::vector<std::vector<int>> ties_of_;
-  std::vector<int> touched_;
+  std::vector<int> touched_;  ///< for each tie, how many of its units are in
   std::vector<uint64_t> bits_;
   std::vector<Frame> frames_;
   std::set<int> open_;
-  double crossing_load_ = 0;  ///< of the open ties
-  std::map<int, int> lasts_outside_;
+  double crossing_load_ = 0;          ///< of the open ties
+  std::map<int, int> lasts_outside_;  ///< how many of the units that are not in have each last piece
 };
 
 /// The last units of the beginnings that `prefix_ideals` takes. Each ideal lists its open ties, so a wide graph gets
@@ -150,7 +150,8 @@ std::optional<std::vector<Ideal>> all_ideals(const Partitioning& problem,
   GrowingIdeal growing(problem);
   std::vector<Ideal> ideals = {growing.snapshot()};
   int64_t budget = int64_t{most} + problem.units();
-  for (int after = -1; true;) {
+  int after = -1;  // only a later unit may be added next
+  while (true) {
     if (const auto next = ready.upper_bound(after); next != ready.end()) {
       after = *next;
       ready.erase(next);
@@ -158,7 +159,10 @@ std::optional<std::vector<Ideal>> all_ideals(const Partitioning& problem,
       for (const int successor : problem.successors[after]) {
         if (--waiting[successor] == 0) ready.insert(successor);
       }
-      if (wanted(growing.load())) budget -= length(ideals.emplace_back(growing.snapshot()).open_ties) / 64;
+      if (wanted(growing.load())) {
+        ideals.push_back(growing.snapshot());
+        budget -= length(ideals.back().open_ties) / 64;  // a long list of ties counts as several ideals
+      }
       if (--budget < 0) return std::nullopt;
     } else if (growing.size() > 0) {
       after = growing.pop();
@@ -174,6 +178,8 @@ std::optional<std::vector<Ideal>> all_ideals(const Partitioning& problem,
 
 Weight weight_between(const Partitioning& problem, const Ideal& upper, const Ideal& lower) {
   Weight weight = lower.weight - upper.weight;
+  // A tie that an earlier piece touched costs `again` if this piece has a unit of it. Only the units within the stored
+  // words can differ between the two ideals.
   for (const int index : upper.open_ties) {
     const Tie& tie = problem.ties[index];
     auto unit = std::ranges::lower_bound(tie.units, 64 * upper.first_word);
@@ -181,6 +187,7 @@ Weight weight_between(const Partitioning& problem, const Ideal& upper, const Ide
     while (unit != tie.units.end() && *unit < end && (upper.has(*unit) || !lower.has(*unit))) ++unit;
     if (unit != tie.units.end() && *unit < end) weight = weight + tie.again;
   }
+  // A tie that starts in this piece and goes on beyond it costs `leaving`.
   for (const int index : lower.open_ties) {
     const Tie& tie = problem.ties[index];
     if (!upper.has(tie.units.front())) weight = weight + tie.leaving;

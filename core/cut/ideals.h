@@ -14,12 +14,14 @@ namespace stagecut {
 struct Ideal {
   Weight weight;  ///< of its units, and of the ties that it touches first
   int size = 0;
-  int first_level = 0;  ///< it can be the first k pieces for k from here
-  int last_level = 0;   ///< to here, as the ranges allow
+  // The units' ranges let it be the first k pieces, for k from `first_level` to `last_level`.
+  int first_level = 0;
+  int last_level = 0;
 
-  int first_word = 0;           ///< the words before it are all ones
-  std::vector<uint64_t> words;  ///< and those after these all zeros
-  std::vector<int> open_ties;   ///< with units on both sides
+  // Its members, as one bit for each unit. Only the words between the leading ones and the trailing zeros are stored.
+  int first_word = 0;
+  std::vector<uint64_t> words;
+  std::vector<int> open_ties;  ///< with units on both sides
 
   uint64_t word(int index) const {
     if (index < first_word) return ~uint64_t{0};
@@ -36,13 +38,16 @@ struct Ideal {
   }
 };
 
-/// The weight of the piece that `lower` has beyond `upper`, which is within it.
+/// The weight of the piece whose units are in `lower` and not in `upper`, with its share of the ties that cross either
+/// boundary. `upper` must be within `lower`.
 Weight weight_between(const Partitioning& problem, const Ideal& upper, const Ideal& lower);
 
-/// The empty ideal, the whole, and up to about `most` beginnings of the order: in each stretch, the cheapest to cut at.
+/// The ideals that are beginnings of the units' order, from the empty one to the whole. If there are more than about
+/// `most`, the order is divided into equal runs, and each gives only the place at which least crosses the boundary.
 std::vector<Ideal> prefix_ideals(const Partitioning& problem, int most);
 
-/// Every ideal whose load is `wanted`. Nothing if there are more than `most` to look at, beyond one for each unit.
+/// The empty ideal, and every other whose load is `wanted`. Nothing if that means visiting more than `most` ideals
+/// beyond the one for each unit that even a chain has.
 std::optional<std::vector<Ideal>> all_ideals(const Partitioning& problem,
                                              const std::function<bool(double load)>& wanted, int most);
 

@@ -14,7 +14,7 @@ Lattice::Lattice(std::span<const Stretch> stretches) {
   for (auto& [vertex, number] : numbers) number = vertices_++;
   for (const Stretch& each : stretches)
     arcs_.push_back({&each, numbers.at({each.piece, each.start}), numbers.at({each.piece + 1, each.end})});
-  keep_below_one(Values(arcs_.size()));
+  keep_below_one(Values(arcs_.size()));  // with lengths of 0, it drops just the arcs that are on no whole path
 }
 
 Values Lattice::lengths(const Witness& witness, double limit) const {
@@ -67,7 +67,9 @@ void Lattice::renumber() {
   numbers.front() = numbers.back() = 0;
   for (const Arc& arc : arcs_) numbers[arc.from] = numbers[arc.to] = 0;
   vertices_ = 0;
-  for (int& number : numbers) number = number < 0 ? number : vertices_++;
+  for (int& number : numbers) {
+    if (number >= 0) number = vertices_++;
+  }
   for (Arc& arc : arcs_) arc = {arc.stretch, numbers[arc.from], numbers[arc.to]};
 }
 

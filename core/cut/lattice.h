@@ -40,10 +40,12 @@ class Lattice {
   /// Drops the arcs through which every path is at least 1 long. Returns whether it dropped any.
   bool keep_below_one(const Values& lengths);
 
-  /// The most blocks that some pieces hold together on a path that is shorter than 1, or -1.
+  /// The most blocks that the marked `pieces` hold together on any path that is shorter than 1. -1 if there is no such
+  /// path.
   int most_blocks(const Values& lengths, const std::vector<bool>& pieces) const;
 
  private:
+  /// Drops the vertices that no arc touches, but for the first and the last.
   void renumber();
 
   std::vector<Arc> arcs_;

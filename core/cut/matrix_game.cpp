@@ -11,8 +11,10 @@ namespace {
 constexpr double kNegligible = 1e-11;
 constexpr double kLeastPivot = 1e-9;
 
-/// Makes the sum of y largest, where (matrix + 1) y <= 1 and y >= 0. Then y is the mix of the columns over the game's
-/// value, and the limits' prices are that of the rows. The last row is the sum, and the last column the right side.
+/// The usual linear programme of a matrix game: maximise the sum of y, where (matrix + 1) y <= 1 and y >= 0. Adding 1
+/// to every entry makes the value positive and changes neither mix. At the optimum, the sum of y is 1 / (value + 1), y
+/// scaled to a sum of 1 is the columns' mix, and the dual solution scaled likewise is the rows'. The tableau's last row
+/// is the objective, and its last column the right side.
 class Tableau {
  public:
   explicit Tableau(std::vector<Values> matrix)
@@ -28,7 +30,7 @@ class Tableau {
     cells_.emplace_back(columns_, -1).push_back(0);
   }
 
-  /// False if no step is left to take.
+  /// One pivot, on the column that gains most and the row that limits it first. False if no step is left to take.
   bool improve() {
     const Values& gains = cells_.back();
     const auto column = static_cast<int>(std::min_element(gains.begin(), gains.end() - 1) - gains.begin());

@@ -24,7 +24,14 @@ enum class Aim : uint8_t {
 };
 
 /// The dynamic programme over a given list of ideals, for cuts whose bottleneck is at most `bound`.
-/// Level k holds the ideals that can be the first k pieces.
+///
+/// A cut is a chain of ideals, each within the next, and a piece is the difference of two neighbours. Level k holds the
+/// ideals that can be the first k pieces, each with the least bottleneck with which they can:
+///
+///   best(k, I) = min over J within I of max(best(k - 1, J), load(I - J))
+///
+/// That is exact because a piece's weight depends only on its own two ideals. Ideals are sorted by load, so that the
+/// bound leaves only a window of each level to look at.
 class Programme {
  public:
   Programme(const Partitioning& problem, std::vector<Ideal> ideals, const Progress& progress)
@@ -42,6 +49,7 @@ class Programme {
     levels_.assign(1, {State{}});
     for (int level = 1; level <= pieces && !levels_.back().empty() && !gave_up(); ++level) {
       progress_.report("Cutting", static_cast<double>(level) / pieces);
+      // The later pieces can take at most `bound` each, and so can this one.
       const double least = level == pieces ? 0 : total_ - ((pieces - level) * bound) - (kTolerance * total_);
       const double most = levels_.back().back().load + bound;
       std::vector<State> reached;
@@ -75,7 +83,8 @@ class Programme {
         if (suits(ideals_[at])) best = at;
       }
       if (best < 0) return {};
-      const double load = weight_between(problem_, ideals_[before.ideal], ideals_[at = best]).load;
+      at = best;
+      const double load = weight_between(problem_, ideals_[before.ideal], ideals_[best]).load;
       levels_.push_back({State{best, 0, 0, std::max(before.bottleneck, load)}});
     }
     return trace_back();
@@ -90,6 +99,8 @@ class Programme {
     double squares = 0;
   };
 
+  /// The best state for the ideal at `index`, with `piece` as its last piece. Its `before` is -1 if there is none. The
+  /// level above is tried from its heaviest ideal down, so the piece only grows, until it is over the limit.
   State best_way_to(int index, int piece, double bound, Aim aim) {
     const bool evenly = aim == Aim::Even;
     const double capacity_bytes =
@@ -127,8 +138,11 @@ class Programme {
   Partition trace_back() const {
     Partition partition{std::vector<int>(problem_.units()), levels_.back().front().bottleneck};
     std::vector<const Ideal*> chain(problem_.pieces());
-    for (int level = problem_.pieces(), at = 0; level > 0; at = levels_[level--][at].before)
-      chain[level - 1] = &ideals_[levels_[level][at].ideal];
+    for (int level = problem_.pieces(), at = 0; level > 0; --level) {
+      const State& state = levels_[level][at];
+      chain[level - 1] = &ideals_[state.ideal];
+      at = state.before;
+    }
     for (int unit = 0; unit < problem_.units(); ++unit) {
       partition.piece_of[unit] = static_cast<int>(
           std::ranges::partition_point(chain, [&](const Ideal* ideal) { return !ideal->has(unit); }) - chain.begin());
@@ -152,12 +166,15 @@ double total_load(const Partitioning& problem) {
   return total;
 }
 
+/// No bottleneck is below the heaviest unit, or below the total load shared out in proportion to the devices' speeds.
 double simple_bound(const Partitioning& problem) {
   double speed = 0;
   for (int piece = 0; piece < problem.pieces(); ++piece) speed += 1 / problem.device(piece).slowness;
   return std::max(total_load(problem) / speed, std::ranges::max(problem.weights, {}, &Weight::load).load);
 }
 
+/// The bound under which only a cut better than `best` is found. Without one it is huge, but finite even times the
+/// pieces.
 double bound_below(const Partition& best, const Partitioning& problem) {
   return best ? best.bottleneck * (1 - kTolerance) : std::numeric_limits<double>::max() / (problem.pieces() + 1);
 }
@@ -175,7 +192,9 @@ std::optional<Programme> programme_below(const Partition& best, const Partitioni
   return ideals ? std::optional<Programme>(std::in_place, problem, *std::move(ideals), progress) : std::nullopt;
 }
 
-/// A tight bound leaves few places to try, so it starts tight and loosens, but never past the `best` that is known.
+/// The best cut with its boundaries among about `places` beginnings of the order. A tight bound leaves few pairs of
+/// them to try, so the bound starts tight and is loosened until a cut is found, but never past the `best` that is
+/// known. The steps by which it is loosened affect only the work.
 Partition along_prefixes(const Partitioning& problem, int places, Partition best, const Progress& progress) {
   Programme programme(problem, prefix_ideals(problem, places), progress);
   for (const double loosening : {1.01, 1.03, 1.06, 1.1, 1.2, 1.4, 2.0, 4.0, kInfinite}) {
@@ -229,8 +248,9 @@ Partition partition_exactly(const Partitioning& problem, const Progress& progres
     return Partition{best.piece_of, best.bottleneck, best ? best.bottleneck : best.lower_bound};
   };
 
-  // A rider can still matter, by the memory that it takes or as all that a piece holds. If ignoring both gives nothing
-  // better, it does not.
+  // The problem without riders has far fewer ideals, so it goes first. Moving a rider away from its neighbour can help
+  // in only two ways: it frees memory, or it keeps a piece from being empty. The relaxed run drops both rules, so if
+  // even that finds nothing better, the cut is proved.
   if (const WithoutRiders merged = merge_riders(problem); merged.problem.units() < problem.units()) {
     auto programme = programme_below(best, merged.problem, progress);
     if (!programme) return best;

@@ -17,9 +17,9 @@ struct Partition {
 /// The best cut along the units' order, with no piece empty or over capacity. Among equals, it takes an even one.
 Partition partition_in_order(const Partitioning& problem, const Progress& progress = {});
 
-/// The same among a few hundred places only.
+/// The same, with boundaries at only a few hundred places, which is quicker on a large graph.
 Partition partition_roughly(const Partitioning& problem, const Progress& progress = {});
-/// Whether that would find one, which is quick enough to ask many times.
+/// Whether partition_roughly would find a cut. This is quick enough to ask many times.
 bool has_rough_partition(const Partitioning& problem, const Progress& progress = {});
 
 /// The best of all legal cuts, by the dynamic programme over ideals of Tarnawski et al. (NeurIPS 2020), seeded and

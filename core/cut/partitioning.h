@@ -41,7 +41,7 @@ struct Partitioning {
   std::vector<std::vector<int>> successors;
   std::vector<PieceRange> ranges;
   std::vector<Tie> ties;
-  std::vector<double> in_flight;  ///< for each piece
+  std::vector<double> in_flight;  ///< for each piece, how many times its `saved_bytes` count
   double capacity_bytes = std::numeric_limits<double>::infinity();
   std::vector<PieceDevice> devices;  ///< for each piece, or none if all are alike
 

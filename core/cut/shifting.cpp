@@ -13,6 +13,7 @@ std::optional<std::vector<int>> shifted(const Units& units, std::vector<int> pie
   const int step = to > from ? 1 : -1;
   if (std::ranges::count(piece_of, from) < 2) return std::nullopt;
   for (int piece = from; piece != to; piece += step) {
+    // Its last unit goes to the next piece, or its first to the one before.
     const int unit =
         step > 0 ? length(piece_of) - 1 - index_of(piece_of | std::views::reverse, piece) : index_of(piece_of, piece);
     piece_of[unit] += step;
@@ -23,7 +24,9 @@ std::optional<std::vector<int>> shifted(const Units& units, std::vector<int> pie
 
 /// The first shift that helps, trying first those from the most strained pieces to the least.
 std::optional<Trial> first_better_shift(Trials& trials, const Units& units, const Trial& trial) {
-  constexpr int kFarShifts = 3;  // for each of as many pieces; all pieces try their neighbours
+  // This many of the most strained pieces try every other piece, and the rest only their neighbours. In a short
+  // pipeline, every pair is tried.
+  constexpr int kFarShifts = 3;
   const int pieces = length(trial.strain);
   std::vector<int> order = indices(pieces);
   std::ranges::stable_sort(order, std::greater(), [&](int piece) { return trial.strain[piece]; });

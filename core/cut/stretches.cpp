@@ -37,6 +37,7 @@ class StretchPricer {
 
   bool is_out_of_work() const { return portions_priced_ > kMostPricedPortions || length(fragments_) > kMostFragments; }
 
+  /// Lower bounds for the units from `start` up to `end`, if they are this piece. All terms but kBlocks are filled in.
   Terms terms_of(PieceId piece, int start, int end) {
     const DeviceKind device = setup_.cluster.stages[setup_.stage_of(piece)].kind;
     Terms terms =
@@ -44,7 +45,9 @@ class StretchPricer {
     if (plan_.request.recompute != Recompute::Auto || !plan_.request.recompute_layers.empty() || !setup_.training)
       return terms;
 
-    // The times are those with the layers that must be recomputed for certain, and the bytes those with all of them.
+    // Under `--recompute auto` the number of recomputed layers depends on the rest of the cut. To stay lower bounds,
+    // the times count only the layers that must be recomputed for certain, and the bytes are the lesser of recomputing
+    // none and recomputing all.
     const auto recomputing = [&](int layers) {
       return with_its_stage(contents(device, start, end, layers), piece, start, end);
     };
@@ -134,11 +137,13 @@ class StretchPricer {
     }
     terms[kSaved] = memory.saved_bytes;
     terms[kDeferred] = memory.deferred_bytes;
-    terms[kSquaredLoad] = (terms[0] + terms[1]) * (terms[0] + terms[1]);
+    const double load_s = terms[static_cast<int>(Pass::Forward)] + terms[static_cast<int>(Pass::Backward)];
+    terms[kSquaredLoad] = load_s * load_s;
     for (const Portion& portion : portions) terms[kFixed] += portion.cost->resident_bytes;
     return terms;
   }
 
+  /// Adds what depends on where the piece is: its parameters' state and update, and its transfers.
   Terms with_its_stage(Terms terms, PieceId piece, int start, int end) {
     const Terms& state = state_of(piece, start, end);
     terms[kFixed] += state[kFixed];
@@ -154,7 +159,8 @@ class StretchPricer {
     return terms;
   }
 
-  /// A weight that an earlier piece reads too counts only if that piece must be on another stage.
+  /// The state and the update of a stretch's weights. A stage holds a weight once, so one that an earlier piece reads
+  /// too counts only if that piece must be on another stage. Overlap is taken to hide all that it can.
   const Terms& state_of(PieceId piece, int start, int end) {
     const StageId stage = setup_.stage_of(piece);
     const StageId first_stage = setup_.stage_of(PieceId{0});
@@ -180,7 +186,8 @@ class StretchPricer {
     auto& [ahead_s, back_s, bytes] = entry->second;
     const StageId from = setup_.stage_of(piece);
     const StageId to = setup_.stage_of(piece.next());
-    for (const TensorId id : is_new&& setup_.stages > 1 ? std::span(crossing_[place]) : std::span<TensorId>()) {
+    if (!is_new || setup_.stages == 1) return entry->second;
+    for (const TensorId id : crossing_[place]) {
       const SendCost cost = price_send(flow_, setup_, id, from, to);
       ahead_s += from == to ? 0 : cost.one_way_s;
       back_s += from == to || !cost.returns_gradient ? 0 : cost.one_way_s;
@@ -189,6 +196,7 @@ class StretchPricer {
     return entry->second;
   }
 
+  /// The peak memory of a stage that holds only this piece.
   double peak_alone(const Terms& terms, PieceId piece) {
     Table<PieceId, PieceMemory> memory(piece.index + 1);
     memory[piece] = {terms[kSaved], terms[kDeferred]};
@@ -218,7 +226,9 @@ class StretchPricer {
   int portions_priced_ = 0;
 };
 
-/// Those that leave no piece empty, and no piece or rest of the chain with more work than a step has time for.
+/// The stretches that the locks allow, that leave no piece empty, and that a step of `step_s` has time for. A stage
+/// runs every micro-batch, so neither a piece nor the rest of the chain for each stage that is left may take more than
+/// step_s / micro-batches. A piece can start only where the one before can end.
 std::vector<Stretch> unpriced_stretches(const Setup& setup, const Units& units, const Values& loads, double step_s) {
   const int pieces = setup.pieces();
   const int count = units.count();
@@ -246,7 +256,9 @@ std::vector<Stretch> unpriced_stretches(const Setup& setup, const Units& units, 
   return stretches;
 }
 
-/// For each place. Any whole numbers would give true bounds, and those that follow the loads give tight ones.
+/// For each place in the chain, the blocks before it. A unit counts as its load over the median load, rounded down
+/// unless the fraction is at least kLeastShare. So a usual layer is one block, and a light embedding none. Any whole
+/// numbers would give true bounds, and those that follow the loads give tight ones.
 Values blocks_before(const Values& loads) {
   constexpr double kLeastShare = 0.75;
   constexpr double kMostBlocks = 8;

@@ -9,19 +9,22 @@
 /// Where the units form a chain, each piece of a cut is a stretch of it, and can be priced by itself.
 namespace stagecut {
 
-/// The first four are the passes, in their own order, and so are the four from kRise on.
+/// Indices into Terms. Indices 0 to 3 are the times of the four kinds of Pass, in that enum's order.
 enum Term : uint8_t {
-  kSendAhead = kPasses.size(),  ///< to the next piece
-  kSendBack,
-  kGradientSum,
-  kUpdate,  ///< the optimizer and the gather, which wait for every stage's sum
-  kFixed,
-  kBuffers,
-  kSaved,
+  // Seconds.
+  kSendAhead = kPasses.size(),  ///< one micro-batch's results, to the next piece
+  kSendBack,                    ///< its gradients, to the piece before
+  kGradientSum,                 ///< over the replicas, once a step
+  kUpdate,                      ///< the optimizer and the gather, which wait for every stage's sum
+  // Bytes.
+  kFixed,    ///< weights, gradients and the optimizer's state
+  kBuffers,  ///< for transfers
+  kSaved,    ///< as in PieceMemory, like the next two
   kDeferred,
-  kRise,
-  kSquaredLoad = kRise + kPasses.size(),
-  kBlocks,  ///< its load in typical units, each rounded to a whole number
+  kRise,  ///< the first of four, one for each Pass
+  // Others.
+  kSquaredLoad = kRise + kPasses.size(),  ///< of the forward and the backward pass together
+  kBlocks,                                ///< its load in typical units, each rounded to a whole number
   kTerms
 };
 
@@ -36,6 +39,7 @@ struct Stretch {
   Terms terms{};
 };
 
+/// Whether each unit feeds the next, so that their order is the only one and every cut follows it.
 bool is_chain(const Units& units);
 
 /// Every stretch that the locks allow and that a step of `step_s` has time for, by piece, start and end. Nothing if

@@ -65,6 +65,7 @@ Cut Trials::cut_of(const Trial& trial) {
 
 int64_t Trials::work_of_an_attempt() const {
   const Setup& setup = plan_.setup;
+  // Choosing the recomputation takes several analyses of memory, which are counted as two more whole ones.
   const int analyses = plan_.request.recompute == Recompute::Auto && setup.training ? 3 : 1;
   return kAdditionsForANode * analyses * (graph_.nodes.size() + (int64_t{setup.pieces()} * setup.micro_batches));
 }

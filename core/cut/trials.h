@@ -35,13 +35,15 @@ class Trials {
   Trials(const Graph& graph, Plan plan, const Costs& costs, const Units& units, bool alike_recomputation,
          const Progress& progress);
 
+  /// Analyses the cut that gives each unit this piece. Under `--recompute auto` it first chooses what to recompute.
   Trial attempt(std::vector<int> piece_of);
+  /// The trial as a cut of the graph's nodes.
   Cut cut_of(const Trial& trial);
 
   /// Each search may do the same amount of work.
   void start_search() { work_ = 0; }
   bool is_out_of_work() const;
-  /// In additions.
+  /// A rough count of the additions that one attempt takes, for searches that keep their own account.
   int64_t work_of_an_attempt() const;
 
  private:

@@ -50,7 +50,9 @@ std::vector<int> components(const Adjacency& edges) {
   return leaders;
 }
 
-/// Nodes that must stay together become a cycle, so that components also take in whatever lies between them.
+/// For each node, the lowest node of its unit. Each set of nodes that must stay together is joined into a cycle. Its
+/// strongly connected component then also takes in every node on a path between two of them, which could be on no other
+/// piece without an edge going back.
 std::vector<int> unit_leaders(const Graph& graph, const Locks& locks, bool by_layer) {
   Adjacency edges(graph.nodes.size());
   for (const NodeId id : graph.nodes.ids()) {

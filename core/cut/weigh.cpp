@@ -93,7 +93,8 @@ class TimeWeigher {
 
   std::vector<int> payers(OperationId id) const { return payers_of(payers_, flow_.operations[id]); }
 
-  /// Where some layers may be recomputed, none takes less time than without that, or less memory than the best way.
+  /// The segment's cost in whichever allowed mode keeps least. Memory is taken from this and time from the usual mode,
+  /// so both are lower bounds whichever layers end up recomputed.
   const SegmentCost& most_frugal(SegmentId id) const {
     const auto kept_bytes = [](const SegmentCost* cost) {
       double bytes = cost->memory.saved_bytes;
@@ -139,6 +140,7 @@ class TimeWeigher {
     shared_.add(payers_of_all(payers_, flow_.graph[id].consumers), state, has_chunks() ? Weight{} : state);
   }
 
+  /// A result that crosses a boundary costs its sender once, and each piece that receives it once.
   void add_transfer(TensorId id) {
     const Tensor& tensor = flow_.graph[id];
     if (!tensor.producer || units_.of[tensor.producer] == kNoUnit) return;
@@ -171,8 +173,8 @@ TimeWeights weigh_by_time(const Plan& plan, const Costs& costs, const Units& uni
 
 Partitioning estimated_problem(const TimeWeights& weights, const Setup& setup) {
   Partitioning problem = weights.bounds;
-  // A piece needs the largest temporary of its units, which is no sum. The usual one comes off the capacity, and a unit
-  // with a larger one, like the loss, carries the excess.
+  // A piece needs the largest temporary of its units, which is no sum. So the usual one, for which the third largest
+  // stands, comes off the capacity. A unit with a larger one, like the loss, carries the excess as fixed bytes.
   Values sorted = weights.temporary_bytes;
   std::ranges::sort(sorted);
   const double usual = sorted[sorted.size() - 1 - std::min<size_t>(2, sorted.size() / 2)];

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/base/lists.h"
+#include "core/schedule/piece_memory.h"
 #include "core/schedule/simulate.h"
 
 namespace stagecut {
@@ -28,13 +29,16 @@ Witnesses::Witnesses(const Plan& plan, const Costs& costs, Table<StageId, double
     : setup_(plan.setup), calibration_(costs.calibration), after_s_(std::move(after_s)) {}
 
 Witness Witnesses::longest_path(const std::vector<Terms>& cut) const {
-  const bool blocks = !setup_.habits.overlap.pipeline;
-  Workload workload{.sending = blocks ? Sending::Blocking : Sending::Free};
+  const bool sending_blocks = !setup_.habits.overlap.pipeline;
+  Workload workload{.sending = sending_blocks ? Sending::Blocking : Sending::Free};
   Table<StageId, double> tails = after_s_;
   Table<StageId, double> updates(setup_.stages);
   for (const Terms& terms : cut) {
     const auto [forward, backward, input_grad, weight_grad] = std::tuple(terms[0], terms[1], terms[2], terms[3]);
-    const PieceId id = workload.pieces.add({forward, backward, weight_grad, 0, input_grad + weight_grad - backward});
+    const PieceId id = workload.pieces.add({.forward = forward,
+                                            .backward = backward,
+                                            .weight_grad = weight_grad,
+                                            .split_cost = input_grad + weight_grad - backward});
     if (id.index > 0) workload.links.push_back({id.previous(), id, cut[id.index - 1][kSendAhead], terms[kSendBack]});
     tails[setup_.stage_of(id)] += terms[kGradientSum];
     updates[setup_.stage_of(id)] += terms[kUpdate];
@@ -56,7 +60,8 @@ Witness Witnesses::longest_path(const std::vector<Terms>& cut) const {
     ++witness.weights[piece.index][static_cast<int>(pass)];
     // The next pass on the path waits for this one's transfer if it reads it, or if sending holds the stage up.
     const bool is_read = later != nullptr && later->waited_for && later->action.piece != piece;
-    if (pass != Pass::WeightGrad && (is_read || (later != nullptr && !later->waited_for && blocks)))
+    const bool is_held_up = later != nullptr && !later->waited_for && sending_blocks;
+    if (pass != Pass::WeightGrad && (is_read || is_held_up))
       ++witness.weights[piece.index][pass == Pass::Forward ? kSendAhead : kSendBack];
     later = &block;
   }
@@ -65,9 +70,10 @@ Witness Witnesses::longest_path(const std::vector<Terms>& cut) const {
 
 Witness Witnesses::fullest_moment(const std::vector<Terms>& cut, StageId stage) const {
   const std::vector<Action>& order = setup_.schedule->orders[stage];
-  const auto changes = [](Pass pass) {  // of the saved and the deferred bytes
-    return std::array<std::pair<double, double>, kPasses.size()>{
-        {{1, 0}, {-1, 0}, {-1, 1}, {0, -1}}}[static_cast<int>(pass)];
+  // How many times a pass adds its piece's saved bytes to the level, and how many times its deferred bytes.
+  const auto changes = [](Pass pass) {
+    return std::pair(PieceMemory{.saved_bytes = 1}.change_bytes(pass),
+                     PieceMemory{.deferred_bytes = 1}.change_bytes(pass));
   };
   double level = 0;
   std::pair<double, int> peak{-1, 0};
@@ -88,6 +94,7 @@ Witness Witnesses::fullest_moment(const std::vector<Terms>& cut, StageId stage) 
   }
   const Action& rising = order[peak.second];
   weights[rising.piece.index][kRise + static_cast<int>(rising.pass)] = 1;
+  // A stage holds the fixed bytes of all its pieces, and the buffers of the one that needs most.
   int most_buffers = rising.piece.index;
   for (const PieceId piece : setup_.piece_ids()) {
     if (setup_.stage_of(piece) != stage) continue;

@@ -28,7 +28,8 @@ EliminationOrder order_variables(const Objective& objective, double most_entries
     for (auto other = neighbours[variable].begin(); other != neighbours[variable].end() && size <= most_entries;
          ++other)
       size *= domains[*other];
-    queue.emplace(sizes[variable] = size, variable);
+    sizes[variable] = size;
+    queue.emplace(size, variable);
   };
   for (int variable = 0; variable < length(domains); ++variable) {
     if (domains[variable] > 1) requeue(variable);
@@ -75,7 +76,9 @@ Buckets::Buckets(const Objective& objective, const EliminationOrder& order, std:
     sort_unique(scope);
     if (scope.empty()) continue;
 
-    std::vector<int> key;  // what the bucket is, whichever variables it is about
+    // Equal layers give buckets with the same tables in the same arrangement, which are combined only once. The key
+    // names a variable by its place in the scope, by -1 if it is the one to go, and by -2 or less if it is held.
+    std::vector<int> key;
     for (const Term& term : buckets_[variable]) {
       key.push_back(term.table);
       for (const int v : term.variables)
@@ -118,8 +121,13 @@ Values Buckets::combine(int variable, const std::vector<int>& scope) const {
     Cursor& cursor = cursors.emplace_back(Cursor{table(term.table).data(), 0, Ints(scope.size())});
     int64_t stride = 1;
     for (const int v : term.variables | std::views::reverse) {
-      if (position_[v] < 0) cursor.at += stride * start_[v];
-      if (position_[v] >= 0) (v == variable ? cursor.own_stride : cursor.strides[index_of(scope, v)]) += stride;
+      if (position_[v] < 0) {
+        cursor.at += stride * start_[v];
+      } else if (v == variable) {
+        cursor.own_stride += stride;
+      } else {
+        cursor.strides[index_of(scope, v)] += stride;
+      }
       stride *= domains[v];
     }
   }
@@ -132,10 +140,13 @@ Values Buckets::combine(int variable, const std::vector<int>& scope) const {
       for (int value = 0; value < length(totals); ++value) totals[value] += cursor.at[value * cursor.own_stride];
     }
     least = std::ranges::min(totals);
+    // On to the next combination, like an odometer: a variable at its last value goes back to 0 and carries.
     for (int d = length(scope) - 1; d >= 0; --d) {
-      const int step = ++index[d] < domains[scope[d]] ? 1 : 1 - std::exchange(index[d], 0);
+      const bool carries = index[d] + 1 >= domains[scope[d]];
+      const int step = carries ? -index[d] : 1;
+      index[d] += step;
       for (Cursor& cursor : cursors) cursor.at += step * cursor.strides[d];
-      if (step == 1) break;
+      if (!carries) break;
     }
   }
   return result;
@@ -164,7 +175,9 @@ std::vector<int> Buckets::best() const {
 
 bool Buckets::enumerate(double slack, int64_t most_steps,
                         const std::function<double(const std::vector<int>&)>& visit) const {
-  // A choice exceeds the least by the sum of what each of its variables loses in its own bucket.
+  // Depth first, from the last variable eliminated to the first. A choice exceeds the least by the sum of what each of
+  // its variables loses against the best value in its own bucket. No loss is negative, so a beginning that has used up
+  // the slack can be dropped.
   struct Frame {
     std::vector<std::pair<double, int>> options;  ///< the excess so far and the value, the best last
   };

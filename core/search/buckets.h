@@ -12,9 +12,14 @@ struct EliminationOrder {
   bool complete = true;        ///< none that has a choice is held
 };
 
+/// Greedy: the variable with the smallest table goes next, and its neighbours become each other's. If even that table
+/// would have more than `most_entries`, the best connected neighbour is held at its starting value instead.
 EliminationOrder order_variables(const Objective& objective, double most_entries);
 
-/// The outcome of eliminating every variable: for each, the terms in which it is the first to go.
+/// Bucket elimination. Each term goes into the bucket of whichever of its variables is eliminated first. Eliminating a
+/// variable sums its bucket and takes the least over its values, for each combination of the other variables there. The
+/// result is a new term for a later bucket. No other term has that variable, so the minimum stays the same. Going back
+/// through the buckets then gives each variable its best value, given the later ones.
 class Buckets {
  public:
   /// Gives up, with `finished()` false, past `most_work` additions.
@@ -22,15 +27,19 @@ class Buckets {
           const Progress& progress);
 
   bool finished() const { return finished_; }
+  /// A value for each variable, with the least sum. It needs `finished()`.
   std::vector<int> best() const;
 
-  /// Calls `visit` with each choice whose value exceeds the least by less than the latest answer of `visit`, at first
-  /// `slack`. False if it stopped after `most_steps`.
+  /// Calls `visit` with each choice whose sum is less than `slack` above the least. `visit` returns the slack to go on
+  /// with, so it can narrow the search. False if it stopped after `most_steps`.
   bool enumerate(double slack, int64_t most_steps, const std::function<double(const std::vector<int>&)>& visit) const;
 
  private:
   const Values& table(int index) const;
+  /// Puts a term into the bucket of its first variable to be eliminated. One whose variables are all held is a
+  /// constant.
   void file(Term term);
+  /// The table over `scope` of the least sum of the variable's bucket.
   Values combine(int variable, const std::vector<int>& scope) const;
 
   /// The sum of a variable's bucket for each of its values, with later variables as in `choice`.

@@ -65,7 +65,8 @@ Strategy strategy_for_splits(const SearchContext& context, NodeId id) {
   return from_counts(form.rule, form.call, counts, context.setup.shards);
 }
 
-/// A file is written for one number of devices, and still opens with another.
+/// Pins the nodes whose file says how their tensors are split. A split that does not suit the shards is only a warning,
+/// so that a file written for one number of devices still opens with another.
 void pin_stated_splits(SearchContext& context) {
   std::map<std::string, Strings> refused;
   for (const NodeId id : context.graph.nodes.ids()) {
@@ -108,6 +109,7 @@ void resolve_pins(SearchContext& context) {
   }
 }
 
+/// A mask is a light node that reads only constants, integer inputs and other masks.
 void find_masks(SearchContext& context) {
   const Graph& graph = context.graph;
   const auto is_mask = [&](TensorId id) {

@@ -14,7 +14,7 @@ struct SearchContext {
 
   bool is_free(NodeId node) const { return !pins[node] && !masks[node]; }
 
-  /// The pin or, for a mask, the strategy that repeats it.
+  /// The strategy of a node that is not free: its pin or, for a mask, the one that repeats it on every shard.
   Strategy settled(NodeId node) const { return pins[node].value_or(Strategy()); }
 
   Sharding sharding_of(NodeId node, const Strategy& strategy) const {
@@ -28,8 +28,8 @@ struct SearchContext {
   Forms forms;
   std::unique_ptr<CostModel> model;
   Table<NodeId, std::optional<Strategy>> pins;
-  Table<NodeId, bool>
-      masks;  ///< masks, indices and tables, which are cheap and read everywhere, so all shards compute them
+  /// Masks, indices and tables, which are cheap and read everywhere, so all shards compute them.
+  Table<NodeId, bool> masks;
   std::vector<Problem> problems;
 };
 

@@ -9,7 +9,9 @@ namespace {
 /// disagree still leave a best choice for the rest.
 constexpr double kDisagreement = 1e6;
 
-enum NodeTerm : int8_t { kOwnCost = -1, kFirstParameter = -2 };
+/// The kinds of node_term that this file uses besides 0, which is the cost of a node whose result is read. The
+/// parameter at operand i has kFirstParameter - i. Positive kinds are left to other callers.
+enum NodeTerm : int8_t { kUnreadNode = -1, kFirstParameter = -2 };
 
 }  // namespace
 
@@ -26,14 +28,15 @@ CostGraph::CostGraph(const SearchContext& context, const Space& space)
     const Tensor& result = graph[graph[id].outputs[0]];
     const bool unread = result.consumers.empty();
     objective_.terms.push_back(
-        node_term(id, unread ? kOwnCost : 0, [&](const Strategy& strategy, const Sharding& sharding) {
+        node_term(id, unread ? kUnreadNode : 0, [&](const Strategy& strategy, const Sharding& sharding) {
           const Layout& computed = sharding.outputs[0];
+          // A partial result is summed on the edge to its readers. If it has none, or its layout is prescribed, the
+          // node pays for that itself.
           const bool resolves_here =
               !computed.partial.empty() && (unread || strategy.result) && context.model->shares_redistributions();
-          return context.model->node(context.forms[id], strategy, sharding).total +
-                 (resolves_here
-                      ? context.model->edge(result, computed, resolved(handed_on(strategy, sharding, 0)), false).total
-                      : 0);
+          const double own = context.model->node(context.forms[id], strategy, sharding).total;
+          if (!resolves_here) return own;
+          return own + context.model->edge(result, computed, resolved(handed_on(strategy, sharding, 0)), false).total;
         }));
   }
   for (const TensorId id : graph.tensors.ids()) {
@@ -177,6 +180,7 @@ void CostGraph::add_second_hop(TensorId tensor, End shared, End reader, bool kep
 std::vector<int> CostGraph::choice_for(const Assignment& assignment) const {
   std::vector<int> choice(objective_.domains.size());
   for (const NodeId id : assignment.ids()) choice[id.index] = std::max(index_of(space_[id], assignment[id]), 0);
+  // Each shared layout gets the value that is cheapest, given the nodes' candidates around it.
   std::vector<Values> totals(choice.size());
   for (const Term& term : objective_.terms) {
     const int first = term.variables.front();

@@ -11,6 +11,7 @@ namespace stagecut {
 /// has a variable of its own for the layout that they share.
 class CostGraph {
  public:
+  /// The context and the space must outlive it.
   CostGraph(const SearchContext& context, const Space& space);
 
   const Objective& objective() const { return objective_; }
@@ -32,9 +33,13 @@ class CostGraph {
 
   int layout_list(std::vector<Layout> layouts);
   End end_at(NodeId node, int port, bool is_result);
+  /// Adds the term for redistributing `tensor` between two ends. With `must_agree`, different splits are all but
+  /// forbidden.
   void add_edge(TensorId tensor, End from, End to, bool kept, bool must_agree);
+  /// The edge from a shared layout to one reader, which is free if the reader wants just that layout.
   void add_second_hop(TensorId tensor, End shared, End reader, bool kept);
   void add_tensor(TensorId id);
+  /// Adds a variable whose values are the layouts in which the maker can hold a tensor, or any reader can want it.
   End add_shared_layout(End from, const std::vector<End>& readers);
 
   const SearchContext& context_;
@@ -47,14 +52,15 @@ class CostGraph {
   std::map<Layout, int> layout_numbers_;
   std::vector<std::vector<int>> layout_lists_;
   std::map<std::vector<int>, int> list_numbers_;
-  std::map<std::array<int, 3>, int> ends_;
-  std::map<std::vector<int>, std::pair<int, int>> shared_lists_;
-  std::map<int, int> resolved_lists_;
-  std::map<std::pair<int, int>, int> second_hops_;
-  std::map<std::pair<int, int>, int> node_tables_;
-  std::map<Ints, int> tensor_kinds_;
-  std::map<std::array<int, 4>, int> edge_tables_;
-  std::map<std::array<int, 3>, double> edge_prices_;
+  std::map<std::array<int, 3>, int> ends_;  ///< layout lists, by candidate list, port and side
+  std::map<std::vector<int>, std::pair<int, int>>
+      shared_lists_;                                  ///< a layout list and its length, by the lists around it
+  std::map<int, int> resolved_lists_;                 ///< for a layout list, the same with nothing partial
+  std::map<std::pair<int, int>, int> second_hops_;    ///< tables, by the edge's table and the shared layout list
+  std::map<std::pair<int, int>, int> node_tables_;    ///< by candidate list and kind
+  std::map<Ints, int> tensor_kinds_;                  ///< by all that an edge's price depends on besides its layouts
+  std::map<std::array<int, 4>, int> edge_tables_;     ///< by tensor kind, both layout lists and `must_agree`
+  std::map<std::array<int, 3>, double> edge_prices_;  ///< by tensor kind and both layouts
 };
 
 }  // namespace stagecut

@@ -52,6 +52,7 @@ Minimum minimise(const Objective& objective, const std::vector<int>& start, cons
                  double most_entries) {
   constexpr double kShrink = 16;
   constexpr double kAlwaysAffordable = 1e4;
+  // Each time that the work runs out, smaller tables hold more variables at their starting values.
   for (;; most_entries /= kShrink) {
     const EliminationOrder order = order_variables(objective, most_entries);
     const Buckets buckets(objective, order, start, most_entries > kAlwaysAffordable ? kMostAdditions : HUGE_VAL,
@@ -94,19 +95,28 @@ Minimum minimise_within(const Objective& objective, const std::vector<Budget>& b
     const std::vector<int> choice = buckets.best();
     consider(choice);
     if (best.choice.empty()) break;  // not even the most frugal choice fits
-    for (int b = 0; b < length(budgets); ++b) (holds(b, choice) ? enough : too_low)[b] = prices[b];
+    for (int b = 0; b < length(budgets); ++b) {
+      if (holds(b, choice)) {
+        enough[b] = prices[b];
+      } else {
+        too_low[b] = prices[b];
+      }
+    }
   }
 
-  // Within the budgets, the objective is at least the priced one less what the budgets are worth.
+  // A choice within the budgets uses at most their limits, so its objective is at least its priced objective less the
+  // price of those limits. It can thus beat the best only if it is within `best_value - bound` of the priced minimum.
   const Objective relaxed = priced(objective, budgets, enough);
   const Buckets buckets(relaxed, order, start, kMostAdditions, progress.silent());
   if (!buckets.finished()) return best;
   double bound = relaxed.value_of(buckets.best());
   for (int b = 0; b < length(budgets); ++b) bound -= enough[b] * budgets[b].limit;
-  best.proved = buckets.enumerate(best_value - bound, kMostEnumerationSteps, [&](const std::vector<int>& choice) {
-    consider(choice);
-    return best_value - bound;
-  }) && order.complete;
+  const bool saw_all =
+      buckets.enumerate(best_value - bound, kMostEnumerationSteps, [&](const std::vector<int>& choice) {
+        consider(choice);
+        return best_value - bound;
+      });
+  best.proved = saw_all && order.complete;
   return best;
 }
 

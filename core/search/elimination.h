@@ -40,8 +40,10 @@ struct Budget {
   double limit = 0;
 };
 
-/// Prices the budgets by Lagrange multipliers, and then closes the gap by enumerating whatever that bound leaves open,
-/// up to a count.
+/// The least choice that keeps within all budgets. It adds each budget's use to the objective at a price (a Lagrange
+/// multiplier), and bisects for the lowest prices at which the budgets hold. The priced minimum gives a lower bound,
+/// and only a choice near it can beat the best one found, so those are enumerated. `proved` is false if they were too
+/// many.
 Minimum minimise_within(const Objective& objective, const std::vector<Budget>& budgets, const std::vector<int>& start,
                         const Progress& progress = {});
 

@@ -54,6 +54,7 @@ class MegatronSplit {
   }
 
  private:
+  /// Whether a tensor of this shape is the residual stream of the text model.
   bool is_stream(NodeId id, const Shape& shape) const {
     return !graph_[id].part.in_tower &&
            shape == Shape{graph_.dims.at("batch"), graph_.dims.at("sequence"), spec_.hidden};
@@ -66,6 +67,7 @@ class MegatronSplit {
     return canonical(Layout{{{1, shape[1] / axis.size, axis}}});
   }
 
+  /// `strategy`, with the splits that make the node read operand `input` in `layout`, as far as its rule allows.
   Strategy with(NodeId id, const Strategy& strategy, int input, const Layout& layout) const {
     const Form& form = context_.forms[id];
     return extended(form.rule, strategy, carry(form.rule, form.rule.inputs[input], form.call.shape(input), layout),
@@ -79,7 +81,7 @@ class MegatronSplit {
     return with(id, strategy, input, canonical(Layout{{{dim, extent / parts / axis.size, axis}}}));
   }
 
-  /// A tower's patches are not split.
+  /// The strategy that reads an operand in `tokens_layout`. A tower's patches are not split.
   Strategy by_tokens(NodeId id, int input, bool over_all) const {
     if (graph_[id].part.in_tower) return {};
     return with(id, {}, input, tokens_layout(context_.forms[id].call.shape(input), over_all));
@@ -102,15 +104,18 @@ class MegatronSplit {
     const int last = weight.type.rank() - 1;
     const int columns = node.attrs.flag("transpose_b") ? last - 1 : last;
     const bool by_rows = node.part.role == SplitRole::Rows;
-    const int dim = by_rows ? (2 * last) - 1 - columns : columns;
+    const int rows = columns == last ? last - 1 : last;
+    const int dim = by_rows ? rows : columns;
     // An adapter's second factor follows a sum over the rows, after which each shard has its own tokens.
     const NodeId source = graph_[node.inputs[0]].producer;
     if (by_rows && !weight.experts && source && graph_[source].scope == node.scope && graph_[source].op == "MatMul")
       return by_tokens(id, 0, sequence_parallel_);
-    if (weight.experts)
-      return with_token_copies(
-          id, with_split(id, with_split(id, {}, 1, 0, mesh_.experts_in_replica), 1, dim, mesh_.expert_shards));
+    if (weight.experts) {
+      const Strategy by_experts = with_split(id, {}, 1, 0, mesh_.experts_in_replica);
+      return with_token_copies(id, with_split(id, by_experts, 1, dim, mesh_.expert_shards));
+    }
     if (node.part.role == SplitRole::Whole) return by_tokens(id, 0, sequence_parallel_);
+    // A fused product, such as QKV, is split within each of the parts that a Split then takes from it.
     const auto& readers = graph_[node.outputs[0]].consumers;
     const int parts =
         !by_rows && readers.size() == 1 && graph_[readers[0]].op == "Split" ? length(graph_[readers[0]].outputs) : 1;

@@ -20,6 +20,8 @@ Assignment split_recursively(const SearchContext& context) {
     if (is_new) space.lists.push_back({context.settled(id)});
     space.list_of[id] = entry->second;
   }
+  // Each round keeps what the earlier ones chose, and decides where one more axis goes. The largest prime is first, and
+  // takes the largest stride.
   std::vector<int> choice(graph.nodes.size());
 
   const Ints primes = prime_factors(context.setup.shards);
@@ -27,7 +29,8 @@ Assignment split_recursively(const SearchContext& context) {
   for (int round = 0; round < length(primes); ++round) {
     context.progress.report("Splitting recursively", static_cast<double>(round) / length(primes));
     const int64_t prime = primes[primes.size() - 1 - round];
-    const Axis axis{stride /= prime, prime};
+    stride /= prime;
+    const Axis axis{stride, prime};
     Space next{.list_of = space.list_of};
     std::map<std::pair<int, int>, int> known;
     for (const NodeId id : graph.nodes.ids()) {

@@ -33,6 +33,7 @@ double cost_of(const SearchContext& context, const Assignment& assignment) {
       .search_cost;
 }
 
+/// `--search dp`: minimises the cost graph by eliminating variables, starting from the best of the other searches.
 Strategies search_exactly(const SearchContext& context) {
   std::vector<Assignment> choices = other_choices(context);
   const Space space = make_space(context, choices);
@@ -74,12 +75,18 @@ class MemoryEstimate {
     const Graph& graph = context_.graph;
     const Form& form = context_.forms[id];
     const Node& node = graph[id];
-    Values shares;  // for each operand: how many slices of it are held
+    // How many slices of each operand are held, or kStoresIt. The same for the result and then `in_flight` follow, so
+    // that the list tells apart the nodes that cannot share a table.
+    constexpr double kStoresIt = -1;  // a parameter, with its gradient and its optimizer's state
+    Values shares;
     for (int i = 0; i < length(node.inputs); ++i) {
       const Tensor& input = graph[node.inputs[i]];
       const bool stores = input.kind == TensorKind::Parameter && input.consumers.front() == id;
-      shares.push_back(stores ? -1
-                              : (input.from_data && form.keeps_input[i] ? in_flight / keepers_of(node.inputs[i]) : 0));
+      if (stores) {
+        shares.push_back(kStoresIt);
+      } else {
+        shares.push_back(input.from_data && form.keeps_input[i] ? in_flight / keepers_of(node.inputs[i]) : 0);
+      }
     }
     shares.push_back(form.keeps_output ? in_flight / keepers_of(node.outputs[0]) : 0);
     shares.push_back(in_flight);
@@ -113,6 +120,7 @@ class MemoryEstimate {
 }  // namespace
 
 Strategies complete_strategies(const SearchContext& context, Assignment assignment) {
+  // By SearchKind.
   constexpr std::array kSources = {Source::Batch, Source::Propagated, Source::Searched, Source::Searched,
                                    Source::Megatron};
   Strategies strategies{

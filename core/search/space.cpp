@@ -49,7 +49,8 @@ int64_t key_value_heads(const SearchContext& context) {
   return 1;
 }
 
-/// The first axis is the one whose ranks are neighbours.
+/// Arranges the shards in one axis or two. The first, whose ranks are neighbours, is sized for the key-value heads, or
+/// else for the devices of a node, or else for the shards that the batch cannot use: whichever first gives two axes.
 Axes search_axes(const SearchContext& context) {
   const int64_t shards = context.setup.shards;
   for (const int64_t first : {std::gcd(shards, key_value_heads(context)),
@@ -63,14 +64,15 @@ Axes search_axes(const SearchContext& context) {
 std::vector<Strategy> two_axis_candidates(const SearchContext& context, const Rule& rule, const Periods& periods,
                                           Axes axes) {
   std::vector<Strategy> candidates;
-  for (int order = 0; order < length(axes);
-       ++order, std::ranges::reverse(axes)) {  // on one factor, either may be major
+  // Two axes on one factor give different splits in different orders, so both orders are tried.
+  for (int order = 0; order < length(axes); ++order) {
     std::vector<Strategy> partial(1);
     for (const Axis& axis : axes) {
       for (const Strategy& strategy : std::exchange(partial, {}))
         append(partial, with_axis(rule, periods, strategy, axis, context.setup.shards));
     }
     for (const Strategy& strategy : partial) intern(candidates, strategy);
+    std::ranges::reverse(axes);
   }
   const auto repeats = [&](const Strategy& strategy) {
     return product(split_counts(rule, strategy)) < context.setup.shards;

@@ -14,10 +14,12 @@ struct Space {
   const std::vector<Strategy>& operator[](NodeId node) const { return lists[list_of[node]]; }
 };
 
-/// For each factor of a node's rule, the lengths of the stretches within which it is worth splitting: the whole, and
-/// those that some Reshape or Split up or down the graph turns into a dimension of their own. The latter give strided
-/// splits.
+/// For each factor of a node's rule, the lengths within which it is worth splitting. The first is its whole size, which
+/// gives a plain split. The others give strided splits, and are the lengths that a Reshape or a Split elsewhere in the
+/// graph makes into a dimension. A fused QKV product of 3h columns thus also has the period h, so that each shard can
+/// get its part of all three.
 using Periods = std::vector<Ints>;
+/// Spreads periods along the edges: forward through the graph, back, and forward again.
 Table<NodeId, Periods> find_periods(const SearchContext& context);
 
 /// `strategy` as it is, and with `axis` added to each factor that can take it.
