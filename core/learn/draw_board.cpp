@@ -4,6 +4,7 @@
 
 #include "core/base/lists.h"
 #include "core/picture/draw_timeline.h"
+#include "core/picture/timeline_blocks.h"
 
 namespace stagecut {
 namespace {

@@ -20,14 +20,16 @@ struct ScatterDot {
   std::string tip;
 };
 
-/// Both axes are logarithmic and alike, so equal errors lie on lines beside the diagonal.
+/// Both axes are logarithmic and alike, so equal relative errors lie on lines parallel to the diagonal. Errors within
+/// the fraction `band` are shaded.
 Drawing draw_scatter(const std::vector<ScatterDot>& dots, const std::string& title, double band,
                      const Palette& palette) {
+  constexpr double kAxisSlack = 1.3;  // the factor by which the axes reach past the outermost dots
   double least = HUGE_VAL;
   double most = 0;
   for (const ScatterDot& dot : dots) {
-    least = std::min({least, dot.measured / 1.3, dot.predicted / 1.3});
-    most = std::max({most, dot.measured * 1.3, dot.predicted * 1.3});
+    least = std::min({least, dot.measured / kAxisSlack, dot.predicted / kAxisSlack});
+    most = std::max({most, dot.measured * kAxisSlack, dot.predicted * kAxisSlack});
   }
   const Rect plot{kScatterMargin, 40, kScatterSide, kScatterSide};
   const auto place = [&](double measured, double predicted) {

@@ -26,7 +26,7 @@ Rect band_on_screen(const GraphShot& shot, PieceId piece) {
   return {0, top, shot.size.width, bottom - top};
 }
 
-/// The first and the last band reach to the edges of the view.
+/// A band's background on the screen. The first and the last reach to the edges of the view.
 Rect stripe_of(const GraphShot& shot, PieceId piece, double width) {
   const Rect band = band_on_screen(shot, piece);
   const double top = piece.index == 0 ? std::min(band.y, 0.0) : band.y;
@@ -38,7 +38,8 @@ Color band_color(const GraphShot& shot, PieceId piece) {
   return shot.palette.stage(shot.solution.plan.setup.stage_of(piece));
 }
 
-/// The active boundary does, and so does one whose bands both have room for a line of their headers beside it.
+/// Whether a boundary's handle is drawn. The active one always is; another only if both of its bands are tall enough
+/// for the handle and one line of header.
 bool shows_handle(const GraphShot& shot, int boundary) {
   if (boundary < 0 || boundary + 1 >= shot.scene.bands) return false;
   if (boundary == shot.active_boundary) return true;
@@ -47,7 +48,7 @@ bool shows_handle(const GraphShot& shot, int boundary) {
          kHandleHeight + kHeaderLine + 2;
 }
 
-/// "41.0 ms  61.2 GiB"
+/// The piece's time and its stage's peak memory: "41.0 ms  61.2 GiB".
 void draw_band_figures(Drawing& drawing, const GraphShot& shot, PieceId piece, Point at) {
   const Analysis& analysis = *shot.solution.analysis;
   const double peak = analysis.stages[analysis.pieces[piece].stage].memory.peak();
@@ -60,7 +61,8 @@ void draw_band_figures(Drawing& drawing, const GraphShot& shot, PieceId piece, P
     drawing.text(at, memory, {over ? shot.palette.danger : shot.palette.ink, font});
 }
 
-/// It stays in view for as long as its band does, and has as many lines as there is room for.
+/// A band's title, contents and figures in the gutter. The header slides down to stay in view for as long as its band
+/// does, and has as many lines as there is room for.
 void draw_band_header(Drawing& drawing, const GraphShot& shot, PieceId piece) {
   const auto clearance = [&](int boundary) { return shows_handle(shot, boundary) ? (kHandleHeight / 2) + 1 : 0; };
   const double top = shot.boundary_y(piece.index - 1) + clearance(piece.index - 1);
@@ -78,7 +80,10 @@ void draw_band_header(Drawing& drawing, const GraphShot& shot, PieceId piece) {
   const double used = 8 + drawing.text(at, band_title(shot.solution.plan.setup, piece), {shot.palette.ink, {13, true}});
   if (room == 1) return draw_band_figures(drawing, shot, piece, at + Point{used, 0});
   if (room == 2) drawing.text(at + Point{used, 0}, elided_left(contents, kDetailFont, kHeaderRoom - used), soft);
-  for (std::string& line : middle) drawing.text({at.x, at.y += kHeaderLine}, std::move(line), soft);
+  for (std::string& line : middle) {
+    at.y += kHeaderLine;
+    drawing.text(at, std::move(line), soft);
+  }
   draw_band_figures(drawing, shot, piece, at + Point{0, kHeaderLine});
 }
 

@@ -25,6 +25,7 @@ class BoxPainter {
         scale_(shot.detail()),
         view_(shot.view()) {}
 
+  /// Goes breadth first from the bands in view into open boxes, so that a frame is painted before what it holds.
   void paint() {
     std::vector<BoxId> pending;
     for (PieceId piece = scene_.band_at(view_.y); piece <= scene_.band_at(view_.bottom()); piece = piece.next())
@@ -49,6 +50,7 @@ class BoxPainter {
       if (box.kind == BoxKind::Port) {
         if (scale_ >= kWireScale) paint_port(id);
       } else if (box.rect.height * scale_ < (box.kind == BoxKind::Open ? 24 : 5) && scale_ < kTitleScale) {
+        // A speck within two pixels of the last would not be seen, so it is skipped unless it is selected.
         const Point gap = (box.rect.corner() - last_speck) * scale_;
         if (std::abs(gap.x) < 2 && std::abs(gap.y) < 2 && !flagged(emphasis_.selected, id)) continue;
         last_speck = box.rect.corner();
@@ -62,7 +64,8 @@ class BoxPainter {
     }
   }
 
-  /// From afar, figures keep their size and stand beside their boxes. Where they would collide, the largest stays.
+  /// Zoomed out, the heat figures keep their size on the screen and stand beside their boxes. Where two would collide,
+  /// the larger figure stays.
   void paint_heat_labels() {
     constexpr int kMostLabels = 60;
     std::ranges::stable_sort(unlabelled_, std::greater<>(), [&](BoxId id) { return emphasis_.heat.values[id]; });
@@ -81,7 +84,7 @@ class BoxPainter {
     }
   }
 
-  /// A box too small for any detail. It never vanishes.
+  /// A box too small for any detail, as a plain bar that is never less than a few pixels in size.
   void paint_speck(BoxId id) {
     const Rect& rect = scene_[id].rect;
     const double width = std::max(rect.width, 6 / scale_);
@@ -112,6 +115,7 @@ class BoxPainter {
                                              : palette_.heat(emphasis_.heat.share(id));
   }
 
+  /// The + on a box that can be opened, or the − on one that can be closed.
   void paint_sign(Point centre, bool plus) {
     if (!shot_.interactive || scale_ < kTitleScale) return;
     // Whole pixels, or the two strokes would differ in weight.
@@ -126,7 +130,7 @@ class BoxPainter {
   void paint_frame(BoxId id) {
     const Box& box = scene_[id];
     const Rect& rect = box.rect;
-    // While a boundary passes through it, the bands should show.
+    // During a drag the frame has no fill, so that the bands' colours show through it.
     const Color fill = shot_.dragged ? Color{} : translucent(palette_.paper, 0.55);
     drawing_.box(rect, fill, outline_of(id, palette_.tint(color_of(scene_.nodes[box.first]), 0.5)),
                  scale_ < kTitleScale ? 0 : 8);
@@ -140,7 +144,7 @@ class BoxPainter {
     paint_sign({rect.right() - 14, start.y}, false);
   }
 
-  /// Each layer of a run has a notch, and its own colour while a boundary passes through.
+  /// Marks off the layers of a run with notches. During a drag, those that have changed stage get that stage's colour.
   void paint_slats(BoxId id) {
     const Box& box = scene_[id];
     const Color usual = color_of(scene_.nodes[box.first]);
@@ -178,7 +182,7 @@ class BoxPainter {
 
     const std::string name = box_title(solution_, scene_, id);
     const std::string detail = detailed ? detail_of(id) : "";
-    // From afar, words grow into whatever room their box has.
+    // Zoomed out, the words are enlarged to stay legible, as far as their box has room.
     const double wanted = sharded ? 1 : std::min(0.95 / scale_, detailed ? 1.22 : 1.5);
     const auto grown = [&](const std::string& text, Font font) {
       return Font{font.size * std::max(1.0, std::min(wanted, (room - 1) / text_width(text, font))), font.bold};
@@ -195,7 +199,7 @@ class BoxPainter {
     paint_tags(id, node);
   }
 
-  /// It has its name and its strategy. Its shape is on its edge.
+  /// A glue operator (see is_glue) shows only its name and its strategy. Its result's shape is on the edge from it.
   void paint_glue(BoxId id, NodeId node, Color ink) {
     if (scale_ < kDetailScale) return;
     const Rect& rect = scene_[id].rect;

@@ -13,7 +13,7 @@ namespace {
 
 constexpr double kCardTitle = 20;
 constexpr double kDevicesKey = 20;
-constexpr double kNarrowestWire = 12;  // on which anything travels
+constexpr double kNarrowestWire = 12;  // the least gap between cards in which transfers are shown travelling
 
 /// A transfer may take no time. To be seen, it is shown leaving during this last share of the pass that makes it.
 constexpr double kLeastJourney = 0.4;
@@ -23,12 +23,14 @@ Point along_wire(const std::vector<Point>& wire, double share) {
   const auto leg = [&](int i) { return std::hypot(wire[i].x - wire[i - 1].x, wire[i].y - wire[i - 1].y); };
   double left = 0;
   for (int i = 1; i < length(wire); ++i) left += share * leg(i);
-  for (int i = 1; i < length(wire); left -= leg(i++)) {
+  for (int i = 1; i < length(wire); ++i) {
     if (left < leg(i)) return wire[i - 1] + ((wire[i] - wire[i - 1]) * (left / leg(i)));
+    left -= leg(i);
   }
   return wire.back();
 }
 
+/// When a stage first has its peak number of micro-batches in flight.
 double fullest_moment(const StageTimeline& stage) {
   int held = 0;
   for (const Block& block : stage.blocks) {
@@ -38,8 +40,8 @@ double fullest_moment(const StageTimeline& stage) {
   return 0;
 }
 
-/// Stages are columns, and a stage's pieces lie one below the other. So a loop reads like lines of text, and a V turns
-/// back at the last column.
+/// Stages are columns, and a stage's pieces lie one below the other. So an interleaved schedule reads like lines of
+/// text, and a V-shaped one turns back at the last column.
 class DevicesPainter {
  public:
   DevicesPainter(const Devices& devices, const Timeline& timeline, Size size, const Palette& palette)
@@ -109,7 +111,7 @@ class DevicesPainter {
     return {start, out, {out.x, between_rows}, {in.x, between_rows}, in, end};
   }
 
-  /// In the longest of its forms that fits, if any does.
+  /// Writes the first of `forms` that fits the rectangle, if any does. They go from the longest to the shortest.
   void label(const Rect& rect, const Strings& forms, Color color, Font font) {
     font.size = std::min(font.size, rect.height - 2);
     const auto fits = [&](const std::string& form) { return text_width(form, font) + 2 <= rect.width; };
@@ -150,7 +152,9 @@ class DevicesPainter {
     label(box, {fmt::format("{}: {}", name, pass), fmt::format("{}: {}", brief, pass), pass}, ink_on(fill), {12, true});
   }
 
-  /// Cells are as large as lets the highest pile of the step fit, in as many courses as there is room for.
+  /// A piece's saved activations, as a cell for each micro-batch, stacked in courses like bricks. The cells are as
+  /// large as they can be while the highest pile of the whole step still fits, so their size is the same at every
+  /// moment.
   void paint_pile(PieceId piece, const std::vector<Action>& pile) {
     const Rect shelf = shelf_of(piece);
     const double height = shelf.bottom() - layers_of(piece).bottom() - 2;
@@ -184,6 +188,7 @@ class DevicesPainter {
   void paint_travellers(double moment) {
     std::set<Action> taken;
     std::map<std::pair<PieceId, bool>, std::vector<const Block*>> sent;  // by their maker, and whether they go forward
+    // One piece may split its backward pass where its neighbour does not, so both forms are matched as Backward.
     const auto whole = [](Action action) {
       if (action.pass == Pass::InputGrad) action.pass = Pass::Backward;
       return action;

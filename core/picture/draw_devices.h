@@ -6,7 +6,7 @@
 #include "core/schedule/simulate.h"
 #include "core/solve/solve.h"
 
-/// The machine: a card for each stage, with the layers that it holds and the wires between them.
+/// What the picture of the devices shows: a card for each stage, with the layers that it holds, and wires between them.
 namespace stagecut {
 
 struct Devices {

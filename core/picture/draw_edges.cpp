@@ -5,6 +5,7 @@
 namespace stagecut {
 namespace {
 
+/// The edges of the selected tensor, or without one those that enter or leave the selected boxes.
 bool is_selected_edge(const Emphasis& emphasis, BoxId from, BoxId to, TensorId tensor) {
   return emphasis.tensor ? tensor == emphasis.tensor
                          : flagged(emphasis.selected, from) != flagged(emphasis.selected, to);
@@ -12,6 +13,7 @@ bool is_selected_edge(const Emphasis& emphasis, BoxId from, BoxId to, TensorId t
 
 bool is_inside(const Scene& scene, NodeId node, BoxId outer) {
   BoxId box = scene.leaves[node];
+  // A parent's id is below its children's, so the climb can stop at `outer`'s id.
   while (box > outer) box = scene[box].parent;
   return box == outer;
 }
@@ -35,7 +37,7 @@ WireMoves moves_on(const GraphShot& shot, const Wire& wire) {
       producer && is_inside(scene, producer, wire.from) && is_first_of(graph[wire.tensor].consumers))
     found.moves =
         shot.solution.costs->flow.sharding(producer).resolution[index_of(graph[producer].outputs, wire.tensor)];
-  // An open box with ports has the badge on the edges from them.
+  // If the target is an open box with ports, the badge goes on the edges from those ports instead.
   if (scene[wire.to].children > 0 && scene[scene[wire.to].first_child].kind == BoxKind::Port) return found;
   for (const Redistribution* change : shot.emphasis.redistributions_of(*shot.solution.costs, wire.tensor)) {
     const auto here =
@@ -78,7 +80,7 @@ Point place_for_badge(const Scene& scene, const Drawing& badges, BoxId target, c
   return std::ranges::min(mapped(kShares, [&](double share) { return point_on_curve(curve, share); }), {}, covered);
 }
 
-/// Beside the middle of the curve, unless it would cover a box or another label.
+/// Writes the tensor's shape beside the middle of the curve, unless it would cover a box or another label.
 void draw_edge_shape(Drawing& badges, const GraphShot& shot, const Wire& wire, const std::vector<Point>& curve) {
   // A port says its own shape, and between bands the boundary's line is in the way.
   const Box& from = shot.scene[wire.from];
@@ -93,7 +95,7 @@ void draw_edge_shape(Drawing& badges, const GraphShot& shot, const Wire& wire, c
   badges.text({label.x + 2, middle.y}, text, {shot.palette.muted, kBadgeFont});
 }
 
-/// The collectives on the wire, or from close by its shape.
+/// Labels a wire with its collectives. One without any gets its tensor's shape, if the view is zoomed in enough.
 void draw_wire_label(Drawing& badges, const GraphShot& shot, const Wire& wire, const std::vector<Point>& curve) {
   const auto [moves, readers] = moves_on(shot, wire);
   if (moves.empty() && shot.detail() >= kShapeScale) draw_edge_shape(badges, shot, wire, curve);
@@ -115,7 +117,8 @@ void draw_wire(SceneLayers& layers, const GraphShot& shot, const Wire& wire, std
   layer.curve(std::move(curve), pen).tag = wire.tensor.index;
 }
 
-/// From a box to the rails' side: straight out if nothing is in the way, and otherwise round what is.
+/// The line between a box and a rail, from the box outwards. It is straight if no sibling is in the way, and otherwise
+/// passes below them (`leaving`) or above them.
 std::vector<Point> tap_of(const Scene& scene, BoxId id, int lane, bool leaving) {
   const Rect& rect = scene[id].rect;
   const double x = scene.rails_x + (lane * kLaneGap);

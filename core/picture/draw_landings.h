@@ -14,12 +14,12 @@ struct Landing {
   bool fits = true;
 };
 
-/// For up to `most` stops, those nearest the origin. It analyses each.
+/// The landing at each of the `most` stops nearest the origin, by stop. It analyses each, so it belongs in a job.
 std::map<int, Landing> weigh_landings(const DragStops& stops, const Solution& before, int most,
                                       const Progress& progress = {});
 
-/// A bar at each stop, to the left if the step gets shorter and to the right if longer, with figures where they have
-/// room.
+/// Draws a card beside the graph with a bar at each stop: to the left if the step gets shorter, and to the right if it
+/// gets longer. Stops get figures where there is room, the best first.
 void draw_landings(Drawing& drawing, const GraphShot& shot, const DragStops& stops,
                    const std::map<int, Landing>& landings);
 

@@ -23,8 +23,8 @@ PieceId former_piece(const MapShot& shot, const MapCell& cell) {
   return piece == cell.piece ? PieceId{} : piece;
 }
 
-/// Kinds of layer differ in shade and in the edges that have a bar, so that they also differ in greyscale. What is no
-/// layer is solid. Returns the fill.
+/// Kinds of layer differ in shade and in which edges have a bar, so that they can be told apart in greyscale: each of
+/// the six kinds has its own combination. A tile that is not a layer (`kind` < 0) is solid. Returns the fill.
 Color draw_tile(Drawing& drawing, const Rect& rect, int kind, Color color, const Palette& palette) {
   constexpr std::array kShades{0.26, 0.5, 0.12};
   const Color fill = kind < 0 ? color : palette.tint(color, kShades[kind % kShades.size()]);
@@ -138,7 +138,7 @@ class MapPainter {
     return change_s < 0 ? palette_.good : palette_.warning;
   }
 
-  /// The limit is at four fifths of the track.
+  /// The limit is at four fifths of the track, which leaves room to show a stage that exceeds it.
   void paint_memory_bar(const Rect& track, StageId stage) {
     const double limit = 0.8 * track.width;
     const double share = analysis_.stages[stage].memory.peak() / std::max(setup_.usable_bytes(stage), 1.0);

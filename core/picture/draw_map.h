@@ -7,7 +7,7 @@
 
 namespace stagecut {
 
-/// One look at a map, with the solution that it was made for.
+/// Everything that one frame of the map depends on. `map` must have been made for `solution`.
 struct MapShot {
   const StageMap& map;
   const Solution& solution;
@@ -21,7 +21,8 @@ struct MapShot {
 
 Drawing draw_map(const MapShot& shot);
 
-/// For paper. A baseline of another model is ignored.
+/// Lays out and draws the map for a page of this width. `baseline` may be null, and is ignored if it is of another
+/// model.
 Drawing draw_whole_map(const Solution& solution, std::shared_ptr<const Outline> outline, const Solution* baseline,
                        const Palette& palette, double width, MapMeasure measure = MapMeasure::Time);
 

@@ -40,8 +40,8 @@ void label_curve(Drawing& drawing, const std::vector<Point>& points, StageId sta
       fmt::format("Stage {}", stage);
 }
 
-/// All of a few stages. Of more than there are colours: the first, the last, the fullest, the emptiest and the one in
-/// focus, while the rest lie behind them in grey.
+/// The stages whose curves are in colour: all, if there are enough colours. Otherwise the first, the last, the fullest,
+/// the emptiest and the one in focus.
 std::vector<StageId> prominent_stages(const Analysis& analysis, StageId focus, const Palette& palette) {
   const auto all = analysis.stages.ids();
   if (all.size() <= palette.stages.size()) return {all.begin(), all.end()};
@@ -99,7 +99,7 @@ Drawing draw_memory_curves(const Analysis& analysis, const Setup& setup, const T
   Point at{plot.x, plot.bottom() + (TimeAxis::kBottom / 2) + 2};
   for (int i = 0; i < length(prominent); ++i) {
     const StageId stage = prominent[i];
-    const Color color = palette.stages[i];  // their own would repeat
+    const Color color = palette.stages[i];  // two prominent stages may have the same colour of their own
     const std::vector<Point> points = staircase(memory_curve(analysis, stage), axis, top_bytes);
     label_curve(labels, points, stage, plot.x + (plot.width * (0.17 + (0.66 * (i + 0.5) / length(prominent)))), color,
                 palette);

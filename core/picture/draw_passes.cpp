@@ -5,7 +5,7 @@
 
 #include "core/base/lists.h"
 #include "core/base/units.h"
-#include "core/picture/draw_timeline.h"
+#include "core/picture/timeline_blocks.h"
 #include "core/program/pass_detail.h"
 #include "core/program/stage_traffic.h"
 
@@ -31,10 +31,16 @@ PassDetail detail_for(const Solution& solution, const Action& action) {
   return detail_of(solution.plan.setup, *solution.costs, *solution.analysis, action.piece, action.pass);
 }
 
-/// The whole pass whose colour a part of one has.
+/// The kind of pass whose colour a phase is drawn in.
 Pass pass_like(Phase phase) {
-  return std::array{Pass::Forward, Pass::Forward, Pass::InputGrad, Pass::WeightGrad,
-                    Pass::Backward}[static_cast<int>(phase)];
+  switch (phase) {
+    case Phase::Forward:
+    case Phase::Recompute: return Pass::Forward;
+    case Phase::InputGrad: return Pass::InputGrad;
+    case Phase::WeightGrad: return Pass::WeightGrad;
+    case Phase::Update: break;
+  }
+  return Pass::Backward;
 }
 
 double phase_strength(Phase phase) {
@@ -68,7 +74,7 @@ class PassPainter {
     }
   }
 
-  /// It takes the place of the key to whole passes.
+  /// If any pass was opened, paints the key to phases and traffic over the timeline's own key.
   void paint_key() {
     if (details_.empty()) return;
     const Rect plot = axis_.plot();

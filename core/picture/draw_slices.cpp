@@ -54,12 +54,18 @@ Drawing draw_slices(const Type& type, const Layout& layout, int shards, RankId f
                     const Palette& palette) {
   std::vector<Split> splits = layout.splits;
   std::ranges::sort(splits, {}, [](const Split& split) { return std::pair(split.dim, -split.run); });
-  // A matrix split only by rows should look it.
+  // If only one dimension is split and it is not the last, its slices run down, as a matrix's rows do.
   const bool by_rows =
       !splits.empty() && splits.front().dim == splits.back().dim && splits.back().dim + 1 < type.rank();
   std::vector<Split> down;
   std::vector<Split> across;
-  for (const Split& split : splits) (split.dim == splits.back().dim && !by_rows ? across : down).push_back(split);
+  for (const Split& split : splits) {
+    if (split.dim == splits.back().dim && !by_rows) {
+      across.push_back(split);
+    } else {
+      down.push_back(split);
+    }
+  }
 
   const int64_t columns = std::min(parts_along(across), kMostSliceColumns);
   const int64_t rows = std::min(parts_along(down), kMostSliceRows);
@@ -94,9 +100,9 @@ Drawing draw_slices(const Type& type, const Layout& layout, int shards, RankId f
 Drawing draw_node_slices(const Solution& solution, NodeId node, double width, const Palette& palette) {
   const Graph& graph = *solution.graph;
   const Setup& setup = solution.plan.setup;
-  const Sharding& layouts = solution.costs->flow.sharding(node).layouts;
-  const RankId first_rank = setup.rank_of(setup.stage_of(solution.analysis->placement.home(node)), 0, 0);
   const NodeSharding& sharding = solution.costs->flow.sharding(node);
+  const Sharding& layouts = sharding.layouts;
+  const RankId first_rank = setup.rank_of(setup.stage_of(solution.analysis->placement.home(node)), 0, 0);
   const int grids = length(layouts.inputs) + length(layouts.outputs) +
                     static_cast<int>(std::ranges::count(sharding.resolution, false, &Moves::empty));
   const int columns = std::clamp(static_cast<int>(width / 200), 1, std::max(grids, 3));

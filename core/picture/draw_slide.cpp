@@ -6,6 +6,7 @@
 #include "core/base/units.h"
 #include "core/picture/draw_timeline.h"
 #include "core/picture/summary.h"
+#include "core/picture/timeline_blocks.h"
 
 namespace stagecut {
 namespace {
@@ -86,7 +87,7 @@ std::vector<double> frame_moments(const Slide& slide) {
   sort_unique(changes);
   std::vector<double> moments;
   for (int i = 1; i < length(changes); ++i) {
-    // Late in the stretch, what a pass sends is on its way.
+    // The moment is late in its stretch, when what a pass sends is already shown on its way.
     if (changes[i] - changes[i - 1] > 1e-9 * slide.length())
       moments.push_back(std::lerp(changes[i - 1], changes[i], 0.8));
   }

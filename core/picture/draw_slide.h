@@ -33,10 +33,11 @@ Slide::Lane lane_of(const Solution& solution, std::string name);
 /// With a `moment`, it is a frame of the playback.
 Drawing draw_slide(const Slide& slide, const Palette& palette, std::optional<double> moment = std::nullopt);
 
-/// Evenly spaced through the step, and enough for a smooth film.
+/// The moments of a film's frames, evenly spaced from the start of the step to its end.
 std::vector<double> film_moments(const Slide& slide);
 
-/// One between each two starts or ends of passes, for stepping through. If those are too many, the film's.
+/// Moments for stepping through by hand: one in each stretch in which no pass starts or ends, and the end of the step.
+/// If those are more than a film has frames, it returns film_moments.
 std::vector<double> frame_moments(const Slide& slide);
 
 /// How long playing a step takes: slow enough to see each pass, unless that would take over half a minute.

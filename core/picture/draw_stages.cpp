@@ -84,12 +84,13 @@ struct MeasuredBars {
   bool ran_out = false;
 };
 
-/// None unless the plan has a run of as many stages.
+/// Empty unless the plan has a measured run with as many stages.
 Table<StageId, MeasuredBars> measured_bars(const Solution& solution) {
   const MeasuredRun* run = solution.run();
   const Setup& setup = solution.plan.setup;
   Table<StageId, MeasuredBars> bars;
   if (run == nullptr || run->stages.size() != setup.stages) return bars;
+  // A run that does not tell micro-batches apart gives its load for a whole step.
   const int summed_passes = run->micro_batches > 0 ? 1 : setup.micro_batches;
   for (const StageId stage : setup.stage_ids())
     bars.add({run->load_s(stage) / summed_passes, run->stages[stage].peak_bytes, run->stages[stage].ran_out});
@@ -124,6 +125,7 @@ Drawing draw_stage_bars(const Solution& solution, double width, const Palette& p
       before != nullptr && before->analysis->stages.size() == analysis.stages.size() ? *before->analysis : analysis;
   double longest =
       std::max({analysis.stages[analysis.slowest_stage].load_s, earlier.stages[earlier.slowest_stage].load_s, 1e-300});
+  // The memory axis reaches to the limit, unless that is so far off that the bars would be slivers.
   double fullest = std::max({analysis.highest_peak_bytes(), earlier.highest_peak_bytes(),
                              most_usable < 20 * analysis.peak_bytes ? most_usable : 0, 1.0});
   const Table<StageId, MeasuredBars> measured = measured_bars(solution);
@@ -203,7 +205,8 @@ Drawing draw_step_parts(const Analysis& analysis, const StepShares& parts, doubl
                                     {"imbalance", parts.imbalance_s, palette.tint(palette.warning, 0.45)},
                                     {"optimizer", parts.optimizer_s, palette.tint(palette.muted, 0.7)},
                                     {"in no pass", parts.rest_s, palette.tint(palette.muted, 0.45)}});
-  std::erase_if(shares, [&](const Share& share) { return share.value < analysis.step_s * 5e-4; });
+  constexpr double kLeastShareShown = 5e-4;  // of the step
+  std::erase_if(shares, [&](const Share& share) { return share.value < analysis.step_s * kLeastShareShown; });
   double total = 0;
   for (Share& share : shares) {
     share.name += " " + format_seconds(share.value);

@@ -7,19 +7,17 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/picture/draw_waits.h"
+#include "core/picture/timeline_blocks.h"
 
 namespace stagecut {
 namespace {
 
-constexpr double kNarrowestBlock = 3;
-constexpr double kWidestMerge = 24;
-constexpr double kPhaseStrip = 3;
-constexpr int kMostBlockTips = 640;
+constexpr double kNarrowestBlock = 3;  ///< pixels; narrower blocks are merged with their neighbours
+constexpr double kWidestMerge = 24;    ///< pixels, after which a merged box takes no more blocks
+constexpr int kMostBlockTips = 640;    ///< beyond this, a file gets one tooltip for each row instead
 
-constexpr double kLowestRowWithPhases = 18;
-
-/// A block's label in ever shorter forms: "5F12" (only where its piece is not its stage), "F12", "12" and a smaller
-/// "12".
+/// A block's label has four forms, from the longest: 0 is "5F12" (piece, pass and micro-batch, with the piece only if
+/// its number is not its stage's), 1 is "F12", 2 is "12", and 3 is "12" in a smaller font.
 struct BlockLabel {
   static constexpr int kForms = 4;
   std::string_view text;
@@ -28,34 +26,9 @@ struct BlockLabel {
 
 BlockLabel block_label(std::string_view full, bool with_piece, int form) {
   const size_t letter = full.find_first_not_of("0123456789");
-  return {full.substr(std::array{with_piece ? 0 : letter, letter, letter + 1, letter + 1}[form]),
-          {form < 3 ? 10.0 : 8.0}};
-}
-
-std::string update_tip(const UpdateBlock& block, const TimeAxis& axis, StageId stage) {
-  return fmt::format("{} on stage {}, once a step\n{} to {} ({})", capitalised(name_of(block.part)), stage,
-                     axis.text(block.start), axis.text(block.end), axis.text(block.end - block.start));
-}
-
-StageId stage_at(const Timeline& timeline, const TimeAxis& axis, Point point) {
-  const Rect plot = axis.plot();
-  if (!plot.contains(point) || timeline.stages.empty()) return {};
-  const int row = static_cast<int>((point.y - plot.y) / axis.row_height(timeline.stages.size()));
-  return {std::min(timeline.stages.size() - 1, axis.first_row + row)};
-}
-
-/// The stretches in which a stage does nothing: before, between and after its passes and its update.
-std::vector<std::pair<double, double>> bubbles_of(const StageTimeline& stage, double step_end) {
-  std::vector<std::pair<double, double>> bubbles;
-  double free_from = 0;
-  const auto occupy = [&](double start, double end) {
-    if (start > free_from) bubbles.emplace_back(free_from, start);
-    free_from = std::max(free_from, end);
-  };
-  for (const Block& block : stage.blocks) occupy(block.start, block.end);
-  for (const UpdateBlock& block : stage.update) occupy(block.start, block.end);
-  occupy(step_end, step_end);
-  return bubbles;
+  if (form == 0 && with_piece) return {full, {10}};
+  if (form <= 1) return {full.substr(letter), {10}};
+  return {full.substr(letter + 1), {form == 2 ? 10.0 : 8.0}};
 }
 
 class TimelinePainter {
@@ -101,6 +74,7 @@ class TimelinePainter {
   Color bubble_color() const { return palette_.tint(palette_.danger, 0.06); }
   Pen bubble_pen() const { return {palette_.tint(palette_.danger, 0.3)}; }
   bool has_phase_strips() const { return row_height_ >= kLowestRowWithPhases; }
+  /// Phase 0 is the warm-up, 1 the steady state and 2 the cool-down.
   Color phase_color(int phase) const { return std::array{palette_.warning, palette_.rule, palette_.accent}[phase]; }
   double x_of(double time) const { return std::clamp(axis_.x_of(time), plot_.x, plot_.right()); }
 
@@ -155,7 +129,8 @@ class TimelinePainter {
                          strength_of(block.action.pass) * (is_faded(block) ? 0.3 : 1));
   }
 
-  /// All blocks get the form that suits the narrowest, so that the chart reads alike everywhere.
+  /// Surveys the blocks before any is painted. All get the form of label that suits the narrowest, so that the chart
+  /// reads alike everywhere. Only the smallest font is left to the blocks that need it.
   void choose_labels() {
     std::vector<std::pair<const Block*, StageId>> firsts;  // the first micro-batch's blocks, with their stages
     for (const StageId stage : timeline_.stages.ids()) {
@@ -188,10 +163,11 @@ class TimelinePainter {
     auto block = std::ranges::lower_bound(blocks, axis_.from, {}, &Block::end);
     while (block != blocks.end() && block->start <= axis_.to) {
       if (!narrow(*block)) {
-        paint_block({stage, static_cast<int>(block++ - blocks.begin())}, lane);
+        paint_block({stage, static_cast<int>(block - blocks.begin())}, lane);
+        ++block;
         continue;
       }
-      // The run gets the mean of its blocks' colours.
+      // Narrow blocks that touch become one box, whose colour is the mean of theirs, weighted by duration.
       const double start = block->start;
       double end = start;
       Color mean = color_of(*block, stage);
@@ -288,7 +264,7 @@ class TimelinePainter {
       if (plot_.right() - at.x > 320)
         at.x = drawing_.legend(at, update_color(part), std::string(name_of(part)), palette_.muted);
     }
-    // The bubble matters more than the key to the phases.
+    // The key to the phases is drawn only while it leaves room for the bubble's, which matters more.
     for (int phase = 0; phase < 3 && has_phases_ && plot_.right() - at.x > 470 - (phase * 95); ++phase) {
       drawing_.box({at.x, at.y - 1, 14, 2}, palette_.tint(phase_color(phase), phase == 1 ? 1 : 0.6));
       at.x += 30 + drawing_.text({at.x + 18, at.y}, std::array{"warm-up", "steady state", "cool-down"}[phase],
@@ -323,8 +299,8 @@ class TimelinePainter {
   PerPass<bool> has_pass_;
   double label_scale_ = 1;
   int blocks_ = 0;
-  int highest_ = 0;  ///< micro-batch
-  int longest_form_ = 0;
+  int highest_ = 0;       ///< the highest micro-batch number
+  int longest_form_ = 0;  ///< of BlockLabel, that any block may use
   bool has_phases_ = false;
   Drawing drawing_;
 };
@@ -342,68 +318,6 @@ Drawing draw_timeline(const Timeline& timeline, const TimeAxis& axis, const Pale
 
 Drawing draw_timeline_with_tips(const Timeline& timeline, const TimeAxis& axis, const Palette& palette) {
   return TimelinePainter(timeline, axis, palette, {}, {}, true).paint();
-}
-
-Rect timeline_row(const Timeline& timeline, const TimeAxis& axis, StageId stage) {
-  const Rect plot = axis.plot();
-  const double height = axis.row_height(timeline.stages.size());
-  const double gap = height >= kLowestRowWithPhases ? kPhaseStrip + 2 : std::min(1.0, height / 4);
-  return {plot.x, plot.y + ((stage.index - axis.first_row) * height), plot.width, height - gap};
-}
-
-const Block& block_of(const Timeline& timeline, BlockRef ref) {
-  return timeline.stages[ref.stage].blocks[ref.position];
-}
-
-Rect block_rect(const Timeline& timeline, const TimeAxis& axis, BlockRef ref) {
-  const Rect row = timeline_row(timeline, axis, ref.stage);
-  const auto x_of = [&](double time) { return std::clamp(axis.x_of(time), row.x, row.right()); };
-  const Block& block = block_of(timeline, ref);
-  return {x_of(block.start), row.y, x_of(block.end) - x_of(block.start), row.height};
-}
-
-BlockRef find_block(const Timeline& timeline, const Action& action) {
-  for (const StageId stage : timeline.stages.ids()) {
-    const std::vector<Block>& blocks = timeline.stages[stage].blocks;
-    if (const auto found = std::ranges::find(blocks, action, &Block::action); found != blocks.end())
-      return {stage, static_cast<int>(found - blocks.begin())};
-  }
-  return {};
-}
-
-std::string timeline_tip(const Timeline& timeline, const TimeAxis& axis, Point point) {
-  if (const BlockRef block = block_at(timeline, axis, point)) return block_tip(timeline, axis, block);
-  const StageId stage = stage_at(timeline, axis, point);
-  if (!stage) return "";
-  for (const UpdateBlock& block : timeline.stages[stage].update) {
-    if (axis.x_of(block.start) <= point.x && point.x <= axis.x_of(block.end) + 1) return update_tip(block, axis, stage);
-  }
-  for (const auto& [start, end] : bubbles_of(timeline.stages[stage], timeline.length)) {
-    if (axis.x_of(start) <= point.x && point.x <= axis.x_of(end))
-      return fmt::format("A bubble: stage {} is idle\n{} to {} ({})", stage, axis.text(start), axis.text(end),
-                         axis.text(end - start));
-  }
-  return "";
-}
-
-BlockRef block_at(const Timeline& timeline, const TimeAxis& axis, Point point) {
-  const StageId stage = stage_at(timeline, axis, point);
-  if (!stage) return {};
-  const std::vector<Block>& blocks = timeline.stages[stage].blocks;
-  const auto block = std::ranges::lower_bound(blocks, axis.time_at(point.x), {}, &Block::end);
-  if (block == blocks.end() || block->start > axis.time_at(point.x)) return {};
-  return {stage, static_cast<int>(block - blocks.begin())};
-}
-
-std::string block_tip(const Timeline& timeline, const TimeAxis& axis, BlockRef ref) {
-  const Block& block = block_of(timeline, ref);
-  std::string tip = fmt::format("{}: {} of micro-batch {} on stage {}\n{} to {} ({})", to_string(block.action),
-                                name_of(block.action.pass), block.action.micro_batch, ref.stage, axis.text(block.start),
-                                axis.text(block.end), axis.text(block.end - block.start));
-  if (!block.waited_for) return tip;
-  const double idle_since = ref.position > 0 ? block_of(timeline, {ref.stage, ref.position - 1}).end : 0;
-  return tip + fmt::format("\nWaited {} for {} on stage {}", axis.text(block.start - idle_since),
-                           to_string(block_of(timeline, block.waited_for).action), block.waited_for.stage);
 }
 
 }  // namespace stagecut

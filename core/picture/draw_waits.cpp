@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "core/base/lists.h"
-#include "core/picture/draw_timeline.h"
+#include "core/picture/timeline_blocks.h"
 
 namespace stagecut {
 namespace {

@@ -13,8 +13,8 @@ namespace stagecut {
 void draw_micro_batch_path(Drawing& drawing, const Timeline& timeline, const TimeAxis& axis, const Palette& palette,
                            BlockRef block);
 
-/// That of the stage which ends last. None if the schedule hangs, or if no pass is known to have waited, as in a
-/// measured run.
+/// The critical path of the stage that ends last, from its last pass backwards. Empty if the schedule hangs, or if no
+/// pass is known to have waited, as in a measured run.
 std::vector<BlockRef> step_critical_path(const Timeline& timeline);
 void draw_critical_path(Drawing& drawing, const Timeline& timeline, const TimeAxis& axis, const Palette& palette,
                         std::span<const BlockRef> path);

@@ -44,11 +44,12 @@ void Drawing::polygon(std::vector<Point> points, Color fill) {
 
 double Drawing::text(Point at, std::string content, const TextStyle& style) {
   if (content.empty()) return 0;
+  constexpr double kMiddleToBaseline = 0.35;  // of the font's size
   const double width = text_width(content, style.font);
   marks.push_back({.kind = MarkKind::Text,
                    .align = style.align,
                    .fill = style.color,
-                   .rect = {at.x, at.y + (0.35 * style.font.size)},
+                   .rect = {at.x, at.y + (kMiddleToBaseline * style.font.size)},
                    .font = style.font,
                    .text = std::move(content)});
   return width;
@@ -96,6 +97,7 @@ void Drawing::add(Drawing other, const Camera& camera) {
     for (Point& point : mark.points) point = camera.to_screen(point);
     mark.radius *= camera.scale;
     mark.font.size *= camera.scale;
+    // Shrinking never thins a line below one pixel, or below its own width if that is less.
     mark.pen.width = std::max(mark.pen.width * camera.scale, std::min(mark.pen.width, 1.0));
     marks.push_back(std::move(mark));
   }

@@ -67,6 +67,7 @@ struct Drawing {
   /// A swatch and its meaning. Returns the x at which the next may start.
   double legend(Point at, Color color, const std::string& meaning, Color ink);
 
+  /// Puts another drawing's marks on top, moved and scaled. It leaves `size` as it is.
   void add(Drawing other, const Camera& camera);
   void add(Drawing other, Point offset) { add(std::move(other), Camera{.offset = offset}); }
 
@@ -79,7 +80,7 @@ struct Drawing {
 
 Size pill_size(std::string_view content, Font font);
 
-/// From the start of a curve at 0 to its end at 1.
+/// The point at `share` of a curve, from 0 to 1. Each cubic segment takes an equal share, whatever its length.
 Point point_on_curve(const std::vector<Point>& curve, double share);
 
 /// The step between about `count` round ticks over `span`: 1, 2 or 5 times a power of ten.

@@ -5,13 +5,13 @@
 /// The parts of draw_graph.
 namespace stagecut {
 
-// The scales from which each kind of detail can be made out.
+// The least GraphShot::detail at which each is drawn: wires, boxes' titles, their second lines, and shapes on edges.
 inline constexpr double kWireScale = 0.12;
 inline constexpr double kTitleScale = 0.36;
 inline constexpr double kDetailScale = 0.5;
 inline constexpr double kShapeScale = 0.88;
 
-// On the screen, from back to front, with the boxes between the first two.
+// These draw in screen coordinates, from back to front. The scene's layers go between the first two.
 void draw_bands(Drawing& drawing, const GraphShot& shot);
 void draw_travellers(Drawing& drawing, const GraphShot& shot);
 void draw_gutter(Drawing& drawing, const GraphShot& shot);

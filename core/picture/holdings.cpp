@@ -28,7 +28,8 @@ std::map<PieceId, double> activations_at_peak(const Solution& solution, StageId 
   return held;
 }
 
-/// For one micro-batch. A tensor that several segments keep stands with the first.
+/// What a piece's nodes keep for the backward pass of one micro-batch. A tensor that several segments keep is charged
+/// to the first.
 std::vector<Holding> kept_on(const Solution& solution, PieceId piece) {
   const Flow& flow = solution.costs->flow;
   std::vector<Holding> kept;
@@ -48,7 +49,7 @@ std::vector<Holding> kept_on(const Solution& solution, PieceId piece) {
   return kept;
 }
 
-/// Each parameter or constant stands with its first reader on the stage.
+/// Each parameter or constant is charged to its first reader on the stage.
 void add_weights(std::vector<Holding>& holdings, const Solution& solution, StageId stage) {
   const Flow& flow = solution.costs->flow;
   const DeviceKind device = solution.plan.setup.cluster.stages[stage].kind;

@@ -13,6 +13,7 @@ constexpr double kTableRow = 21;
 constexpr double kCellLine = 15;
 constexpr int kMostCellLines = 4;
 
+/// Each column starts as wide as its widest cell. The widest are narrowed until all fit, and spare room is shared out.
 std::vector<double> column_widths(std::span<const Strings> rows, double room) {
   std::vector<double> widths(rows.front().size());
   for (const Strings& row : rows) {
@@ -113,6 +114,7 @@ std::vector<double> sheet_tops(const Drawing& drawing, double sheet_height) {
   std::vector<double> tops{0};
   while (tops.back() + sheet_height < drawing.size.height) {
     const double lowest = tops.back() + sheet_height;
+    // Move the cut up to the top of whatever it would pass through. If that wastes half the sheet, cut anyway.
     double cut = lowest;
     auto span = std::ranges::lower_bound(whole, std::pair(cut, 0.0), std::greater<>());
     for (; span != whole.end() && span->first > cut - (sheet_height / 3) && cut > lowest - (sheet_height / 2); ++span) {

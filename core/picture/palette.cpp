@@ -18,6 +18,7 @@ Color translucent(Color color, double opacity) {
 }
 
 Color ink_on(Color background) {
+  // The weights are those of ITU-R BT.601 luma.
   const double lightness = (0.299 * background.red) + (0.587 * background.green) + (0.114 * background.blue);
   return lightness > 140 ? rgb(0x14181F) : rgb(0xFFFFFF);
 }

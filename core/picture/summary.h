@@ -27,13 +27,13 @@ std::string pace_text(const Throughput& throughput);
 /// "412 K tokens/s, 486 TFLOP/s for each device, MFU 49%", without the last two if the model has no products.
 std::string throughput_text(const Throughput& throughput);
 
-/// Green, amber or red.
+/// Red if the plan does not fit, amber if it is tight or has a caveat, and otherwise green.
 Color verdict_color(const Analysis& analysis, const Palette& palette);
 
-/// Empty for a profile that gives every time and size itself, whatever it was measured on.
+/// The cluster's name. Empty for a profile that gives every time and size itself, since the cluster then plays no part.
 std::string hardware_name(const Solution& solution);
 
-/// "8-15"
+/// A stage's first and last rank: "8-15".
 std::string ranks_text(const Setup& setup, StageId stage);
 
 /// What limits the plan: an error if it has one, its memory if that runs out, and then its time.

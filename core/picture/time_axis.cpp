@@ -21,6 +21,7 @@ void TimeAxis::draw(Drawing& drawing, const Palette& palette) const {
     const double x = x_of(time);
     if (x > area.right() + 0.5) break;
     drawing.box({x, area.y - 4, 1, area.height + 4}, palette.tint(palette.rule, 0.7));
+    // Adding 0.0 turns a negative zero into "0".
     const std::string label = fmt::format("{:.7g}{}", (milli ? time * 1000 : time) + 0.0, seconds ? unit : "");
     if (x + (text_width(label, {10.5}) / 2) < size.width)
       drawing.text({x, area.y - 12}, label, {palette.muted, {10.5}, Align::Centre});

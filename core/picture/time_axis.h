@@ -16,7 +16,7 @@ struct TimeAxis {
   double to = 1;
   bool seconds = true;  ///< or else a unit that has no name
   int first_row = 0;    ///< of a chart with a row for each stage
-  int rows = 0;         ///< that are in view, or 0 for all
+  int rows = 0;         ///< how many rows are in view, or 0 for all
 
   Rect plot() const {
     return {kLeft, kTop, std::max(1.0, size.width - kLeft - kRight), std::max(1.0, size.height - kTop - kBottom)};
@@ -32,6 +32,7 @@ struct TimeAxis {
   }
   bool shows(StageId stage) const { return stage.index >= first_row && (rows == 0 || stage.index < first_row + rows); }
 
+  /// The grid lines, and their times above the plot.
   void draw(Drawing& drawing, const Palette& palette) const;
 
   /// A line at one moment, with all that comes after it veiled.

@@ -17,7 +17,7 @@ struct TimelineLook {
   bool operator==(const TimelineLook&) const = default;
 };
 
-/// Under any colouring, passes differ in lightness, so that they can be told apart in greyscale.
+/// The strength for Palette::tint. Passes differ in it under any colouring, so that they differ in greyscale too.
 double strength_of(Pass pass);
 
 /// At full strength: blue for what goes forward, green for what comes back, and amber for what can wait.

@@ -8,6 +8,7 @@
 #include "core/base/lists.h"
 #include "core/learn/board_file.h"
 #include "core/learn/draw_board.h"
+#include "core/picture/timeline_blocks.h"
 #include "core/solve/open.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/learn/whiteboard.h"

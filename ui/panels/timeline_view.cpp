@@ -10,6 +10,7 @@
 #include "core/base/lists.h"
 #include "core/picture/draw_passes.h"
 #include "core/picture/draw_timeline.h"
+#include "core/picture/timeline_blocks.h"
 #include "ui/widgets/controls.h"
 #include "ui/widgets/text.h"
 #include "ui/widgets/theme.h"

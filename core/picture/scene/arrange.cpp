@@ -8,15 +8,19 @@
 namespace stagecut {
 namespace {
 
-/// Graphviz needs many seconds beyond these, and adds nothing where each box has at most one arrow, to the next.
+/// Graphviz takes many seconds on a sketch beyond these sizes, and adds nothing to a plain chain.
 bool suits_graphviz(const Sketch& sketch) {
+  constexpr size_t kMostBoxes = 400;
+  constexpr size_t kMostArrows = 800;
+  constexpr double kLongestSide = 30'000;
   const bool chain =
       std::ranges::all_of(sketch.arrows, [](const auto& arrow) { return arrow.second == arrow.first + 1; });
   const bool huge =
-      std::ranges::any_of(sketch.sizes, [](Size size) { return std::max(size.width, size.height) > 30'000; });
-  return !chain && !huge && sketch.sizes.size() <= 400 && sketch.arrows.size() <= 800;
+      std::ranges::any_of(sketch.sizes, [](Size size) { return std::max(size.width, size.height) > kLongestSide; });
+  return !chain && !huge && sketch.sizes.size() <= kMostBoxes && sketch.arrows.size() <= kMostArrows;
 }
 
+/// Each box's row is the length of the longest path to it. The arrows are sorted, so one pass will do.
 std::vector<int> rows_of(const Sketch& sketch) {
   std::vector<int> row(sketch.sizes.size());
   for (const auto& [from, to] : sketch.arrows) row[to] = std::max(row[to], row[from] + 1);
@@ -71,7 +75,8 @@ Arranged arrange_in_rows(const Sketch& sketch) {
 std::vector<std::shared_ptr<const Arranged>> Arranger::arrange(std::span<const Sketch> sketches,
                                                                const Progress& progress) {
   const std::scoped_lock lock(mutex_);
-  if (known_.size() > 20'000) known_.clear();
+  constexpr size_t kMostRemembered = 20'000;
+  if (known_.size() > kMostRemembered) known_.clear();
   std::vector<std::shared_ptr<const Arranged>*> places;
   std::vector<const Sketch*> wanted;
   for (const Sketch& sketch : sketches) {

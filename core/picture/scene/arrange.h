@@ -40,7 +40,8 @@ std::vector<Arranged> arrange_with_graphviz(std::span<const Sketch* const> sketc
 /// A curve that leaves `from` and reaches `to` vertically.
 std::vector<Point> falling_curve(Point from, Point to);
 
-/// Chooses between the two, and places equal sketches once. Any thread may use it.
+/// Arranges each sketch with Graphviz or in rows, whichever suits it, and remembers the result for equal sketches.
+/// Any thread may use it.
 class Arranger {
  public:
   explicit Arranger(std::string program = "dot", std::chrono::milliseconds patience = std::chrono::seconds(10))

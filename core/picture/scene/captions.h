@@ -24,8 +24,8 @@ std::string tensor_tip(const Solution& solution, TensorId id);
 /// Whether the box is an operator that only joins the costly ones, such as a reshape, a norm or an activation.
 bool is_glue(const Solution& solution, const Scene& scene, BoxId id);
 
-/// The room that a box needs for its words, and more in width the more work it does. It depends on no strategy, so
-/// that a search moves nothing.
+/// The size of a box: enough for its words, and wider the more work it does. It depends on no strategy, so that the
+/// picture stays still when a search changes them.
 Size caption_size(const Solution& solution, const Scene& scene, BoxId id);
 
 /// "Stage 3", or with chunks "Piece 11 · stage 3".

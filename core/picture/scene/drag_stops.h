@@ -11,11 +11,12 @@ namespace stagecut {
 /// each place is a legal cut. Boundary i lies after piece i.
 class DragStops {
  public:
-  /// Between any two boxes of its two bands, and at each notch of a run. None empties a piece. A position is a y.
+  /// For the graph. There is a stop between any two boxes of the boundary's two bands, and at each notch of a run, but
+  /// none that would empty a piece. A position is a y in the scene.
   DragStops(const Scene& scene, int boundary);
 
-  /// Between any two cells of its two pieces, of which one may become empty if the trainer runs that. A position is
-  /// how far the handle has gone to the right.
+  /// For the map. There is a stop between any two cells of the boundary's two pieces. A piece may become empty if the
+  /// trainer can run that. A position is how far the handle has gone to the right of where it started.
   DragStops(const StageMap& map, const Solution& solution, int boundary);
 
   int boundary() const { return boundary_; }

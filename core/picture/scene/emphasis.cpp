@@ -80,7 +80,11 @@ std::vector<NodeId> reach_of(const Graph& graph, std::span<const NodeId> nodes, 
   for (const NodeId node : nodes) visit(node);
   for (size_t next = 0; next < reached.size();) {
     const NodeId node = reached[next++];
-    upstream ? graph.for_producers(node, visit) : graph.for_consumers(node, visit);
+    if (upstream) {
+      graph.for_producers(node, visit);
+    } else {
+      graph.for_consumers(node, visit);
+    }
   }
   return reached;
 }

@@ -11,9 +11,11 @@
 namespace stagecut {
 namespace {
 
-constexpr int kSmallGraph = 24;   ///< nodes, all of which fit on a screen
-constexpr int kWidestLevel = 64;  ///< parts
-constexpr int kMostLoose = 3;     ///< operators in a row between the layers of a large graph
+constexpr int kSmallGraph = 24;     ///< up to this many nodes fit on a screen, so the graph starts open
+constexpr int kWidestLevel = 64;    ///< a longer row of parts is merged into stretches
+constexpr int kMostLoose = 3;       ///< a longer row of operators between the layers of a large graph becomes one box
+constexpr int kLeastHubLayers = 3;  ///< a tensor that this many layers read is a hub
+constexpr double kWrapperShare = 0.8;  ///< a module with more than this share of the nodes is only a wrapper
 
 std::vector<NodeId> shown_nodes(const Graph& graph) {
   const bool has_data = std::ranges::any_of(graph.nodes, [](const Node& node) { return !node.derived; });
@@ -50,6 +52,8 @@ double forward_flops(const Graph& graph, NodeId node) {
   return def.work == nullptr ? 0 : def.work(call_of(graph, node)).product.flops();
 }
 
+/// Builds the tree from the root down, breadth first. Each group's nodes are divided by module, put in running order,
+/// and merged where they would be too many; each part of several nodes then waits to be divided in its turn.
 class OutlineMaker {
  public:
   explicit OutlineMaker(const Graph& graph)
@@ -63,6 +67,7 @@ class OutlineMaker {
     outline_.groups.add({.title = graph_.name, .count = length(shown), .scope = kRootScope});
     pending_.push_back({kRootGroup, kRootScope, std::move(shown)});
     for (; !pending_.empty(); pending_.pop_front()) divide(pending_.front());
+    // A node that is not shown takes a consumer's leaf. Going backwards, its consumers already have theirs.
     for (NodeId id{graph_.nodes.size() - 1}; id; --id.index) {
       graph_.for_consumers(id, [&](NodeId consumer) {
         if (!outline_.leaves[id]) outline_.leaves[id] = outline_.leaves[consumer];
@@ -81,6 +86,7 @@ class OutlineMaker {
     std::vector<NodeId> nodes;
   };
 
+  /// Marks the modules that get no box of their own: those that hold layers, and those that hold nearly everything.
   void dissolve_containers(const std::vector<NodeId>& shown) {
     for (const ScopeId layer : graph_.layers) {
       for (ScopeId scope = graph_[layer].parent; scope; scope = graph_[scope].parent) dissolved_[scope] = true;
@@ -90,7 +96,7 @@ class OutlineMaker {
       for (ScopeId scope = graph_[node].scope; scope; scope = graph_[scope].parent) ++sizes[scope];
     }
     for (const ScopeId scope : graph_.scopes.ids()) {
-      if (graph_[scope].layer < 0 && sizes[scope] > 0.8 * length(shown)) dissolved_[scope] = true;
+      if (graph_[scope].layer < 0 && sizes[scope] > kWrapperShare * length(shown)) dissolved_[scope] = true;
     }
   }
 
@@ -200,9 +206,9 @@ class OutlineMaker {
     for (const Tensor& tensor : graph_.tensors) {
       std::vector<int> layers;
       for (const NodeId consumer : tensor.consumers) {
-        if (graph_[consumer].layer >= 0 && layers.size() < 3) intern(layers, graph_[consumer].layer);
+        if (graph_[consumer].layer >= 0 && length(layers) < kLeastHubLayers) intern(layers, graph_[consumer].layer);
       }
-      outline_.hubs.add(layers.size() >= 3 || tensor.consumers.size() > kWidestLevel);
+      outline_.hubs.add(length(layers) >= kLeastHubLayers || tensor.consumers.size() > kWidestLevel);
     }
   }
 

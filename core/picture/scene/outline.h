@@ -20,7 +20,7 @@ struct Group {
   int count = 0;
   NodeId node;            ///< if it is one operator
   ScopeId scope;          ///< if it is a module
-  int layer = -1;         ///< if it is a layer
+  int layer = -1;         ///< its index in Graph::layers, if it is a layer
   uint64_t likeness = 0;  ///< equal, and not 0, for blocks that fold into one run
   double work = 0;        ///< the FLOPs of its forward products, or in a profile its seconds
 
@@ -35,7 +35,7 @@ inline constexpr GroupId kRootGroup{0};
 struct Outline {
   Table<GroupId, Group> groups;
   std::vector<NodeId> order;
-  Table<NodeId, GroupId> leaves;  ///< a node that is left out has the leaf of a node that it feeds
+  Table<NodeId, GroupId> leaves;  ///< each node's own group; one that is left out has that of a node that it feeds
   Table<TensorId, bool> hubs;     ///< read by many layers, so drawn as a rail
   Tiling tiling;
   double most_work = 0;  ///< of any child of the root

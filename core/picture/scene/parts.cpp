@@ -7,7 +7,8 @@
 namespace stagecut {
 namespace {
 
-/// For each place before a part, how many tensors cross it.
+/// For the place before each part, how many nodes have a result that crosses it. A node adds 1 after its own part and
+/// takes 1 away after its last reader's, so that a running sum gives the counts.
 std::vector<int> crossings(const Graph& graph, std::span<const Part> parts, Table<NodeId, int>& part_of) {
   for (int i = 0; i < length(parts); ++i) {
     for (const NodeId node : parts[i].nodes) part_of[node] = i;
@@ -26,7 +27,7 @@ std::vector<int> crossings(const Graph& graph, std::span<const Part> parts, Tabl
   return widths;
 }
 
-/// The shortest distance at which nearly every part meets its like, or 0.
+/// The shortest period with which the parts repeat, allowing one pair in eight to differ. 0 if there is none.
 int period_of(const Graph& graph, std::span<const Part> parts) {
   const auto likeness = mapped(parts, [&](const Part& part) { return likeness_of(graph, part); });
   // In a long graph, blocks of a few operators would be too many.
@@ -41,6 +42,9 @@ int period_of(const Graph& graph, std::span<const Part> parts) {
 
 }  // namespace
 
+// A topological sort of whole parts. The part with the earliest node that has not run goes next if it is ready, and
+// otherwise another that is ready. If none is, the parts form a cycle: the earliest node's part then runs as far as it
+// can, and its rest comes later as a part of its own. `part_of` is reset as nodes run, so -1 also means "has run".
 std::vector<Part> in_running_order(const Graph& graph, const std::vector<Part>& parts, Table<NodeId, int>& part_of) {
   std::vector<NodeId> all;
   for (int i = 0; i < length(parts); ++i) {
@@ -96,7 +100,9 @@ std::vector<Part> in_stretches(const Graph& graph, std::span<const Part> parts, 
   };
   const int count = length(parts);
   const int period = seek_period ? period_of(graph, parts) : 0;
+  // Periods start where the fewest edges cross, judged in the middle of the list.
   const int phase = period > 0 ? narrowest(count / 2, (count / 2) + period) % period : 0;
+  // Without a period, a stretch ends at the narrowest place between 2/3 and 4/3 of this length.
   const int usual = std::max(24, count / 24);
   std::vector<Part> result;
   for (int start = 0, end = 0; start < count; start = end) {
@@ -127,10 +133,12 @@ Part merged(std::span<const Part> parts) {
 }
 
 uint64_t likeness_of(const Graph& graph, const Part& part) {
-  // A first layer often also computes a mask for the others, and should fold with them all the same.
+  // Only a module's nodes with weights count, if it has any: a first layer often also computes a mask for the others,
+  // and should fold with them all the same.
   uint64_t of_all = 0;
   uint64_t of_weighted = 0;
   for (const NodeId node : part.nodes) {
+    // Each form is scrambled with SplitMix64's constants and then summed, so the order of the nodes does not count.
     uint64_t hash = (graph[node].form + uint64_t{1}) * 0x9E3779B97F4A7C15;
     hash = (hash ^ (hash >> 29)) * 0xBF58476D1CE4E5B9;
     of_all += hash;

@@ -15,13 +15,15 @@ BoxId outermost(const Scene& scene, BoxId box) {
   return box;
 }
 
-/// Whether a box has no sibling straight below it, or straight above it.
+/// Whether a straight line can join a box to the bottom (`below`) or the top of its band: that edge is near, and no
+/// sibling is in the way.
 bool is_exposed(const Scene& scene, BoxId id, bool below) {
+  constexpr double kFarthestEdge = 160;
   const Box& band = scene[scene[id].parent];
   const Rect& rect = scene[id].rect;
   const Rect path = below ? Rect{rect.centre().x, rect.bottom() + 1, 0, band.rect.height}
                           : Rect{rect.centre().x, band.rect.y, 0, rect.y - band.rect.y - 1};
-  if ((below ? band.rect.bottom() - rect.bottom() : rect.y - band.rect.y) > 160) return false;
+  if ((below ? band.rect.bottom() - rect.bottom() : rect.y - band.rect.y) > kFarthestEdge) return false;
   for (int i = 0; i < band.children; ++i) {
     if (scene[band.child(i)].rect.meets(path.grown(0.5))) return false;
   }
@@ -60,7 +62,8 @@ std::pair<double, double> extent_of(const Scene& scene, const Route& route) {
   return {top, bottom};
 }
 
-/// Short rails lie inside long ones, so that nested skips do not cross. Returns the number of lanes.
+/// Gives each rail, from the shortest up, the innermost lane that is free over its height, so that nested skips do not
+/// cross. The last lane takes all that find no other. Returns the number of lanes.
 int assign_lanes(Scene& scene) {
   std::vector<std::tuple<double, double, Route*>> rails;
   for (Route& route : scene.routes) {

@@ -13,6 +13,8 @@ constexpr double kBandMargin = 20;
 constexpr double kLeastBandContent = 40;
 constexpr int kMostPorts = 8;
 
+/// Works in three passes. Boxes and their wires are made level by level from the bands down. Sizes go from the deepest
+/// level up, since an open box is as large as its arranged children. Positions then go from the bands down again.
 class SceneMaker {
  public:
   SceneMaker(const Solution& solution, std::shared_ptr<const Outline> outline, const Folding& folding)
@@ -68,6 +70,7 @@ class SceneMaker {
     return box.is_leaf() && group.likeness != 0 && !folding_.apart[box.group] && box.count >= group.count;
   }
 
+  /// A box for each child of the box's group that has nodes on this piece, with like neighbours folded into runs.
   std::vector<Box> parts_of(BoxId id) const {
     const Box& box = scene_[id];
     const auto siblings = std::views::iota(0, outline_[box.group].children);
@@ -99,8 +102,8 @@ class SceneMaker {
     return parts;
   }
 
-  /// A band shows the graph's inputs. An open group shows what comes from outside, unless it plainly goes to its first
-  /// part.
+  /// The tensors that get a port. In a band they are the graph's inputs. In an open group they are all that come from
+  /// outside, but there are none if only its first part reads them, since the wire to the group then says it all.
   std::vector<TensorId> ports_of(const Box& box, const std::vector<Box>& parts) const {
     std::vector<TensorId> ports;
     bool plain = box.kind == BoxKind::Open;
@@ -249,11 +252,15 @@ PieceId Scene::band_at(double y) const {
 BoxId Scene::box_at(Point point) const {
   BoxId found;
   const Box* outer = &band(band_at(point.y));
-  for (int i = 0; i < outer->children; ++i) {
-    if (!boxes[outer->child(i)].rect.contains(point)) continue;
-    found = outer->child(i);
-    outer = &boxes[found];
-    i = -1;
+  int i = 0;
+  while (i < outer->children) {
+    if (boxes[outer->child(i)].rect.contains(point)) {
+      found = outer->child(i);
+      outer = &boxes[found];
+      i = 0;  // go on among its own children
+    } else {
+      ++i;
+    }
   }
   return found;
 }

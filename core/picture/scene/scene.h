@@ -84,7 +84,7 @@ struct Scene {
     return std::span(nodes).subspan(boxes[id].first, boxes[id].count);
   }
 
-  /// The nodes and the slice of the box that stand for one of a run's groups.
+  /// A run's box is divided into equal slats, one for each of its groups. These give one group's nodes and its slat.
   std::span<const NodeId> nodes_of(BoxId run, int repeat) const;
   Rect slat(BoxId run, int repeat) const;
 
@@ -100,6 +100,7 @@ inline constexpr std::string_view kMakeshiftNote =
 inline constexpr double kOpenHeader = 26;
 inline constexpr double kLaneGap = 12;
 
+/// Lays out the solution's graph, folded as `folding` says. It may wait for Graphviz, so the window calls it in a job.
 Scene make_scene(const Solution& solution, std::shared_ptr<const Outline> outline, const Folding& folding,
                  Arranger& arranger, const Progress& progress = {});
 

@@ -28,7 +28,8 @@ Table<PieceId, MapPiece> cells_by_piece(const Solution& solution, const Outline&
   return pieces;
 }
 
-/// What only prepares a weight may run on a piece that has nothing else of its tile, and then counts for no cell.
+/// Adds `value` to the cell that holds the node. A node that only prepares a weight may run on a piece that has no cell
+/// of its tile, and is then not counted.
 void charge_cell(StageMap& map, PieceId piece, NodeId node, double value) {
   const TileId tile = map.outline->tiling.of_node[node];
   std::vector<MapCell>& cells = map.pieces[piece].cells;
@@ -112,8 +113,10 @@ void place_cells(StageMap& map, const Analysis& analysis, int chunks, double lar
   const double whole = std::max(map.rows.front().width - kMapLabelWidth - map.figures_width, 1.0);
   const double gap = std::min(kHandleRoom, whole / 2 / chunks);
   const double room = whole - (chunks * gap);
-  const double squeeze = least > 0 ? std::min(1.0, 0.4 * room / least) : 1;
-  const double filled = std::isinf(largest_scale) ? 0.92 : 1;
+  constexpr double kMostForLeastWidths = 0.4;  // of the room; beyond it, the least widths shrink
+  constexpr double kFilledAtRest = 0.92;       // the rest of the room lets a piece grow during a drag
+  const double squeeze = least > 0 ? std::min(1.0, kMostForLeastWidths * room / least) : 1;
+  const double filled = std::isinf(largest_scale) ? kFilledAtRest : 1;
   map.scale = value > 0 ? std::min(((room * filled) - (least * squeeze)) / value, largest_scale) : 0;
 
   const auto width_of = [&](const MapCell& cell) {
@@ -144,7 +147,11 @@ void place_cells(StageMap& map, const Analysis& analysis, int chunks, double lar
 StageMap make_stage_map(const Solution& solution, std::shared_ptr<const Outline> outline, const MapOptions& options) {
   StageMap map{std::move(outline), options.measure};
   map.pieces = cells_by_piece(solution, *map.outline);
-  options.measure == MapMeasure::Time ? weigh_by_time(map, solution) : weigh_by_memory(map, solution);
+  if (options.measure == MapMeasure::Time) {
+    weigh_by_time(map, solution);
+  } else {
+    weigh_by_memory(map, solution);
+  }
   int chunks = 1;
   for (const StageFigures& stage : solution.analysis->stages) chunks = std::max(chunks, length(stage.pieces));
   place_rows(map, solution.plan.setup.stages, chunks, options.room);

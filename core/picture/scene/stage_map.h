@@ -18,7 +18,7 @@ struct MapCell {
   TileId tile;
   PieceId piece;
   NodeId first;      ///< of its nodes
-  int count = 0;     ///< below the tile's if a boundary passes through that
+  int count = 0;     ///< of its nodes; fewer than the tile has if a boundary passes through the tile
   double value = 0;  ///< seconds for one micro-batch, or bytes at the stage's peak
   Rect rect;
 };
@@ -31,7 +31,8 @@ struct MapPiece {
 struct MapOptions {
   Size room;  ///< the map is taller than this only if its rows could not be read otherwise
   MapMeasure measure = MapMeasure::Time;
-  double largest_scale = std::numeric_limits<double>::infinity();  ///< keeps cells still under a drag
+  /// A cap on StageMap::scale. A drag passes the scale that it began with, so that cells keep their widths.
+  double largest_scale = std::numeric_limits<double>::infinity();
 };
 
 struct StageMap {
@@ -40,12 +41,12 @@ struct StageMap {
   double scale = 0;  ///< pixels for a second or a byte
   Size size;
   Table<PieceId, MapPiece> pieces;
-  Table<StageId, Rect> rows;    ///< too many for the height go on in a further bank at the right
+  Table<StageId, Rect> rows;    ///< if they are too many for the height, they go on in further banks at the right
   std::vector<double> columns;  ///< where each chunk starts, from the left of its row
   double figures_width = 0;     ///< at the right of each row
   Rect footer;
 
-  /// At the end of the piece before the boundary. Its right half holds the lock.
+  /// A boundary's handle, at the end of the piece before it. Its right half holds the padlock.
   Rect handle(int boundary) const;
 
   // Each gives null, -1 or nothing if there is none.
@@ -60,7 +61,7 @@ inline constexpr double kMapHeader = 22;
 inline constexpr double kMapLabelWidth = 30;
 inline constexpr double kMapFigureWidth = 58;
 
-/// Quick enough for each step of a drag.
+/// Lays out the map for a solution. It is quick enough to be called at each step of a drag.
 StageMap make_stage_map(const Solution& solution, std::shared_ptr<const Outline> outline, const MapOptions& options);
 
 }  // namespace stagecut

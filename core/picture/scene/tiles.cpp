@@ -10,7 +10,7 @@
 namespace stagecut {
 namespace {
 
-constexpr int kMostTileKinds = 6;
+constexpr int kMostTileKinds = 6;  ///< the map has a pattern for each; any further kinds share the last
 
 /// The root's children, but with each tower opened down to its layers.
 std::vector<GroupId> tile_groups(const Graph& graph, const Outline& outline) {

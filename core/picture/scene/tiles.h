@@ -18,7 +18,7 @@ struct Tile {
   int first = 0;      ///< its nodes in Outline::order
   int count = 0;
   int kind = -1;          ///< of layer, as an index into Tiling::kinds; -1 outside the layers
-  int layer = -1;         ///< in Graph::layers, which has no tower's
+  int layer = -1;         ///< its index in Graph::layers; -1 for a tower's layer, which is not listed there
   bool is_minor = false;  ///< it has no matrix of weights and is no loss, so a summary may leave it out
   bool is_named = true;   ///< false for a stretch of operators that goes by its two ends
 };

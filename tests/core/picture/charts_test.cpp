@@ -1,5 +1,6 @@
 #include "core/picture/draw_slices.h"
 #include "core/picture/draw_timeline.h"
+#include "core/picture/timeline_blocks.h"
 #include "core/solve/open.h"
 #include "core/write/report.h"
 #include "core/write/svg.h"
