@@ -34,6 +34,12 @@ class PerPass {
 /// "forward", "backward", "input gradient" or "weight gradient".
 std::string_view name_of(Pass pass);
 
+/// What a pass adds to the micro-batches in flight, which are those whose backward pass is not wholly done.
+inline int change_in_flight(Pass pass) {
+  if (pass == Pass::InputGrad) return 0;
+  return pass == Pass::Forward ? 1 : -1;
+}
+
 /// One pass of one piece over one micro-batch.
 struct Action {
   PieceId piece;

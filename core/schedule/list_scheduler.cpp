@@ -42,11 +42,12 @@ class ListScheduler {
   }
 
  private:
+  /// Forward passes go ahead, and input gradients go back.
   enum Way : uint8_t { kAhead, kBack };
 
   struct PieceState {
     std::array<std::vector<std::pair<PieceId, double>>, 2> sources;  ///< with their delays
-    std::array<double, 2> sending{};
+    std::array<double, 2> sending{};                                 ///< how long its transfers take
     std::array<std::vector<double>, 2> ends;  ///< of the forward passes and the input gradients so far
   };
 
@@ -54,7 +55,7 @@ class ListScheduler {
     std::vector<PieceId> pieces;
     std::deque<Action> weight_grads;
     double free_at = 0;
-    double next_call = HUGE_VAL;
+    double next_call = HUGE_VAL;  ///< when it decides next; its other entries in `calls_` are out of date
     double bytes = 0;
     int in_flight = 0;
     Way last = kBack;
@@ -66,15 +67,18 @@ class ListScheduler {
     double time = HUGE_VAL;
   };
 
+  /// The passes that a piece has started one way, which is also the number of its next micro-batch.
   int count(PieceId piece, Way way) const { return length(pieces_[piece].ends[way]); }
 
+  /// When the inputs of a piece's next pass are there. Infinite if it has none left, or a source has yet to start.
   double arrival(PieceId piece, Way way) const {
     const int micro_batch = count(piece, way);
     if (micro_batch == (way == kAhead ? schedule_.micro_batches : count(piece, kAhead))) return HUGE_VAL;
     double time = 0;
-    for (const auto& [source, delay] : pieces_[piece].sources[way])
-      time =
-          std::max(time, micro_batch < count(source, way) ? pieces_[source].ends[way][micro_batch] + delay : HUGE_VAL);
+    for (const auto& [source, delay] : pieces_[piece].sources[way]) {
+      if (micro_batch >= count(source, way)) return HUGE_VAL;
+      time = std::max(time, pieces_[source].ends[way][micro_batch] + delay);
+    }
     return time;
   }
 
@@ -101,7 +105,7 @@ class ListScheduler {
            (limits_.memory.empty() || bytes + headroom <= limits_.room_bytes[id]);
   }
 
-  /// Of passes that are ready, that of the oldest micro-batch.
+  /// The allowed pass that can start soonest, and of equals that of the oldest micro-batch.
   template <class Allowed>
   Next next_pass(StageId stage, Way way, double now, const Allowed& is_allowed) const {
     Next next;
@@ -114,6 +118,8 @@ class ListScheduler {
     return next;
   }
 
+  /// Starts the first of these that applies: a forward pass; a weight gradient, to make room for one; an input
+  /// gradient; a weight gradient, to fill a gap. Otherwise the stage sleeps until its next input is due.
   void decide(StageId id, double now) {
     StageState& stage = stages_[id];
     const Policy& policy = policies_[id];
@@ -158,7 +164,8 @@ class ListScheduler {
       --stage.in_flight;
       return wake(id, now);
     }
-    const Way way = stage.last = action.pass == Pass::Forward ? kAhead : kBack;
+    const Way way = action.pass == Pass::Forward ? kAhead : kBack;
+    stage.last = way;
     PieceState& piece = pieces_[action.piece];
     const double end = piece.ends[way].emplace_back(stage.free_at);
     if (way == kAhead) ++stage.in_flight;
@@ -169,6 +176,7 @@ class ListScheduler {
       wake(schedule_.stage_of_piece[reader], end);
   }
 
+  /// Has the stage decide again at `time`, or as soon after it as it is free, unless it will do so earlier.
   void wake(StageId id, double time) {
     StageState& stage = stages_[id];
     time = std::max(time, stage.free_at);

@@ -27,12 +27,13 @@ std::vector<Policy> all_policies() {
   return policies;
 }
 
-/// First whole families of orders, then other policies for some stages, and last single passes.
+/// A local search that keeps the best order so far. Its moves get finer: one policy for all stages, then another policy
+/// for a random run of stages, and last swaps of single passes.
 class OrderSearch {
  public:
   OrderSearch(const Workload& workload, const OrderLimits& limits) : workload_(workload), limits_(limits) {}
 
-  /// Whether it is at least as good as the best so far, and so takes its place.
+  /// Keeps the order if it is better than the best so far. Returns whether it is at least as good.
   bool consider(const Schedule& schedule) {
     const Merit merit = merit_of(schedule);
     if (merit > merit_) return false;
@@ -45,12 +46,18 @@ class OrderSearch {
     const std::vector<Policy> policies = all_policies();
     const int64_t until = work_ + work;
     Table<StageId, Policy> chosen;
-    Merit best{true, HUGE_VAL};
+    Merit chosen_merit{true, HUGE_VAL};
     const auto attempt = [&](const Table<StageId, Policy>& tried) {
       const Schedule schedule = list_schedule(placement, workload_, limits_, tried);
       const Merit merit = merit_of(schedule);
-      if (merit < merit_) std::tie(best_, merit_) = std::pair(schedule, merit);
-      if (merit <= best) std::tie(chosen, best) = std::pair(tried, merit);
+      if (merit < merit_) {
+        best_ = schedule;
+        merit_ = merit;
+      }
+      if (merit <= chosen_merit) {
+        chosen = tried;
+        chosen_merit = merit;
+      }
     };
     for (int i = 0; i < length(policies) && (i == 0 || work_ < until); ++i)
       attempt(Table<StageId, Policy>(placement.stages(), policies[i]));
@@ -87,7 +94,7 @@ class OrderSearch {
   Schedule best() && { return std::move(best_); }
 
  private:
-  using Merit = std::pair<bool, double>;  ///< whether it breaks a limit, and its step
+  using Merit = std::pair<bool, double>;  ///< whether it breaks a limit, and its step; less is better
 
   int draw(int count) { return static_cast<int>(dice_() % count); }
 
@@ -141,7 +148,7 @@ bool OrderLimits::allows(StageId stage, std::span<const Action> order) const {
   int in_flight = 0;
   double bytes = 0;
   for (const Action& action : order) {
-    if (action.pass != Pass::InputGrad) in_flight += action.pass == Pass::Forward ? 1 : -1;
+    in_flight += change_in_flight(action.pass);
     if (in_flight > max_in_flight.value_or(in_flight)) return false;
     if (memory.empty()) continue;
     const PieceMemory& piece = memory[action.piece];

@@ -19,9 +19,9 @@ struct OrderLimits {
   bool allows(StageId stage, std::span<const Action> order) const;
 };
 
-/// The best of `rivals` that stay within the limits and of what can be found for their placement, which they
-/// share. Where no order stays within the limits, it is one that holds a single micro-batch. Its work is counted, so
-/// results repeat.
+/// The fastest order within the limits that a local search finds. It starts from `rivals`, which must be at least one
+/// and share a placement, and is no slower than any of them that is within the limits. Where no order is, it returns
+/// one that holds a single micro-batch. Nothing is proved. Its work is counted, so results repeat.
 Schedule search_order(const std::vector<Schedule>& rivals, const Workload& workload, const OrderLimits& limits);
 
 /// Every built-in schedule for these sizes, grouped by where they place the pieces: in loops, and then in a V.

@@ -57,8 +57,10 @@ class ScheduleReader {
   }
 
  private:
-  /// A whole backward pass counts as both its parts.
-  static uint8_t bits_of(Pass pass) { return std::array<uint8_t, 4>{1, 6, 2, 4}[static_cast<int>(pass)]; }
+  /// Bit 0 is the forward pass, bit 1 the input gradient and bit 2 the weight gradient. A whole backward pass is both.
+  static uint8_t bits_of(Pass pass) {
+    return std::array<uint8_t, 4>{0b001, 0b110, 0b010, 0b100}[static_cast<int>(pass)];
+  }
 
   std::optional<Pass> missing(uint8_t seen) const {
     for (const Pass pass : {Pass::Forward, Pass::Backward, Pass::InputGrad, Pass::WeightGrad}) {

@@ -62,6 +62,7 @@ Order in_rounds(const Seat& seat, const std::vector<int>& sizes, Pass pass) {
   return order;
 }
 
+/// All forward passes, and then all backward passes.
 Order breadth_first(const Seat& seat, bool last_in_first_out) {
   Order order = in_rounds(seat, {seat.micro_batches}, Pass::Forward);
   for (Action action : in_rounds(seat, {seat.micro_batches}, Pass::Backward)) {
@@ -78,6 +79,7 @@ Order alternating(const Seat& seat, int lead, std::optional<int> weight_delay) {
   const Order forwards = in_rounds(seat, sizes, Pass::Forward);
   const Order backwards = in_rounds(seat, sizes, weight_delay ? Pass::InputGrad : Pass::Backward);
   const int count = length(forwards);
+  // The first backward pass is of the last chunk, so a whole round must first go through all the other chunks.
   const int warm_up = std::min(count, ((seat.chunks - 1) * std::ranges::max(sizes)) + (lead * seat.later_stages()));
   Order order(forwards.begin(), forwards.begin() + warm_up);
   order.reserve((weight_delay ? 3 : 2) * forwards.size());
@@ -208,9 +210,9 @@ Order dual_pipe_v(const Seat& seat) {
 /// A stage has six passes for each micro-batch.
 constexpr int kVPeriod = 6;
 
-/// When a stage runs the first micro-batch's forward passes and input gradients, in units of one pass. A pass starts
-/// `down` after the one before it on the way down the stages, and 1 after it on the way up. Each of the three turns
-/// waits for as long as `turns` says.
+/// When a stage runs the first micro-batch's two forward passes and two input gradients, in units of one pass. The
+/// micro-batch crosses the stages four times: down, up, and for the gradient down and up again. A pass starts `down`
+/// after the one before it on the way down, and 1 after it on the way up. `turns` has the waits between the crossings.
 std::array<int, 4> v_block(int stage, int stages, int down, const std::array<int, 3>& turns) {
   const int last = stages - 1;
   const int second = (last * down) + turns[0];
@@ -219,7 +221,8 @@ std::array<int, 4> v_block(int stage, int stages, int down, const std::array<int
   return {stage * down, second + last - stage, third + (stage * down), fourth + last - stage};
 }
 
-/// The shortest waits with which no two passes meet on a stage when the block repeats. Stages six apart are alike.
+/// The waits with the least sum under which no two passes meet on a stage when the block repeats every kVPeriod. It
+/// tries all waits from 1 to kVPeriod. Only the first six stages are checked, since times modulo 6 repeat from there.
 std::array<int, 3> v_turns(int stages, int down) {
   const auto collides = [&](const std::array<int, 3>& turns) {
     return std::ranges::any_of(indices(std::min(stages, kVPeriod)), [&](int stage) {

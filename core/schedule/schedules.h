@@ -25,7 +25,8 @@ enum class ScheduleKind : uint8_t {
 /// All but Auto, with 1F1B first.
 std::vector<ScheduleKind> fixed_schedules();
 
-/// The larger rounds that an interleaved schedule may have, if it has chunks: a few multiples of the stages.
+/// The round sizes that are worth trying for an interleaved schedule: the first few multiples of the stages. None
+/// without chunks.
 std::vector<int> other_round_sizes(int stages, int chunks, int micro_batches);
 
 /// The chunks that a schedule has when the user does not say: 2 for those that need more than one.

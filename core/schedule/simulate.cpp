@@ -34,8 +34,8 @@ struct Runner {
   int in_flight = 0;
   double free_at = 0;       ///< for its next pass
   double link_free_at = 0;  ///< for its next transfer
-  StageId next_waiter;
-  Action awaited;  ///< while it stands still
+  StageId next_waiter;      ///< in the list of the milestone that it waits for
+  Action awaited;           ///< while it stands still
 };
 
 /// Runs each stage until it needs something that has not happened yet, and again once that has.
@@ -58,8 +58,10 @@ class Simulator {
       double& backward = sent_[link.to].backward;
       earlier_[link.to].push_back({link.from, forward + link.forward_delay});
       later_[link.from].push_back({link.to, backward + link.backward_delay});
-      if (in_turn) forward += link.forward_delay;
-      if (in_turn) backward += link.backward_delay;
+      if (in_turn) {
+        forward += link.forward_delay;
+        backward += link.backward_delay;
+      }
     }
     timeline_.stages.resize(schedule.stages());
     for (const StageId stage : schedule.stage_ids()) {
@@ -77,12 +79,13 @@ class Simulator {
     for (const StageId stage : schedule_.stage_ids()) {
       StageTimeline& row = timeline_.stages[stage];
       if (!row.blocks.empty()) row.start = row.blocks.front().start;
-      timeline_.length = timeline_.passes_end = std::max(timeline_.length, row.end);
+      timeline_.passes_end = std::max(timeline_.passes_end, row.end);
       // Without backward passes, nothing is kept for one.
       if (!is_stuck(stage) && runners_[stage].in_flight == length(row.blocks))
         row.peak_in_flight = std::min(row.peak_in_flight, 1);
       if (is_stuck(stage) && timeline_.wait_cycle.empty()) timeline_.wait_cycle = wait_cycle_from(stage);
     }
+    timeline_.length = timeline_.passes_end;
     return std::move(timeline_);
   }
 
@@ -125,9 +128,11 @@ class Simulator {
       Block block{.action = action, .start = runner.free_at};
       if (!await_inputs(stage, block)) return;
       const double duration = times_[action.piece].duration_of(action.pass);
-      runner.free_at = row.end = block.end = block.start + duration;
+      block.end = block.start + duration;
+      row.end = block.end;
+      runner.free_at = block.end;
       row.busy += duration;
-      if (action.pass != Pass::InputGrad) in_flight += action.pass == Pass::Forward ? 1 : -1;
+      in_flight += change_in_flight(action.pass);
       row.peak_in_flight = std::max(row.peak_in_flight, in_flight);
       if (action.pass != Pass::WeightGrad) reach(milestone(action), send(runner, block), {stage, length(row.blocks)});
       row.blocks.push_back(block);
@@ -161,6 +166,7 @@ class Simulator {
     return action;
   }
 
+  /// A stuck stage waits for exactly one other, so following those waits must come round to a stage that was seen.
   std::vector<Action> wait_cycle_from(StageId stage) const {
     std::vector<StageId> path;
     for (; is_stuck(stage) && !contains(path, stage); stage = schedule_.stage_of_piece[runners_[stage].awaited.piece])

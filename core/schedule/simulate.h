@@ -105,8 +105,8 @@ struct Timeline {
 /// The timeline has no update.
 Timeline simulate(const Schedule& schedule, const Workload& workload);
 
-/// The passes that make a stage's last one end as late as it does, from that one back to the start: each starts the
-/// moment that the next in the list lets it.
+/// The chain of passes that decides when stage `last` ends, from its last pass back to the start of the step. Each is
+/// followed in the list by the pass that it waited for, or else by the one before it on its stage.
 std::vector<BlockRef> critical_path(const Timeline& timeline, StageId last);
 
 /// One sentence that names the actions of a wait cycle and their stages.
@@ -121,7 +121,8 @@ struct StepParts {
   double transfers = 0;
 };
 
-/// Simulates again with one cause after another added.
+/// Simulates equal pieces with free transfers and no recomputation, and then adds one cause after another: the real
+/// pieces, recomputation and transfers. Each part is what its cause adds at that point.
 StepParts split_step(const Schedule& schedule, const Workload& workload);
 
 }  // namespace stagecut

@@ -7,8 +7,8 @@
 namespace stagecut {
 namespace {
 
-/// The nodes from a softmax to the nearest product of two activations, if only cheap ones lie between.
-/// `next` gives a node's neighbour in the direction of the walk.
+/// The nodes after a softmax up to the nearest product of two activations, if only cheap ones lie between, and else
+/// none. `next` gives a node's neighbour in the direction of the walk.
 template <class Next>
 std::vector<NodeId> path_to_product(const Graph& graph, const Forms& forms, NodeId softmax, const Next& next) {
   constexpr int kLongestPath = 8;

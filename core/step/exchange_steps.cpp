@@ -55,7 +55,8 @@ void write_way_back(RoutineWriter& writer, BufferId gradient, BufferId source, c
   writer.add_step(std::move(last));
 }
 
-/// Of the shards that brought a largest or a smallest value, the one whose value won gets the gradient.
+/// The way back through a maximum or a minimum over shards. A shard gets the gradient where its own value equals the
+/// result, and zero elsewhere.
 void write_winner_gradient(RoutineWriter& writer, BufferId source, BufferId result, const Cargo& cargo,
                            const Passage& passage) {
   const Phase phase = writer.gradient_phase(source);

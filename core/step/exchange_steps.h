@@ -18,19 +18,23 @@ struct Passage {
   std::vector<Exchange> backward;
   /// What the last forward step gathers is not kept, so a backward pass that reads it gathers it again.
   bool gathers_again = false;
-  /// The source's gradient will be summed over this many ranks, on which the part that returns here is the same.
+  /// The returning gradient is divided by this. It is already whole on this many ranks, over which the source's
+  /// gradient will be summed later, and would otherwise count that many times.
   int64_t divisor = 1;
 };
 
-/// From a tensor as it is held to a reader. The `partial` of both layouts describes the gradient.
+/// From a tensor as it is held to the layout in which a node reads it. The value is whole at both ends, and the
+/// `partial` of both layouts describes the gradient.
 Passage reader_passage(const StepRules& rules, const Cargo& cargo, const Layout& from, const Layout& to);
 
-/// From a result whose value is partial to any layout.
+/// From a result that is partial as it is `computed`, such as one term of a sum, to any layout of the whole value.
 Passage result_passage(const StepRules& rules, const Cargo& cargo, const Layout& computed, const Layout& to);
 
-/// Both return the buffer with the tensor in the new layout.
+/// Writes the forward steps of a reader_passage, and leaves the way back. Returns the buffer in the new layout.
 BufferId write_redistribution(RoutineWriter& writer, BufferId source, const Cargo& cargo, const Layout& from,
                               const Layout& to);
+
+/// The same for a result_passage.
 BufferId write_resolution(RoutineWriter& writer, BufferId source, const Cargo& cargo, const Layout& computed,
                           const Layout& to);
 

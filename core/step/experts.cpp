@@ -5,7 +5,8 @@
 namespace stagecut {
 namespace {
 
-/// Replica r takes every expert whose number leaves the remainder r, so that any split among shards can stay.
+/// Whether the experts in dimension 0 can also be dealt out to n replicas. Replica r takes the experts whose number is
+/// r modulo n, so a split among shards can stay as it is if n divides its runs.
 bool has_room_for_replicas(const Mesh& mesh, const Shape& shape, const Layout& layout) {
   const int64_t ways = mesh.experts_on_replicas.size;
   return !shape.empty() && shape[0] % ways == 0 &&

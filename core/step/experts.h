@@ -17,7 +17,7 @@ std::optional<Sharding> spread_over_replicas(const Flow& flow, NodeId node, Shar
 /// The layout of a parameter that stacks experts, with those dealt out to the replicas if they can be.
 Layout with_experts_dealt(const Mesh& mesh, const Shape& shape, Layout layout);
 
-/// `layout`, split across replicas as `model` is.
+/// `layout`, with the splits added that `model` has across replicas.
 Layout with_replica_splits(const Mesh& mesh, Layout layout, const Layout& model);
 
 }  // namespace stagecut

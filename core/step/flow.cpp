@@ -49,6 +49,8 @@ class OperationLister {
     flow_.operation_of[id] = add_operation(std::move(operation));
   }
 
+  /// The version that `reader` reads. The first reader that wants another layout adds the redistribution to it. Equal
+  /// slices need one too if there is a gradient, since that may be partial in different ways at the two ends.
   VersionId version_for(NodeId reader, TensorId tensor, LayoutId wanted) {
     const VersionId source = Flow::held(tensor);
     if (flow_.versions[source].layout == wanted) return source;
@@ -56,11 +58,12 @@ class OperationLister {
     if (same_slices && !flow_.has_gradient(tensor)) return source;
 
     // Each rank reads its own slice of an input or a constant, so nothing is redistributed.
-    const bool is_read = graph_[tensor].kind == TensorKind::Input || graph_[tensor].kind == TensorKind::Constant;
+    const bool is_loaded = graph_[tensor].kind == TensorKind::Input || graph_[tensor].kind == TensorKind::Constant;
     const auto [entry, is_new] = others_.try_emplace({tensor, wanted}, VersionId{flow_.versions.size()});
     const VersionId version = entry->second;
-    if (is_new) flow_.versions.add({tensor, wanted, same_slices || is_read ? flow_.versions[source].storage : version});
-    if (is_read) return version;
+    if (is_new)
+      flow_.versions.add({tensor, wanted, same_slices || is_loaded ? flow_.versions[source].storage : version});
+    if (is_loaded) return version;
     if (is_new) add_operation({.node = reader, .inputs = {source}, .outputs = {version}});
     flow_.operations[flow_.versions[version].maker].readers.push_back(reader);
     return version;

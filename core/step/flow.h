@@ -25,9 +25,9 @@ struct NodeSharding {
   std::vector<Moves> resolution;  ///< for each result, the steps from as computed to as held
 
   // Over all ranks of a stage.
-  std::vector<LayoutId> reads;
-  std::vector<LayoutId> makes;
-  std::vector<LayoutId> holds;
+  std::vector<LayoutId> reads;  ///< for each operand
+  std::vector<LayoutId> makes;  ///< for each result, as it is computed, which may be partial
+  std::vector<LayoutId> holds;  ///< and as it is handed on
 };
 
 /// A tensor in one layout, whose `partial` describes its gradient.
@@ -60,7 +60,7 @@ struct Port {
 struct Segment {
   OperationId first;
   int size = 0;
-  int layer = -1;
+  int layer = -1;  ///< in Graph::layers, or -1 outside them
   bool is_tower_layer = false;
   int kind = 0;  ///< equal for segments that lower to the same steps. Kinds are numbered as they first occur.
   std::vector<Port> ports;
@@ -100,6 +100,7 @@ struct Flow {
   const NodeSharding& sharding(NodeId node) const { return shardings[sharding_of[node]]; }
   const Tensor& tensor(VersionId id) const { return graph[versions[id].tensor]; }
   const Layout& layout(VersionId id) const { return layouts[versions[id].layout]; }
+  /// The version of a tensor that its maker hands on, or in which it is stored.
   static VersionId held(TensorId tensor) { return {tensor.index}; }
 
   /// What layouts divide. Routed tokens are those of all the replicas that share the experts.
@@ -113,6 +114,8 @@ struct Flow {
   std::vector<Port> ports_of(std::span<const OperationId> some) const;
 };
 
+/// With `scatters_results`, a partial result is summed by a ReduceScatter if all its readers want it scattered alike.
+/// Otherwise it is summed whole on every shard.
 Flow make_flow(const Graph& graph, const StepRules& rules, std::shared_ptr<const Strategies> strategies,
                bool scatters_results);
 

@@ -8,7 +8,8 @@
 
 namespace stagecut {
 
-/// What nodes of one form have in common.
+/// What nodes of one form have in common. Nodes with an equal `Node::form` are the same operator on the same types, so
+/// searches and lowering work these out once for all layers.
 struct Form {
   NodeId example;
   const OpDef* def = nullptr;

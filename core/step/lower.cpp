@@ -117,8 +117,9 @@ class SegmentLowering {
     return std::ranges::any_of(each.outputs, learns) || flow_.graph[each.node].notes.measured;
   }
 
-  /// The operations that run again when the backward pass reaches each place. A layer is one region, and otherwise each
-  /// run of operations is. A region through which no gradient flows is left out.
+  /// The sets of operations that run again, each under the place of its last member, where the backward pass first
+  /// reaches it. A recomputed layer is one region. Under selective recomputation each unbroken run of repeated
+  /// operations is one. A region through which no gradient flows is left out.
   std::map<int, std::vector<bool>> recomputed_regions() const {
     std::map<int, std::vector<bool>> regions;
     std::vector<int> members;
@@ -130,7 +131,8 @@ class SegmentLowering {
       }
       if (is_inside && (mode_ == Mode::Recomputed || operation(place).redistributes())) continue;
       if (std::ranges::any_of(members, [&](int member) { return has_backward(member); })) {
-        std::vector<bool>& region = regions[members.back()] = std::vector<bool>(operations_.size());
+        std::vector<bool>& region = regions[members.back()];
+        region.assign(operations_.size(), false);
         for (const int member : members) region[member] = true;
       }
       members.clear();
@@ -138,7 +140,8 @@ class SegmentLowering {
     return regions;
   }
 
-  /// The first place at which a gradient that this operation gives is sent on, or its own place.
+  /// The earliest place of a redistribution here that brings this operation an activation, and so sends its gradient
+  /// back. Its own place if there is none.
   int place_of_gradient_traffic(int place) const {
     int first = place;
     for (const VersionId input : operation(place).inputs) {
@@ -155,7 +158,8 @@ class SegmentLowering {
     if (std::ranges::none_of(places, [&](int place) { return has_backward(place); })) return;
     for (const BufferId weight : weights_) writer_.kept(weight, Phase::InputGrad);
 
-    // Weight gradients wait until the input gradients of all readers of a tensor are on their way, and run beside that.
+    // Weight gradients are held back until the traffic for the input gradients has been started, so that they can run
+    // beside it. With several readers of one tensor, that is after the last of them.
     const auto regions = recomputed_regions();
     int held_until = length(operations_);
     for (const int place : places | std::views::reverse) {

@@ -21,8 +21,9 @@ struct LoweredSegment {
   std::vector<BufferId> port_gradients;  ///< none where no gradient enters or leaves
 };
 
-/// Lowers ascending operations of one segment, all of it or a part, whose ports are `ports`.
-/// Shards differ only in constants and attributes, such as the first row of a table that they hold.
+/// Writes the forward steps of some operations and, in training, their backward steps. `operations` are ascending, and
+/// are one segment or part of one. `ports` must be what Flow::ports_of gives for them. Prices use shard 0: the shards
+/// differ only in constants and attributes, such as the first row of a table that they hold.
 LoweredSegment lower_segment(const Flow& flow, std::span<const OperationId> operations, std::span<const Port> ports,
                              Mode mode, int shard = 0);
 

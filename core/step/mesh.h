@@ -23,7 +23,8 @@ struct Mesh {
   /// What a collective along `axes` serves, unless it carries tokens to their experts.
   Parallelism parallelism_of(const Axes& axes) const;
 
-  /// The axes along which ranks hold the same slice of a parameter but get different gradients for it.
+  /// A parameter's mirrors: the axes along which ranks hold the same slice of it but get different gradients, which
+  /// must therefore be summed. They are the layout's `partial` axes, and the replicas that it is not split over.
   Axes mirrors_of(const Layout& stored) const;
 
   /// A layout over all of a stage's ranks, as the shards of one replica see it.

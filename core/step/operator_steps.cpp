@@ -131,7 +131,8 @@ class OperatorWriter final : public Lowering {
     return place;
   }
 
-  /// Of a result that is computed from these operands.
+  /// For a result that is computed from these operands. It has a gradient if any of them has. That gradient can wait if
+  /// it leads only to weights: every operand can wait too, or has no gradient and does not come from the data.
   Learning learning_from(const std::vector<BufferId>& operands) const {
     Learning result{.can_wait = true};
     for (const BufferId operand : operands) {
@@ -189,6 +190,7 @@ class OperatorWriter final : public Lowering {
     return mapped(operands, [&](BufferId id) { return writer_.learning(id).learns; });
   }
 
+  /// Writes the backward steps of the forward step at `index`. Only the main step's have a kernel that takes time.
   void differentiate(int index, const Step& forward, const OpDef& def) {
     std::vector<BufferId> results = forward.outputs;
     std::erase(results, state_);
@@ -240,14 +242,17 @@ class OperatorWriter final : public Lowering {
     return step;
   }
 
+  /// Gives a backward step the gradients that it writes. `passed` is the gradient that it hands on unchanged, if any.
   void add_gradients(Step& step, const Step& forward, const BackwardPart& part, BufferId passed) {
     step.derivative->operand_gradients.resize(forward.inputs.size());
     for (const int i : part.operands) {
       const BufferId operand = forward.inputs[i];
-      step.outputs.push_back(step.derivative->operand_gradients[i] = writer_.gradient_to_write(operand, passed));
+      const BufferId gradient = writer_.gradient_to_write(operand, passed);
+      step.derivative->operand_gradients[i] = gradient;
+      step.outputs.push_back(gradient);
       if (!writer_.learning(operand).accumulates) continue;
       const Type& weight = writer_[operand].type;
-      step.kernel.side_bytes += 2 * gradient_type(writer_.rules(), weight).bytes();
+      step.kernel.side_bytes += 2 * gradient_type(writer_.rules(), weight).bytes();  // it is read and written back
       // A product adds to the gradient as it goes. A lookup first fills a whole table with zeros and its few rows.
       if (form_.def->family == Family::Gather) step.kernel.scratch_bytes += weight.bytes();
     }
@@ -262,8 +267,8 @@ class OperatorWriter final : public Lowering {
   bool from_data_;
   bool measured_;
   std::vector<std::pair<int, const OpDef*>> written_;  ///< its forward steps, and no definition for an exchange
-  int main_ = -1;
-  bool has_run_ = false;  ///< the main step is the operator itself
+  int main_ = -1;                                      ///< the step that bears the operator's work
+  bool has_run_ = false;                               ///< the main step is the operator itself
   BufferId state_;
 };
 

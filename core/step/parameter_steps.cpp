@@ -11,7 +11,8 @@ DType master_type(DType parameter) {
   return bytes_of(parameter) > bytes_of(DType::Float32) ? parameter : DType::Float32;
 }
 
-/// Adam has two moments and SGD one. A narrower weight also has a master copy.
+/// For each element. Adam has two moments and SGD one, and a weight narrower than float32 also has a master copy. So a
+/// 16-bit weight under Adam has 2 x 4 + 4 = 12 bytes.
 double optimizer_bytes_each(const StepRules& rules, DType parameter) {
   const DType master = master_type(parameter);
   const int moments = rules.optimizer == Optimizer::Adam ? 2 : 1;
@@ -43,7 +44,10 @@ int64_t StoredTensor::padded_length() const {
 Layout StoredTensor::share_layout() const {
   Layout layout;
   int64_t run = padded_length();
-  for (const Axis& axis : mirrors_) layout.splits.push_back({0, run /= axis.size, axis});
+  for (const Axis& axis : mirrors_) {
+    run /= axis.size;
+    layout.splits.push_back({0, run, axis});
+  }
   return layout;
 }
 
@@ -53,17 +57,20 @@ Type StoredTensor::share_of(const Type& type) const {
 
 Buffer StoredTensor::own_buffer(Content content) const {
   const Type& whole = content == Content::Value ? slice_ : gradient_;
-  const bool dealt = is_dealt_from(content == Content::Value ? 3 : 2);
+  const bool dealt = is_dealt_from(content == Content::Value ? kDealsWeights : kDealsGradients);
   return {.type = dealt ? share_of(whole) : whole, .content = content, .owner = Owner::Rank, .version = version_};
 }
 
 double StoredTensor::updated_elements() const {
-  return static_cast<double>((is_dealt_from(1) ? share_of(slice_) : slice_).elements());
+  return static_cast<double>((is_dealt_from(kDealsOptimizer) ? share_of(slice_) : slice_).elements());
 }
 
-/// The cast weight and its transpose are kept from one micro-batch to the next, unless the weight itself is not.
+/// One byte an element for the cast weight, and in training one more for its transpose. They are kept from one
+/// micro-batch to the next, unless ZeRO 3 does not keep the weight itself.
 double StoredTensor::fp8_copy_bytes() const {
-  return cast_to_fp8_ && !is_dealt_from(3) ? (rules_.training ? 2 : 1) * static_cast<double>(slice_.elements()) : 0;
+  return cast_to_fp8_ && !is_dealt_from(kDealsWeights)
+             ? (rules_.training ? 2 : 1) * static_cast<double>(slice_.elements())
+             : 0;
 }
 
 StateBytes StoredTensor::state() const {
@@ -112,7 +119,7 @@ Step StoredTensor::mirror_step(Motion motion, DType dtype, Phase phase, BufferId
 BufferId StoredTensor::write_use(RoutineWriter& writer) const {
   const Learning learning{.learns = trains_, .can_wait = true, .accumulates = trains_};
   BufferId weight = writer.add_buffer(own_buffer(Content::Value), learning);
-  if (is_dealt_from(3)) {
+  if (is_dealt_from(kDealsWeights)) {
     const BufferId share = weight;
     weight = writer.add_buffer({.type = slice_, .bytes = slice_.bytes(), .version = version_}, learning);
     writer.add_step(mirror_step(Motion::AllGather, slice_.dtype, Phase::Forward, share, weight));
@@ -121,7 +128,7 @@ BufferId StoredTensor::write_use(RoutineWriter& writer) const {
   if (!trains_) return weight;
 
   const BufferId stored = writer.add_buffer(own_buffer(Content::Gradient));
-  if (!is_dealt_from(2)) {
+  if (!is_dealt_from(kDealsGradients)) {
     writer.set_gradient(weight, stored, false);
     return weight;
   }
@@ -140,14 +147,15 @@ BufferId StoredTensor::write_use(RoutineWriter& writer) const {
 /// Returns the gradient of the part that this rank updates, summed over all ranks that have a term of it.
 BufferId StoredTensor::write_gradient_sum(RoutineWriter& writer, const std::vector<StageId>& tied) const {
   BufferId gradient = writer.add_buffer(own_buffer(Content::Gradient));
-  const Type part = is_dealt_from(1) ? share_of(gradient_) : gradient_;
+  const Type part = is_dealt_from(kDealsOptimizer) ? share_of(gradient_) : gradient_;
   const auto next_sum = [&] {
     return writer.add_buffer({.type = part, .content = Content::Gradient, .version = version_});
   };
-  if (dealt_ && rules_.zero < 2) {
+  if (dealt_ && rules_.zero < kDealsGradients) {
     const BufferId sum = next_sum();
     const Motion motion = rules_.zero == 0 ? Motion::AllReduce : Motion::ReduceScatter;
-    writer.add_step(mirror_step(motion, gradient_.dtype, Phase::Update, std::exchange(gradient, sum), sum));
+    writer.add_step(mirror_step(motion, gradient_.dtype, Phase::Update, gradient, sum));
+    gradient = sum;
   }
   if (tied.size() > 1) {
     const BufferId sum = next_sum();
@@ -156,7 +164,8 @@ BufferId StoredTensor::write_gradient_sum(RoutineWriter& writer, const std::vect
                                    .stages = tied,
                                    .whole = part.shape,
                                    .bytes = part.bytes()},
-                                  Phase::Update, std::exchange(gradient, sum), sum));
+                                  Phase::Update, gradient, sum));
+    gradient = sum;
   }
   return gradient;
 }
@@ -166,7 +175,7 @@ Routine StoredTensor::update(const std::vector<StageId>& tied) const {
   RoutineWriter writer(rules_);
   const BufferId gradient = write_gradient_sum(writer, tied);
   const BufferId stored = writer.add_buffer(own_buffer(Content::Value));
-  const bool updates_a_share = is_dealt_from(1) && !is_dealt_from(3);
+  const bool updates_a_share = is_dealt_from(kDealsOptimizer) && !is_dealt_from(kDealsWeights);
   BufferId weight = stored;
   if (updates_a_share) {
     weight = writer.add_buffer({.type = share_of(slice_), .version = version_});

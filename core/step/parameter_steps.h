@@ -6,6 +6,11 @@
 /// How a rank stores a parameter, fetches it, sums its gradient and updates it, at each level of ZeRO.
 namespace stagecut {
 
+// The level from which ZeRO deals out each part of a parameter's state.
+inline constexpr int kDealsOptimizer = 1;
+inline constexpr int kDealsGradients = 2;
+inline constexpr int kDealsWeights = 3;
+
 /// What a rank stores for a parameter or a constant from step to step.
 struct StateBytes {
   double weights = 0;
@@ -15,8 +20,11 @@ struct StateBytes {
 
   double total() const { return weights + gradients + optimizer; }
   StateBytes& operator+=(const StateBytes& other) {
-    return *this = {weights + other.weights, gradients + other.gradients, optimizer + other.optimizer,
-                    updating + other.updating};
+    weights += other.weights;
+    gradients += other.gradients;
+    optimizer += other.optimizer;
+    updating += other.updating;
+    return *this;
   }
 };
 
@@ -30,6 +38,8 @@ class StoredTensor {
   const Type& slice() const { return slice_; }
   const Axes& mirrors() const { return mirrors_; }
   bool trains() const { return trains_; }
+  /// Whether what ZeRO deals out from this level on is dealt out here: kDealsOptimizer, kDealsGradients or
+  /// kDealsWeights.
   bool is_dealt_from(int level) const { return dealt_ && rules_.zero >= level; }
   /// How the flattened slice is dealt out, and its length with the padding that makes the shares equal.
   Layout share_layout() const;
@@ -49,6 +59,7 @@ class StoredTensor {
   double updated_elements() const;
   double fp8_copy_bytes() const;
   Kernel optimizer_kernel() const;
+  /// A collective of the flattened slice among its mirrors.
   Step mirror_step(Motion motion, DType dtype, Phase phase, BufferId input, BufferId output) const;
   BufferId write_gradient_sum(RoutineWriter& writer, const std::vector<StageId>& tied) const;
 

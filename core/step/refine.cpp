@@ -5,7 +5,9 @@
 namespace stagecut {
 namespace {
 
-/// A value that only FP8 products read is made, gathered and kept in FP8. If others read it too, it has an FP8 copy.
+/// A 16-bit value that only FP8 products read is made, gathered and kept in FP8, at half its bytes. If others read it
+/// too, it has an FP8 copy besides, which makes one and a half. The steps are walked from the last, so that a gather's
+/// readers are known when it is reached.
 void store_in_fp8(Routine& routine) {
   struct Readers {
     bool in_fp8 = false;
@@ -23,7 +25,11 @@ void store_in_fp8(Routine& routine) {
     for (const BufferId input : step.inputs) {
       if (routine.buffers[input].content != Content::Value) continue;
       Readers& of_input = readers[storage_of(input)];
-      (gathers_fp8 || step.kernel.dtype == DType::Float8 ? of_input.in_fp8 : of_input.others) = true;
+      if (gathers_fp8 || step.kernel.dtype == DType::Float8) {
+        of_input.in_fp8 = true;
+      } else {
+        of_input.others = true;
+      }
     }
   }
   for (const BufferId id : routine.buffers.ids()) {

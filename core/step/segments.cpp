@@ -11,7 +11,9 @@ namespace {
 /// A cut through a segment lowers its parts anew, so outside the layers they are kept short.
 constexpr int kLongestRun = 64;
 
-/// Numbers all that decides which steps a segment is lowered to, and what they cost.
+/// Gives equal numbers to segments that lower to the same steps at the same cost. It writes all that decides those into
+/// a key, with each version named by its place in the segment. Whatever lowering or pricing comes to depend on must be
+/// added to that key, or unlike segments will share a price.
 class SegmentKinds {
  public:
   explicit SegmentKinds(const Flow& flow) : flow_(flow), place_(flow.versions.size()) {}

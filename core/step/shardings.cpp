@@ -43,15 +43,18 @@ class Sharder {
     return mapped(ids, [&](LayoutId id) { return flow_.layouts[id]; });
   }
 
+  /// As the node's strategy says, before experts are spread and partial results are resolved.
   ShardingId plain_sharding(NodeId id) {
     const Strategy& strategy = flow_.strategies->of[id];
     const auto known = plain_.find(std::tie(graph_[id].form, strategy));
     if (known != plain_.end()) return known->second;
     const Form& form = flow_.forms[id];
     const Sharding layouts = apply(form.rule, strategy, form.call.inputs, form.call.outputs);
-    return plain_[{graph_[id].form, strategy}] =
-               flow_.shardings.add({layouts, layouts.outputs, std::vector<Moves>(layouts.outputs.size()),
-                                    numbers(layouts.inputs), numbers(layouts.outputs), numbers(layouts.outputs)});
+    const ShardingId sharding =
+        flow_.shardings.add({layouts, layouts.outputs, std::vector<Moves>(layouts.outputs.size()),
+                             numbers(layouts.inputs), numbers(layouts.outputs), numbers(layouts.outputs)});
+    plain_[{graph_[id].form, strategy}] = sharding;
+    return sharding;
   }
 
   /// Gives a node these layouts over all ranks.
@@ -92,9 +95,12 @@ class Sharder {
     if (!is_new) return entry->second;
     const Moves moves = redistribute(flow_.layouts[computed], flow_.layouts[wanted], true);
     const auto whole = std::ranges::find_if(moves, [](const Move& move) { return move.after.partial.empty(); });
-    return entry->second = number(whole->after);
+    entry->second = number(whole->after);
+    return entry->second;
   }
 
+  /// The layout in which a partial result is handed on: the pinned one, or else the one through which the ways to all
+  /// its readers lead, or else its own with the sum completed on every shard.
   LayoutId resolved_layout(NodeId id, int result) {
     const LayoutId computed = flow_.sharding(id).makes[result];
     const TensorId tensor = graph_[id].outputs[result];

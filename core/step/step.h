@@ -65,9 +65,10 @@ struct Exchange {
   int tag = 0;     ///< of a Send or Receive
 };
 
-/// How a backward step's buffers stand to the forward step that it differentiates. What it does not need is none.
+/// Which of a backward step's buffers is which, in terms of the forward step that it differentiates. An id is empty
+/// where the backward step does not need that buffer.
 struct Derivative {
-  int step = 0;
+  int step = 0;  ///< the forward step's index in the routine
   std::vector<BufferId> operands;
   BufferId result;
   BufferId state;

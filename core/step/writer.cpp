@@ -17,7 +17,8 @@ BufferId RoutineWriter::add_scalar(double value, DType dtype) {
 
 void RoutineWriter::add_step(Step step) {
   step.operation = operation_;
-  (step.phase == Phase::WeightGrad ? weight_steps_ : routine_.steps).push_back(std::move(step));
+  std::vector<Step>& steps = step.phase == Phase::WeightGrad ? weight_steps_ : routine_.steps;
+  steps.push_back(std::move(step));
 }
 
 void RoutineWriter::release_weight_steps() {
@@ -31,7 +32,11 @@ void RoutineWriter::on_the_way_back(std::function<void()> write_backward) {
 
 void RoutineWriter::go_back(int operation) {
   serve(operation);
-  for (; !way_back_.empty() && way_back_.back().first == operation; way_back_.pop_back()) way_back_.back().second();
+  while (!way_back_.empty() && way_back_.back().first == operation) {
+    const std::function<void()>& write_backward = way_back_.back().second;
+    write_backward();
+    way_back_.pop_back();
+  }
 }
 
 Phase RoutineWriter::gradient_phase(BufferId value) const {

@@ -67,7 +67,8 @@ class RoutineWriter {
   void drop_results_from(int first_step);
   /// Runs the forward steps of these operations again. The backward pass then reads the new results.
   void recompute(const std::vector<bool>& operations);
-  /// The buffer in which a backward step of `phase` finds a forward value.
+  /// The buffer in which a backward step of `phase` finds a forward value. If the value was dropped, this first writes
+  /// the steps that make it again.
   BufferId kept(BufferId value, Phase phase);
 
   Routine finish() &&;
@@ -83,6 +84,7 @@ class RoutineWriter {
     int redone_by = -1;
   };
 
+  /// Appends a copy of the forward step at `index`, with new buffers for its results.
   void redo(int index, Phase phase);
 
   const StepRules& rules_;
