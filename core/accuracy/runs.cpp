@@ -67,7 +67,8 @@ std::vector<Replay> replay_all(const Progress& progress) {
 }
 
 void Errors::add(double error) {
-  mean += (std::abs(error) - mean) / ++runs;
+  ++runs;
+  mean += (std::abs(error) - mean) / runs;
   worst = std::max(worst, std::abs(error));
 }
 

@@ -40,9 +40,10 @@ struct Replay {
 };
 
 Replay replay_of(const PublishedRun& run, const Analysis& analysis);
+/// Solves every published run, which takes a while.
 std::vector<Replay> replay_all(const Progress& progress = {});
 
-/// The sizes of some relative errors.
+/// The mean and the worst of some relative errors, without their signs.
 struct Errors {
   int runs = 0;
   double mean = 0;

@@ -13,7 +13,7 @@ std::vector<ErrorGroup> recorded_errors();
 
 /// How far a plan's figures can be trusted.
 struct Trust {
-  Errors time;    ///< on measured runs of its class of hardware and model; of no runs if there are none
+  Errors time;    ///< on measured runs of its class of hardware and model; `runs` is 0 if there are none
   Errors memory;  ///< on all measured runs of its class of model, since memory does not depend on the device
   std::string text;
 };

@@ -68,6 +68,7 @@ Cut cut_by_layers(const Graph& graph, const LayerSplit& split) {
          stated - layers);
 
   const int last = length(split.counts) - 1;
+  // The slots are: what precedes the layers, each layer, the multi-token-prediction layer, and the head.
   std::vector<int> piece_of_slot = {0};
   for (int piece = 0; piece <= last; ++piece) piece_of_slot.insert(piece_of_slot.end(), split.counts[piece], piece);
   piece_of_slot.insert(piece_of_slot.end(), {std::max(split.mtp_piece.value_or(last), piece_of_slot.back()), last});

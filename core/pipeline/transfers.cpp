@@ -77,8 +77,10 @@ std::vector<Transfer> find_transfers(const Graph& graph, const Setup& setup, con
   std::ranges::stable_sort(transfers, {},
                            [](const Transfer& transfer) { return std::pair(transfer.from_piece, transfer.to_piece); });
   std::map<std::pair<StageId, StageId>, int> next_tag;
-  for (Transfer& transfer : transfers)
-    transfer.tag = next_tag[std::minmax({setup.stage_of(transfer.from_piece), setup.stage_of(transfer.to_piece)})]++;
+  for (Transfer& transfer : transfers) {
+    const auto ends = std::minmax({setup.stage_of(transfer.from_piece), setup.stage_of(transfer.to_piece)});
+    transfer.tag = next_tag[ends]++;
+  }
   return transfers;
 }
 

@@ -96,8 +96,10 @@ Calibration parse_calibration(std::string_view text) {
       calibration.split_is_assumed = true;
     } else if (figure != kCalibrationFigures.end()) {
       calibration.*figure->second = factor_in(value);
-    } else if (name == "before" || name == "after") {
-      (name == "before" ? calibration.before : calibration.after) = scale_in(value);
+    } else if (name == "before") {
+      calibration.before = scale_in(value);
+    } else if (name == "after") {
+      calibration.after = scale_in(value);
     } else if (const auto stage = stage_after("stage", name)) {
       calibration.stages[*stage] = factor_in(value);
     } else if (const auto holder = stage_after("bytes", name)) {

@@ -14,7 +14,8 @@ struct PassScale {
   auto operator<=>(const PassScale&) const = default;
 };
 
-/// What corrects the estimates, so that they give a measured run. It is in terms that outlast a change of the plan.
+/// Corrections that make the estimates match a measured run. They belong to layers and stages, and not to pieces, so
+/// they still apply under another cut. Members without a unit in their name are factors.
 struct Calibration {
   double slowness = 1;           ///< multiplies every time. The other factors come on top of it.
   std::map<int, double> stages;  ///< the further slowness of a stage's devices

@@ -16,8 +16,8 @@ using DeviceKind = Id<struct DeviceKindTag>;
 struct StageDevice {
   DeviceKind kind;
   double memory_bytes = 0;
-  double usable_bytes = 0;  ///< less the reserve: a higher peak does not fit
-  double roomy_bytes = 0;   ///< a peak between this and that is tight
+  double usable_bytes = 0;  ///< the memory less the reserve: a higher peak does not fit
+  double roomy_bytes = 0;   ///< a peak between this and `usable_bytes` is tight
 
   bool operator==(const StageDevice&) const = default;
 };

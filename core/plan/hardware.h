@@ -51,7 +51,7 @@ struct Hardware {
 /// One figure of a hardware file.
 struct HardwareField {
   enum class Kind : uint8_t {
-    Required,  ///< above 0
+    Required,  ///< above 0, and every file must give it
     Rate,      ///< above 0
     Share,     ///< above 0, and at most 1
     Amount,    ///< 0 or more
@@ -75,6 +75,7 @@ Hardware hardware_preset(std::string_view name);
 /// The presets in a comma list.
 std::vector<Hardware> hardware_presets(std::string_view names);
 
+/// Reads a hardware file. Throws an Error if a key is unknown, or a figure is missing or out of range.
 Hardware parse_hardware(std::string text);
 
 /// A file from which `parse_hardware` reads it again.

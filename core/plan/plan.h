@@ -25,11 +25,11 @@ struct Habits {
 
 /// A Request with every default filled in.
 struct Setup {
-  int stages = 1;
-  int chunks = 1;
-  int replicas = 1;
-  int shards = 1;
-  int micro_batches = 1;
+  int stages = 1;         ///< PP
+  int chunks = 1;         ///< VPP: the pieces on each stage
+  int replicas = 1;       ///< DP
+  int shards = 1;         ///< TP x CP: the devices of one replica of a stage
+  int micro_batches = 1;  ///< of each replica in a step
   bool training = true;
   bool sequence_parallel = false;
   std::optional<int> round_size;  ///< none: the rounds of an interleaved schedule are as equal as can be
@@ -57,7 +57,14 @@ inline constexpr PieceId kWhereUsed{};
 enum class CutOrigin : uint8_t { Automatic, Labels, Layers, Edited };
 
 /// Why a node is on its piece.
-enum class Reason : uint8_t { Automatic, Labelled, Inherited, Copied, Layers, Moved };
+enum class Reason : uint8_t {
+  Automatic,
+  Labelled,
+  Inherited,  ///< it follows its producers
+  Copied,     ///< it runs wherever it is used
+  Layers,     ///< by a stated layer split
+  Moved,      ///< by an edit
+};
 
 struct Cut {
   Table<NodeId, PieceId> pieces;  ///< or kWhereUsed
@@ -66,7 +73,7 @@ struct Cut {
   std::set<int> locked;               ///< boundaries that Re-run cut keeps; boundary i lies after piece i
   std::vector<int> recompute_layers;  ///< how many layers each piece recomputes, if that was chosen with the cut
   double lower_bound_s = 0;           ///< on the bottleneck of any cut that the search could have made
-  bool proved = false;                ///< the bound is the smallest bottleneck itself
+  bool proved = false;                ///< no such cut is better by the search's measure: the step or the bottleneck
   std::vector<Problem> problems;
   double step_bound_s = 0;  ///< no cut that the search could have made, and that fits, has a shorter step
   bool is_stale = false;    ///< it was found for other settings, or for another size of the model

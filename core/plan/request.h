@@ -80,14 +80,15 @@ struct CutOptions {
   bool operator==(const CutOptions&) const = default;
 };
 
-/// The constants of MindSpore's cost model.
+/// The constants of MindSpore's cost model, with its defaults for Ascend. A cost is alpha x computation + beta x
+/// communication, both in bytes.
 struct MindSporeCost {
   double alpha = 1;
   double beta = 400;
-  double gamma = 0.001;
-  double threshold = 2048;
+  double gamma = 0.001;     ///< the weight of gradient sums within communication
+  double threshold = 2048;  ///< a message of up to this many bytes counts as `constant`
   double constant = 3072;
-  double bias = 1024;
+  double bias = 1024;  ///< is added to a larger message
 
   bool operator==(const MindSporeCost&) const = default;
 };
@@ -101,9 +102,10 @@ struct SearchOptions {
   int context_parallel = 1;
   int expert_parallel = 1;
   std::optional<int> expert_shards;
-  bool fully_use_devices = false;
-  bool elementwise_follow = false;
-  bool all_to_all = false;
+  // MindSpore's switches.
+  bool fully_use_devices = false;   ///< an operator is split over all shards or over none
+  bool elementwise_follow = false;  ///< the readers of a unary operator take its result as it is split
+  bool all_to_all = false;          ///< `--cost mindspore` may use AllToAll, as `--cost time` always does
   MindSporeCost mindspore;
 
   bool operator==(const SearchOptions&) const = default;

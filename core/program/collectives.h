@@ -7,7 +7,7 @@
 
 namespace stagecut {
 
-/// A collective or a Send of one stage, with its like in every layer and micro-batch, over one step.
+/// One row of a stage's traffic: a collective or a Send, summed with those like it in all layers and micro-batches.
 struct Collective {
   std::string op;
   Parallelism parallelism = Parallelism::Tensor;
@@ -25,13 +25,13 @@ struct Collective {
 /// All traffic of a step, dearest first.
 std::vector<Collective> collectives_of(const Setup& setup, const Costs& costs, const Analysis& analysis);
 
-/// One that several stages have, by the figures of the stage on which it takes longest.
+/// A row that several stages have, with the figures of the stage on which it takes longest.
 struct SharedCollective {
   Collective dearest;
   std::vector<StageId> stages;
 };
 
-/// Dearest first.
+/// Merges like rows of different stages. `collectives` must be dearest first, and so is the result.
 std::vector<SharedCollective> across_stages(const std::vector<Collective>& collectives);
 
 }  // namespace stagecut

@@ -108,7 +108,10 @@ class Lister {
     const bool is_shared = buffer.owner != Owner::Routine;
     if (buffer.owner == Owner::Rank || (buffer.content == Content::Gradient && buffer.version && is_shared))
       return name_of_buffer(part, id);
-    if (is_shared) return shared_names_[buffer.version] = name;
+    if (is_shared) {
+      shared_names_[buffer.version] = name;
+      return name;
+    }
     return own_names_.try_emplace({&part, id}, name).first->second;
   }
 

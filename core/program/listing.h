@@ -31,7 +31,7 @@ struct ListedStep {
 
   /// "ranks 4-7" or "to rank 2, tag 0".
   std::string partners_text() const;
-  /// "recomputed", "can wait" or "overlaps"; empty for most.
+  /// Those of "recomputed", "weight half" and "beside computation" that apply; empty for most.
   std::string remark() const;
 };
 

@@ -25,7 +25,8 @@ struct PassDetail {
   std::vector<PassSpan> traffic;
 };
 
-/// It refers to the analysis, which must outlive it.
+/// Lays the piece's segments end to end, with ZeRO's queued traffic beside them. The result refers to the analysis,
+/// which must outlive it.
 PassDetail detail_of(const Setup& setup, const Costs& costs, const Analysis& analysis, PieceId piece, Pass pass);
 
 /// "h.3", "h.3 again" or "AllGather".

@@ -57,7 +57,8 @@ class BorderWriter {
                                    .stages = {setup_.stage_of(other_end)},
                                    .bytes = transfer.bytes,
                                    .tag = transfer.tag}};
-    (kind == StepKind::Send ? step.inputs : step.outputs).push_back(buffer_for(transfer.tensor, content));
+    std::vector<BufferId>& carried = kind == StepKind::Send ? step.inputs : step.outputs;
+    carried.push_back(buffer_for(transfer.tensor, content));
     add(std::move(step), node);
   }
 

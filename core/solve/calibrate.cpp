@@ -20,6 +20,7 @@ namespace {
 constexpr double kLeastCorrection = 0.25;
 constexpr double kMostCorrection = 4;
 
+/// Fills in what the request leaves open from the run. A request for another number of stages gets nothing.
 void adopt_sizes(const MeasuredRun& run, Request& request) {
   const bool states_pieces = !request.cut.layers.empty() || request.cut.label_file || request.schedule_file;
   if (run.stages.empty() || request.stages.value_or(run.stages.size()) != run.stages.size()) return;
@@ -39,7 +40,8 @@ void adopt_sizes(const MeasuredRun& run, Request& request) {
   }
 }
 
-/// The plan as it ran.
+/// The request for the plan as it ran: the run's stages, order and split replace the request's. If nothing tells the
+/// split, it is taken to be even.
 Request as_run(const Model& model, const MeasuredRun& run, Request request) {
   const Measurement measured = std::exchange(request.measured, {});
   const int stages = run.stages.size();
@@ -85,9 +87,11 @@ void fit_transfers_and_update(const MeasuredRun& run, const Analysis& analysis, 
   if (run.update_s > 0 && update_s > 0) calibration.update = std::min(run.update_s / update_s, kMostCorrection);
 }
 
-/// A peak is the estimated state, plus a factor times the estimated activations, plus a constant. The factor is the
-/// median slope between stages, so that one odd stage does not bend it. The constant is the least that is then missing,
-/// and what a stage has beyond that stays with that stage. A peak below the state is none of a training step.
+/// Fits peak = estimated state + factor x estimated activations + constant.
+///
+/// The factor is the median slope from the fullest stage to the others, so that one odd stage does not bend it. The
+/// constant is the least that any stage then lacks, and what a stage lacks beyond that stays with that stage. Stages
+/// that ran out of memory are not fitted, nor are those whose peak is below their state, which no training step's is.
 void fit_memory(const MeasuredRun& run, const Solution& ran, Calibration& calibration) {
   const auto estimated = [&](StageId id) {
     return ran.analysis->stages[id].memory.peak() - ran.analysis->stages[id].memory.fixed();
@@ -100,7 +104,8 @@ void fit_memory(const MeasuredRun& run, const Solution& ran, Calibration& calibr
     const StageId fullest = std::ranges::max(finished, {}, estimated);
     std::vector<double> slopes;
     for (const StageId id : finished) {
-      if (estimated(fullest) > 1.2 * estimated(id))
+      constexpr double kLeastSpread = 1.2;  // a judgement: between stages that are more alike, a slope is mostly noise
+      if (estimated(fullest) > kLeastSpread * estimated(id))
         slopes.push_back((measured(fullest) - measured(id)) / (estimated(fullest) - estimated(id)));
     }
     // One or two slopes cannot outvote an odd stage, and a shallow one would promise more than was measured.
@@ -115,10 +120,16 @@ void fit_memory(const MeasuredRun& run, const Solution& ran, Calibration& calibr
   for (const StageId id : run.stages.ids()) {
     const double own = missing(id) - calibration.extra_bytes;
     if (own <= 1e-4 * run.stages[id].peak_bytes || run.stages[id].peak_bytes == 0) continue;
-    (id.index + 1 == run.stages.size() ? calibration.last_stage_bytes : calibration.stage_bytes[id.index]) = own;
+    if (id.index + 1 == run.stages.size()) {
+      calibration.last_stage_bytes = own;
+    } else {
+      calibration.stage_bytes[id.index] = own;
+    }
   }
 }
 
+/// Fits the passes first, then transfers and the update. If the step is still longer than predicted, the difference is
+/// the rest of the step, and if it is shorter, all times shrink. A run without passes gives only one factor for all.
 Calibration calibration_from(const MeasuredRun& run, const Solution& ran, const Progress& progress) {
   Calibration calibration;
   const auto predicted = [&] {
@@ -220,8 +231,8 @@ Request calibrated(const std::shared_ptr<const Model>& model, Request request, c
     Calibration calibration = calibration_from(run, ran, progress.silent());
     calibration.split_is_assumed =
         ran.plan.request.cut.kind == CutKind::Even && request.cut.kind != CutKind::Even && ran.plan.setup.pieces() > 1;
-    request.calibration =
-        parse_calibration(calibration_text(calibration));  // so that a saved plan gives the same figures
+    // It is rounded as a plan file rounds it, so that a saved plan gives the same figures.
+    request.calibration = parse_calibration(calibration_text(calibration));
     return request;
   });
 }

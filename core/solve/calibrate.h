@@ -6,11 +6,12 @@
 /// Corrects a plan's estimates by a measured run.
 namespace stagecut {
 
-/// The request with the calibration that its measurement gives, and with the run's sizes and schedule where it leaves
-/// them open. One that has a calibration already, or no measurement, stays as it is.
+/// The request with a calibration worked out from its measurement. It solves the plan as it ran, and compares that with
+/// the run. Sizes and a schedule that the request leaves open are taken from the run. A request that has a calibration
+/// already, or no measurement, is returned as it is.
 Request calibrated(const std::shared_ptr<const Model>& model, Request request, const Progress& progress = {});
 
-/// A calibration goes when what it was made from changes.
+/// Drops the calibration if the measurement has changed since `before`, unless the calibration was changed too.
 Request without_stale_calibration(const Request& before, Request request);
 
 /// The run's findings, and how it differs from the plan and from the estimates.

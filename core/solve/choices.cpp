@@ -12,6 +12,7 @@ namespace {
 constexpr int kNoNodes = -2;
 constexpr int kMixed = -3;
 
+/// Names each outermost scope that lies wholly on one piece, and single nodes only where their scope is divided.
 NamedCut name_cut(const Graph& graph, const Cut& cut) {
   Table<ScopeId, int> common(graph.scopes.size(), kNoNodes);
   const auto merge = [&](ScopeId scope, int piece) {
@@ -111,7 +112,8 @@ std::optional<Cut> restore_cut(const NamedCut& named, const Frame& frame) {
   }
   if (unknown.empty() && gone.empty()) return cut;
   cut.proved = false;
-  cut.lower_bound_s = cut.step_bound_s = 0;
+  cut.lower_bound_s = 0;
+  cut.step_bound_s = 0;
   cut.problems.push_back(
       {Severity::Warning, Code::StalePlan,
        fmt::format("The model is not the one that the cut was made for.{}{}",

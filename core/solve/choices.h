@@ -31,6 +31,7 @@ struct Choices {
   std::optional<NamedStrategies> strategies;
 };
 
+/// Names the cut if it was searched, edited or has locks, and the strategies if `dp` searched them.
 Choices name_choices(const Graph& graph, const Plan& plan);
 
 /// The cut on this frame's graph. Nodes that it does not know follow their producers, and a problem lists them.

@@ -21,7 +21,8 @@ Strings inheritance_path(const Graph& graph, const Cut& cut, NodeId node) {
       if (!source && cut.pieces[producer] == cut.pieces[node]) source = producer;
     });
     if (!source) break;
-    path.push_back(graph[node = source].name);
+    node = source;
+    path.push_back(graph[node].name);
   }
   std::ranges::reverse(path);
   return path;
@@ -43,6 +44,7 @@ std::pair<double, double> outside_and_layer_s(const Solution& solution, StageId 
   return {outside_s, graph.layers.empty() ? 0 : layers_s / length(graph.layers)};
 }
 
+/// The first cause that is large enough to name. The thresholds are judgements, and choose only the wording.
 std::string why_slowest(const Solution& solution) {
   const Analysis& analysis = *solution.analysis;
   const StageFigures& stage = analysis.stages[analysis.slowest_stage];
@@ -147,8 +149,10 @@ std::string why_here(const Solution& solution, NodeId node) {
   }
   constexpr int kShown = 6;
   Strings path = inheritance_path(graph, plan.cut, node);
-  if (const int hidden = length(path) - kShown; hidden > 1)
-    *path.erase(path.begin() + 2, path.begin() + 1 + hidden) = fmt::format("({} more)", hidden);
+  if (const int hidden = length(path) - kShown; hidden > 1) {
+    path.erase(path.begin() + 2, path.begin() + 2 + hidden);
+    path.insert(path.begin() + 2, fmt::format("({} more)", hidden));
+  }
   return fmt::format("Inherited: it follows {} on {}, by {}.", path.front(), place, join(path, " → "));
 }
 

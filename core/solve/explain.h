@@ -31,9 +31,9 @@ struct StrategyView {
   std::string text;  ///< as a pin would state it
   std::vector<Shape> input_slices;
   std::vector<Shape> output_slices;
-  Strings forward_comm;
-  std::vector<bool> mirror_inputs;
-  int64_t loss_divisor = 1;
+  Strings forward_comm;             ///< the collectives of its forward pass, by name
+  std::vector<bool> mirror_inputs;  ///< for each operand, whether several shards hold the same slice
+  int64_t loss_divisor = 1;         ///< how many shards hold each slice of its first result
 };
 StrategyView view_strategy(const Solution& solution, NodeId node);
 

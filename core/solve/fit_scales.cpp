@@ -15,8 +15,8 @@ constexpr int kAfterKind = 1;
 struct Observation {
   double measured_s = 0;
   double estimated_s = 0;
-  Values by_kind;  ///< the estimate's shares
-  std::vector<SegmentId> segments;
+  Values by_kind;                   ///< each kind of segment's share of the estimate
+  std::vector<SegmentId> segments;  ///< those of which it has more than half
 
   double factor_under(const Values& factors) const {
     return std::inner_product(by_kind.begin(), by_kind.end(), factors.begin(), 0.0);
@@ -65,7 +65,9 @@ std::vector<Observation> observe(const MeasuredRun& run, const Solution& ran, co
   return observations;
 }
 
-/// Least squares of the relative errors, by coordinate descent. A weak pull towards 1 decides what the run cannot.
+/// A factor for each kind. It minimises the sum of the observations' squared relative errors, plus kPull x (factor -
+/// 1)^2 for each kind, which decides what the run cannot. The sum is quadratic in each factor, so -gradient / curvature
+/// is that factor's exact best step, and the kinds take such steps in turn.
 Values fit_kinds(const std::vector<Observation>& observations, int kinds) {
   constexpr double kPull = 1e-3;
   constexpr double kLeastFactor = 0.01;

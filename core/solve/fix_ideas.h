@@ -26,12 +26,13 @@ using Ladder = std::vector<Idea>;
 bool has_problem(const Solution& solution, Code code);
 Idea new_cut();
 
-/// Whether the weights alone, spread as well as they can be, leave any room.
+/// Whether the weights, gradients and optimizer state would fit if they were shared evenly among the stages, on
+/// `spread` times as many devices. If not, no saving of activations can help.
 bool could_fit(const Solution& solution, double spread);
 
 Ladder recompute_ladder(const Solution& solution);
 
-/// The mildest of those that frees whole layers, to go with another idea.
+/// The mildest idea of recompute_ladder that recomputes whole layers, to be added to another idea.
 std::optional<Idea> layer_recomputation(const Solution& solution);
 
 /// For a trainer that cannot choose layers to fit, but takes one count for all pieces.
@@ -45,6 +46,7 @@ Ladder zero_ladder(const Solution& solution);
 /// More shards on the same devices while there are replicas to give up, and then more devices.
 Ladder shard_ladder(const Solution& solution);
 
+/// More stages on more devices, with a new cut.
 Ladder stage_ladder(const Solution& solution);
 
 /// Changes that cost nothing but a setting.

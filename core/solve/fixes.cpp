@@ -97,6 +97,8 @@ class Fixer {
     }
   }
 
+  /// Tries single settings first, then pairs of them, and then changes to the optimizer. It offers more shards or
+  /// stages only if nothing else works, or if all that works changes the optimizer.
   void fit_memory() {
     const Code code = Code::OutOfMemory;
     bool found = climb_each(code, setting_ladders(solution_));
@@ -153,6 +155,7 @@ class Fixer {
     }
   }
 
+  /// Solves the plan with the idea. It is a fix if the problem is gone, with no new kind of error and no more errors.
   std::optional<Fix> attempt(Code code, const Idea& idea) const {
     progress_.check();
     Fix fix{code, idea.title};

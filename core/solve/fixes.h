@@ -13,7 +13,7 @@ struct Fix {
   std::string title;  ///< "Recompute 3 layers on stage 0"
   Strings options;    ///< the same as command-line arguments
   Solution solution;
-  Strings replaces;  ///< the options that must go, such as "--layers"
+  Strings replaces;  ///< the options that the command line must drop, such as "--layers"
 };
 
 /// For the plan's errors and warnings, fastest first within each code. It solves several plans, so it takes a while.

@@ -9,7 +9,7 @@ namespace stagecut {
 /// The options that would make the plan agree with the rest of its label file.
 OptionValues unmet_label_settings(const Solution& solution);
 
-/// A warning, if there are any.
+/// A warning that lists those options, if there are any.
 std::optional<Problem> label_file_difference(const Solution& solution);
 
 }  // namespace stagecut

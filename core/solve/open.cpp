@@ -29,7 +29,9 @@ std::optional<PlanFile> plan_in(const Path& path) {
   return within(path.string(), [&] { return parse_plan_file(FileBytes(path).view(), folder_of(path)); });
 }
 
-/// With `cuts_anew`, the saved cut and its locks give way even if the options stay the same.
+/// Restores a saved plan under its own request, searching again for whatever no longer suits the model, and then
+/// revises it to the request that is `asked` for now. With `cuts_anew`, the saved cut and its locks give way even if
+/// the options stay the same.
 Solution replay(const std::shared_ptr<const Model>& model, const PlanFile& saved, const Request& asked, bool cuts_anew,
                 const Progress& progress) {
   const Request request = calibrated(model, saved.request, progress);  // a typed plan may only name its run
@@ -39,11 +41,12 @@ Solution replay(const std::shared_ptr<const Model>& model, const PlanFile& saved
     return solve(model, asked, progress);  // nothing was chosen, so nothing needs solving twice
   }
   Settled settled = recall(saved.choices, frame, request, same);
-  const bool cut_again = saved.choices.cut &&
-                         (!settled.cut || (!same && settled.cut->origin == CutOrigin::Automatic &&
-                                           std::ranges::any_of(settled.cut->problems, [](const Problem& each) {
-                                             return each.code == Code::StalePlan && each.severity == Severity::Warning;
-                                           })));
+  const auto says_names_changed = [](const Problem& each) {
+    return each.code == Code::StalePlan && each.severity == Severity::Warning;
+  };
+  const bool is_outdated = settled.cut && !same && settled.cut->origin == CutOrigin::Automatic &&
+                           std::ranges::any_of(settled.cut->problems, says_names_changed);
+  const bool cut_again = saved.choices.cut && (!settled.cut || is_outdated);
   const bool search_again = saved.choices.strategies && !settled.strategies;
   if (cut_again) settled.cut.reset();
   Solution solution = settle(model, request, std::move(frame), std::move(settled), progress);
@@ -191,9 +194,10 @@ void check_answers(const LaunchChoice& choice, const OpenedLaunch& launch) {
   }
 }
 
-/// A launch or a saved plan says how its run went, so other options are changes to try on it. The exceptions are a
-/// split, which is then the run's, and the hardware under a launch, which seldom names it. Nothing if the options are
-/// all that there is to say how it went.
+/// The request under which a measured run was made, for calibrating. A launch or a saved plan says that, so options on
+/// top of it are changes to try, and are left out. There are two exceptions. An option that gives a split describes the
+/// run itself, and then this returns nothing, as it does without a launch or a plan: the options say how the run went.
+/// And under a launch, which seldom names its hardware, `--hardware` holds.
 std::optional<Request> request_as_stated(const Opening& opening, const Sources& sources,
                                          const std::optional<LaunchInput>& launch, std::optional<Model> given_model) {
   const auto is_given = [&](const char* name) { return opening.given.contains(name); };

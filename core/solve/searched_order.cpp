@@ -8,7 +8,8 @@
 namespace stagecut {
 namespace {
 
-/// Less is better: whether it is too large, and then its step, or else its peak.
+/// Less is better. A plan that fits comes first, by its step, and one that does not goes by its peak. One with more in
+/// flight than `--max-in-flight` comes last.
 std::pair<bool, double> merit_of(const Plan& plan, const Analysis& analysis) {
   const int most = std::ranges::max(analysis.timeline.stages, {}, &StageTimeline::peak_in_flight).peak_in_flight;
   if (most > plan.request.max_in_flight.value_or(most)) return {true, HUGE_VAL};
@@ -25,7 +26,8 @@ OrderLimits limits_of(const Plan& plan, const Analysis& analysis) {
   return limits;
 }
 
-/// The search sees the update only as a fixed time, so the full analysis has the last word.
+/// Gives the plan the best of the built-in orders and of those searched from them, and returns its merit. The search
+/// sees the update only as a fixed time, so the full analysis has the last word.
 std::pair<bool, double> adopt_best_order(const Graph& graph, Plan& plan, const Costs& costs) {
   const Setup& setup = plan.setup;
   FragmentCache cache;
@@ -34,8 +36,10 @@ std::pair<bool, double> adopt_best_order(const Graph& graph, Plan& plan, const C
   const auto attempt = [&](Schedule schedule) {
     plan.setup.schedule = std::make_shared<const Schedule>(std::move(schedule));
     Analysis analysis = measure(graph, plan, costs, cache);
-    if (const auto merit = merit_of(plan, analysis); !best || merit < best_merit)
-      std::tie(best, best_merit) = std::pair(setup.schedule, merit);
+    if (const auto merit = merit_of(plan, analysis); !best || merit < best_merit) {
+      best = setup.schedule;
+      best_merit = merit;
+    }
     return analysis;
   };
   for (const std::vector<Schedule>& rivals : builtin_rivals(setup.stages, setup.chunks, setup.micro_batches)) {
@@ -91,13 +95,15 @@ Cut cut_for_searched_order(const Solution& solution, const CutSearch& search, co
   };
   std::vector<Tried> tried;
   const auto best = [&] { return *std::ranges::min_element(tried, {}, &Tried::merit); };
-  // Returns the cut's problems. Its proof is for that schedule alone.
+  // Finds the best cut for a schedule, and the best order for that cut. The cut's proof and problems hold only for the
+  // schedule, so the proof is dropped and the problems are returned.
   const auto try_cut_for = [&](const Schedule& schedule) {
     Plan plan = solution.plan;
     plan.setup.schedule = std::make_shared<const Schedule>(schedule);
     plan.cut = find_cut(*solution.graph, plan, *solution.costs, search, progress);
     plan.cut.proved = false;
-    plan.cut.step_bound_s = plan.cut.lower_bound_s = 0;
+    plan.cut.step_bound_s = 0;
+    plan.cut.lower_bound_s = 0;
     std::vector<Problem> problems = std::exchange(plan.cut.problems, {});
     if (std::ranges::none_of(tried, [&](const Tried& known) { return known.plan.cut == plan.cut; })) {
       const auto merit = adopt_best_order(*solution.graph, plan, *solution.costs);

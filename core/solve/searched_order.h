@@ -6,8 +6,8 @@
 /// `--schedule auto`.
 namespace stagecut {
 
-/// Gives such a plan the best order that is found for its cut. It depends on nothing else, so a saved plan has it
-/// again.
+/// Under `--schedule auto`, gives the plan the best order that is found for its cut, and else does nothing. The search
+/// repeats exactly, so a plan file need not hold the order.
 void search_order_if_asked(Solution& solution);
 
 /// Starts from the best cut for each built-in schedule, so that it is never slower than any of them, and goes on with

@@ -7,7 +7,7 @@
 /// The steps of solving, for the rest of this folder.
 namespace stagecut {
 
-/// Choices that are made already.
+/// The choices that `settle` is to keep, and how it is to search for the others. What is left empty is searched for.
 struct Settled {
   std::optional<Cut> cut;
   std::shared_ptr<const Strategies> strategies;
@@ -19,7 +19,8 @@ struct Settled {
 Solution settle(std::shared_ptr<const Model> model, const Request& request, Frame frame, Settled settled,
                 const Progress& progress);
 
-/// What can be kept of named choices. If the graph is not the `same`, that is only the cut, without its proof.
+/// Restores named choices on a frame's graph, as far as they still suit it. If the graph is not the `same` as the one
+/// that they were made for, only the cut is kept, and it loses its proof.
 Settled recall(const Choices& choices, const Frame& frame, const Request& request, bool same);
 
 }  // namespace stagecut

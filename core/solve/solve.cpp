@@ -66,7 +66,9 @@ void set_cut(Solution& solution, const Settled& settled, const Progress& progres
   solution.analysis = analysis_of(solution);
 }
 
-/// Trades time for memory. The search only estimates memory, so it may need another try from where the last one ended.
+/// For a plan that does not fit: looks for slower strategies with which its cut does, and then cuts again for those.
+/// The search only estimates memory, so it may need another try from where the last one ended. If none fits, the plan
+/// stays as it is, with a note.
 Solution fitted_by_strategies(Solution fastest, const Settled& settled, const Progress& progress) {
   constexpr int kTries = 3;
   Solution frugal = fastest;
@@ -109,7 +111,8 @@ Cut without_proof(Cut cut) {
   return cut;
 }
 
-/// Where a new piece count and the old cut option disagree, or the other way round, the new one wins.
+/// An edit changes one option, and may leave older ones that contradict it, such as a layer split for another number of
+/// pieces. This lets the changed option win, and drops or adjusts the others.
 Request reconciled(const Plan& old, Request request) {
   const Request& before = old.request;
   const Setup& was = old.setup;

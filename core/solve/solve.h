@@ -21,7 +21,7 @@ struct Solution {
   std::shared_ptr<const Costs> costs;
   std::shared_ptr<const Analysis> analysis;
   std::shared_ptr<const Frame> frame;  ///< lets `revise` keep the graph
-  bool is_from_a_plan_file = false;    ///< whose cut stays under other options
+  bool is_from_a_plan_file = false;    ///< so its cut stays when a command line adds other options
 
   /// Null if the plan has none.
   const MeasuredRun* run() const;
@@ -34,7 +34,7 @@ Solution solve(std::shared_ptr<const Model> model, const Request& request, const
 struct Redo {
   bool cut = false;              ///< "Re-run cut": an automatic cut that keeps the locked boundaries
   bool strategies = false;       ///< "Search strategies"
-  bool only_if_it_fits = false;  ///< a plan that does not fit is of no use, and so gets no good cut
+  bool only_if_it_fits = false;  ///< the caller has no use for a plan that does not fit: see Effort::IfItFits
 };
 
 /// `before` under another request. A new piece count or cut option cuts again, new shards or a search option search

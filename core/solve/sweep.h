@@ -32,10 +32,12 @@ struct Sweep {
   std::vector<SweptPlan> plans;  ///< those that fit first, and then the fastest first
 };
 
-/// A whole plan's request without what a sweep varies, but for the options that are `kept`.
+/// A plan's request with all that a sweep varies reset, except the options named in `kept`. The samples in a step stay
+/// the same, as a global batch.
 Request opened_for_sweep(Request request, const std::set<std::string>& kept = {});
 
-/// The request with what its measured run comes to in place of that run, which is of one plan only.
+/// The request with its measured run replaced by the calibration that the run gives. A run describes one plan, while a
+/// calibration holds for others too.
 Request with_calibration_alone(const std::shared_ptr<const Model>& model, Request request,
                                const Progress& progress = {});
 

@@ -12,6 +12,7 @@
 namespace stagecut {
 namespace {
 
+/// A model without repeated layers is taken to be this many equal ones.
 constexpr int kSlicesWithoutLayers = 64;
 
 /// The segments before the layers, among them and after them. A tower before them counts among them, since it is cut.
@@ -26,7 +27,10 @@ std::array<std::vector<SegmentId>, 3> parts_of(const Costs& costs) {
                            [&](double sum, SegmentId id) { return sum + costs.segment(id, Mode::Stored)->serial_s; });
   };
   if (first >= end) return {{{}, all, {}}};
-  if (seconds(all.begin(), first) > 4 * seconds(first, end) / length(costs.flow.graph.layers)) first = all.begin();
+  constexpr int kLayersOfATower = 4;  // a judgement: a start that takes longer than this many layers is a tower
+  const bool has_tower =
+      seconds(all.begin(), first) > kLayersOfATower * seconds(first, end) / length(costs.flow.graph.layers);
+  if (has_tower) first = all.begin();
   return {{{all.begin(), first}, {first, end}, {end, all.end()}}};
 }
 
@@ -74,9 +78,16 @@ struct Load {
   double update_s = 0;
 };
 
-/// ZeRO divides the optimizer, then the gradients, then the weights by their copies. A reduction is a scatter and a
-/// gather of equal length. Level 2 has the scatter in each micro-batch, and level 3 two gathers as well.
+/// ZeRO divides the optimizer, then the gradients, then the weights by their copies. Without it, the traffic is one
+/// AllReduce a step, which is a scatter and a gather of equal length. ZeRO moves the same halves at other times:
+///
+///   level   in each micro-batch                  once a step
+///   0, 1    nothing                              the scatter and the gather
+///   2       the scatter                          the gather
+///   3       the scatter, and a gather each way   nothing
 Load load_of(const PartCost& part, const FamilyCost& family, const PlanSizes& plan, bool splits, Mode mode) {
+  constexpr std::array kHalvesInAMicroBatch = {0, 0, 1, 3};
+  constexpr std::array kHalvesInAStep = {2, 2, 1, 0};
   const int zero = plan.habits.zero;
   const double exposed = plan.habits.overlap.replica ? family.overlap_cost : 1;
   const double ranks = static_cast<double>(*plan.request.devices) / *plan.request.stages;
@@ -86,10 +97,11 @@ Load load_of(const PartCost& part, const FamilyCost& family, const PlanSizes& pl
                                        {part.experts, ranks / static_cast<double>(family.expert_ranks)}}) {
     const auto share = [&](int level) { return zero >= level ? 1 / copies : 1; };
     const double half_s = copies > 1 ? exposed * stored.traffic_s / 2 : 0;
-    load.state_bytes +=
-        (share(1) * stored.state.optimizer) + (share(2) * stored.state.gradients) + (share(3) * stored.state.weights);
-    load.seconds += half_s * std::array{0, 0, 1, 3}[zero];
-    load.update_s += (half_s * std::array{2, 2, 1, 0}[zero]) + (share(1) * stored.optimizer_s);
+    load.state_bytes += (share(kDealsOptimizer) * stored.state.optimizer) +
+                        (share(kDealsGradients) * stored.state.gradients) +
+                        (share(kDealsWeights) * stored.state.weights);
+    load.seconds += half_s * kHalvesInAMicroBatch[zero];
+    load.update_s += (half_s * kHalvesInAStep[zero]) + (share(kDealsOptimizer) * stored.optimizer_s);
   }
   return load;
 }
@@ -119,7 +131,8 @@ class Dealer {
     double mean_bytes = 0;
     for (int stage = 0; stage < stages; ++stage) mean_bytes += bytes_on(stage, layers_each, frugal_layer_) / stages;
     const Estimate too_large{.fullness = std::max(mean_bytes / family_.usable_bytes, 1.0)};
-    if (mean_bytes > 1.5 * family_.usable_bytes) return too_large;
+    constexpr double kHopeless = 1.5;  // a judgement: no dealing makes a plan fit whose mean stage is this full
+    if (mean_bytes > kHopeless * family_.usable_bytes) return too_large;
 
     std::vector<int> counts(stages);
     std::priority_queue<std::pair<double, int>, std::vector<std::pair<double, int>>, std::greater<>> next;
@@ -127,7 +140,8 @@ class Dealer {
     for (int layer = 0; layer < family_.layer_count; ++layer) {
       const int stage = next.top().second;
       next.pop();
-      next.emplace(seconds_on(stage, ++counts[stage] + 1), stage);
+      ++counts[stage];
+      next.emplace(seconds_on(stage, counts[stage] + 1), stage);
     }
     double slowest_s = 0;
     double mean_s = 0;
@@ -184,7 +198,8 @@ class Dealer {
 
 FamilyCost family_cost(const Graph& graph, Request request, Setup setup,
                        const std::shared_ptr<const Strategies>& strategies) {
-  request.zero = setup.habits.zero = 0;
+  request.zero = 0;
+  setup.habits.zero = 0;
   const Costs costs = price(graph, request, setup, strategies);
   const Cluster& cluster = setup.cluster;
   const DeviceKind fastest = std::ranges::max(cluster.kinds.ids(), {}, [&](DeviceKind kind) {

@@ -44,15 +44,15 @@ struct FamilyCost {
 FamilyCost family_cost(const Graph& graph, Request request, Setup setup,
                        const std::shared_ptr<const Strategies>& strategies);
 
-/// What a schedule does with equal pieces, in a stage's time and memory for one micro-batch.
+/// What a schedule does with equal pieces. The units are what a whole stage takes for one micro-batch.
 struct ScheduleShape {
-  Values in_flight;  ///< on each stage
-  double idle = 0;
-  int last_stage = 0;  ///< that of the last piece
-  bool splits = false;
+  Values in_flight;     ///< on each stage
+  double idle = 0;      ///< how much longer the step is than a stage's work
+  int last_stage = 0;   ///< that of the last piece
+  bool splits = false;  ///< its backward passes are split
 };
 
-/// From here on, more micro-batches change no schedule's shape.
+/// A shape is simulated with at most this many micro-batches for each stage. More would not change it.
 inline constexpr int kRoundsOfAShape = 3;
 
 ScheduleShape shape_of(Ordering ordering, int stages, int micro_batches, bool training);
@@ -74,6 +74,8 @@ struct PlanSizes {
   Habits habits;
 };
 
+/// Deals the layers out to the stages, and takes the step to be micro-batches x the slowest stage + the schedule's idle
+/// time x the mean stage + the longest update.
 Estimate estimate_of(const FamilyCost& family, const PlanSizes& plan, const ScheduleShape& shape);
 
 }  // namespace stagecut

@@ -42,6 +42,7 @@ struct Ordering {
   auto operator<=>(const Ordering&) const = default;
 };
 
+/// The schedules and chunk counts that are worth trying for a request of family_requests, and that its trainer can run.
 std::vector<Ordering> orderings_of(const SweepQuestion& question, const Request& request);
 
 /// A way to save memory.
@@ -56,6 +57,7 @@ std::vector<Saving> savings_of(const SweepQuestion& question, const Request& req
 /// The modules that selective recomputation repeats. None if that is its usual choice, or the user's.
 Strings swept_modules(const SweepQuestion& question);
 
+/// The whole plan's request: one of family_requests with an ordering and a saving.
 Request with_choices(const SweepQuestion& question, Request request, Ordering ordering, Saving saving);
 
 }  // namespace stagecut

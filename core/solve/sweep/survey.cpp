@@ -18,7 +18,7 @@ constexpr int64_t kSurveyWork = 750'000;
 constexpr int64_t kWorkOfAFamily = 1500;  ///< besides its nodes: lowering one layer of each kind
 constexpr int64_t kBindingsToAPricing = 3;
 
-/// With this much of its memory free, a plan needs no further saving.
+/// A plan that fills less than this share of its memory is not also tried with stronger savings. It is a judgement.
 constexpr double kAtEase = 0.7;
 
 class Surveyor {
@@ -65,7 +65,8 @@ class Surveyor {
     return points;
   }
 
-  /// A family without plans is nearly as promising as the one that led to it, so that the way through it stays open.
+  /// Prices the families at `points`, and puts each on the frontier under its best estimate. One without plans gets an
+  /// estimate 2% worse than the one `before` it, so that the search can still pass through it.
   void visit(const std::vector<FamilyPoint>& points, const Estimate& before) {
     const size_t first = survey_.families.size();
     survey_.families.resize(first + points.size());
@@ -90,6 +91,7 @@ class Surveyor {
     }
   }
 
+  /// Families that agree in these two sizes can share a graph.
   static std::pair<int, int> graph_key(const FamilyPoint& point) {
     return {point[kTensorShards], point[kMicroBatchSize]};
   }

@@ -30,8 +30,9 @@ struct Survey {
   bool has_every_family = true;
 };
 
-/// Families lie on a grid, on which a plan's speed changes smoothly. Where they are too many to price, this spreads
-/// out from a few plain ones, always to the neighbours of the best whose neighbours are not priced yet.
+/// Families lie on a grid of sizes, over which a plan's speed tends to change smoothly. They may be too many to price,
+/// so this is a best-first search: it starts from a few plain ones, and goes on to the unpriced neighbours of the best
+/// so far until its work is used up.
 Survey survey_plans(const Model& model, const SweepQuestion& question, const Progress& progress);
 
 }  // namespace stagecut
