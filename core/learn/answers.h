@@ -5,7 +5,7 @@
 /// What a student hands in, as *.answers.json. It holds what they made and no figures, which marking works out again.
 namespace stagecut {
 
-/// For one step. One of the first three is set.
+/// The answer to one step. Just one of `board`, `plan` and `choice` is set.
 struct Answer {
   std::optional<Board> board;
   std::string plan;    ///< the text of a plan file, without a model
@@ -23,9 +23,11 @@ struct Answers {
   bool operator==(const Answers&) const = default;
 };
 
+/// The solution as the text for Answer::plan.
 std::string answer_plan(const Solution& solution);
 
-/// That plan on the model of the step that it answers.
+/// Solves an Answer::plan on the model of `start`, the solution that its step began with. Throws an Error if the text
+/// is not a plan.
 Solution replay_answer(const Solution& start, const std::string& plan, const Progress& progress = {});
 
 std::string answers_text(const Answers& answers);

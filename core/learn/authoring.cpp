@@ -20,7 +20,7 @@ LessonJson lesson_to_extend(const Path& path) {
   std::error_code ignored;
   if (!std::filesystem::exists(path, ignored))
     return {{"format", kLessonFormat}, {"version", kLessonVersion}, {"title", stem_of(path)}};
-  read_lesson(path);
+  read_lesson(path);  // only to throw if it is not a valid lesson
   auto root = LessonJson::parse(read_text(path), nullptr, false);
   if (root.is_discarded())
     fail("{}: its comments or trailing commas would be lost; add the step by hand", path.string());
@@ -28,6 +28,7 @@ LessonJson lesson_to_extend(const Path& path) {
   return root;
 }
 
+/// Throws an Error if the step could not be played. Its texts are filled in only to find unknown figures.
 void check_draft(const StepDraft& draft, const Figures& start) {
   const Figures figures = with_start(start, start);
   with_figures(draft.text, figures);

@@ -53,7 +53,8 @@ void set_board_schedule(Board& board, const std::string& name) {
   if (make_schedule(kind, 2, board.chunks, 1).stage_of_piece == zigzag_placement(2, 2)) board.placing = Placing::V;
 }
 
-/// A schedule that cannot have so many chunks gives way to its nearest relative that can.
+/// Unless the chunks stay as they are, a named schedule becomes its relative for that number: 1F1B becomes interleaved,
+/// and back. One that is in none of the families becomes a zero-bubble schedule.
 void set_board_chunks(Board& board, int chunks) {
   if (chunks == board.chunks) return;
   using Relatives = std::pair<std::string_view, std::string_view>;  // with one chunk, and with any number
@@ -74,6 +75,7 @@ void set_board_placing(Board& board, const std::string& name) {
 }
 
 void set_board_stages(Board& board, int stages) {
+  // New stages take the last one's times. Those are copied first, since resizing may move them.
   board.forward.resize(stages, double{board.forward.back()});
   board.backward.resize(stages, double{board.backward.back()});
 }
@@ -107,7 +109,7 @@ struct BoardOption {
   void (*set)(Board&, const std::string&);
 };
 
-/// Each may depend on those before it.
+/// In the order in which they are set, since setting one may change or depend on those before it.
 constexpr std::array kBoardOptions{
     BoardOption{
         "stages", true, [](const Board& board) { return std::to_string(board.stages()); },

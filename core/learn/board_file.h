@@ -9,12 +9,12 @@ namespace stagecut {
 Board parse_board(std::string text);
 std::string board_text(const Board& board);
 
-/// Throws an Error for DualPipe, which it cannot express.
+/// Throws an Error for DualPipe, which the CSV cannot express.
 std::string board_csv(const Board& board);
 
 bool is_csv_path(const Path& path);
 
-/// By the path's suffix. A CSV's order gets the usual times. Errors name the path.
+/// Reads either format, by the path's suffix. A CSV's order gets the default board's times. Errors name the path.
 Board read_board(const Path& path);
 
 }  // namespace stagecut

@@ -52,7 +52,8 @@ Schedule named_order(const Board& board) {
   return search_order(rivals, board_workload(board, rivals.front()), {in_flight_limit(board)});
 }
 
-/// The whiteboard has no model. One with two layers for each stage, or one for each chunk, shows what lies where.
+/// The whiteboard has no model, so the picture of the devices makes up layers: two for a stage that is one piece, and
+/// otherwise one for each chunk.
 Devices board_devices(const Board& board, const BoardRun& run) {
   Devices devices{.stage_of_piece = run.schedule.stage_of_piece, .wires = run.workload.links};
   int layer = 0;
@@ -66,7 +67,7 @@ Devices board_devices(const Board& board, const BoardRun& run) {
   return devices;
 }
 
-/// An order that was made for one placement is seldom good for the other, so its name must not stand alone there.
+/// The schedule's name, which also says if it was moved from its own placement, since it is seldom good on the other.
 std::string board_name(const Board& board) {
   if (board.order) return "your own";
   const bool is_moved = board.schedule != name_of(ScheduleKind::Auto) &&

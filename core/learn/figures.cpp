@@ -25,7 +25,8 @@ Figure size_figure(double value) {
   return {value, format_bytes};
 }
 
-/// The bubble of GPipe and 1F1B with equal stages and free transfers.
+/// The bubble of GPipe and 1F1B with equal stages and free transfers. Each stage works for `micro_batches` turns, and
+/// waits for `stages` - 1 more while the pipeline fills and drains.
 Figure formula_figure(int stages, int micro_batches) {
   return share_figure((stages - 1.0) / (micro_batches + stages - 1));
 }
@@ -87,7 +88,13 @@ Figures figures_of(const Solution& solution) {
   const Setup& setup = solution.plan.setup;
   double traffic = 0;
   double shared = 0;
-  for (const Transfer& transfer : analysis.transfers) (transfer.parameter ? shared : traffic) += transfer.bytes;
+  for (const Transfer& transfer : analysis.transfers) {
+    if (transfer.parameter) {
+      shared += transfer.bytes;
+    } else {
+      traffic += transfer.bytes;
+    }
+  }
   double collectives = 0;
   for (const PieceFigures& piece : analysis.pieces) collectives += piece.communication_s();
   const double mean = std::accumulate(analysis.stages.begin(), analysis.stages.end(), 0.0,

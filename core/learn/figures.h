@@ -23,12 +23,12 @@ Figures figures_of(const Board& board, const std::vector<BoardRun>& runs);
 Figures figures_of(const Board& board);
 Figures figures_of(const Solution& solution);
 
-// These throw an Error with a suggestion for a figure that there is not.
+// These two throw an Error with a suggestion if a figure is unknown.
 const Figure& figure_named(const Figures& figures, const std::string& name);
 /// "{bubble}" becomes that figure.
 std::string with_figures(std::string_view text, const Figures& figures);
 
-/// The figures, and as "bubble.before" each of those that a step started with.
+/// Adds each of the figures that a step started with, under a name such as "bubble.before".
 Figures with_start(Figures figures, const Figures& start);
 
 /// A value of the figure as it is shown, such as "20%", "300 ms" or "40 GiB", or a plain number.

@@ -72,7 +72,7 @@ LessonStep parse_step(const Field& field) {
   }
   if (const auto show = field.find("show")) {
     step.show = mapped(show->items(), [](const Field& item) {
-      parse_name(item, {"bars", "machine", "inspector"});
+      parse_name(item, {"bars", "machine", "inspector"});  // rejects the sights that cannot be hidden
       return parse_sight(item);
     });
   }

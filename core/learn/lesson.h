@@ -31,7 +31,8 @@ struct Prediction {
   std::string why;
 };
 
-/// What a step can show, or draw a ring round. The whiteboard and the model's window each have their own of most.
+/// A part of the screen that a step can show or draw a ring round. Most exist both on the whiteboard and in the model's
+/// window. parse_sight lists their names in this order.
 enum class Sight : uint8_t {
   Nothing,
   Stages,
@@ -76,7 +77,7 @@ struct Lesson {
 inline constexpr std::string_view kLessonFormat = "stagecut-lesson";
 inline constexpr int kLessonVersion = 2;
 
-/// Errors name the place.
+/// Files that the lesson names are looked for in `folder`. Throws an Error that says where in the JSON the fault is.
 Lesson parse_lesson(std::string text, const Path& folder = {});
 Lesson read_lesson(const Path& path);
 std::vector<Lesson> built_in_lessons();
@@ -85,11 +86,12 @@ std::vector<Lesson> built_in_lessons();
 /// "order". On a model "cut" also stands for the boundaries, and "pin" for the strategies.
 Strings control_names(bool on_model);
 
-/// What a step sets up, or with `solved` its outcome.
+/// The board or the plan that a step starts with. With `solved`, LessonStep::outcome is applied on top.
 Board board_of(const LessonStep& step, bool solved = false);
 Solution solution_of(const Lesson& lesson, const LessonStep& step, bool solved = false, const Progress& progress = {});
 
-/// The figures, and for each of the task's goals "bubble.least" and "bubble.most".
+/// Adds the ends of the task's goals, under names such as "bubble.least" and "bubble.most". Throws an Error if a goal's
+/// figure is unknown.
 Figures with_goals(Figures figures, const Task& task);
 
 /// "bubble 27% (goal: at most 20%)", for each goal that is not met. A schedule that hangs meets none.

@@ -5,7 +5,7 @@
 namespace stagecut {
 namespace {
 
-/// A file is what it holds, whatever its name.
+/// An option's value for comparing. Files are compared by their text, whatever their names.
 Strings stated_value(const Option& option, Request request) {
   const bool has_text = option.kind == OptionKind::File && !option.attachment(request).text.empty();
   return has_text ? Strings{option.attachment(request).text} : option.get(request);

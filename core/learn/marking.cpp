@@ -25,7 +25,7 @@ class StepMarker {
     } else {
       solution_ = solution_of(lesson, step, false, progress);
     }
-    // A goal that names no figure is the lesson's fault, and must not count against the students.
+    // This throws if a goal's figure is unknown, which is the lesson's fault and must not count against the students.
     with_goals(step.model.empty() ? figures_of(board_) : figures_of(solution_), *step.task);
   }
 
@@ -84,7 +84,12 @@ std::vector<Strings> marks_table(const Lesson& lesson, std::span<const MarkSheet
     int predictions = 0;
     for (const auto& [index, mark] : sheet.steps) {
       row.emplace_back(std::array{"right", "shown", "wrong", "missing"}[static_cast<int>(mark.grade)]);
-      if (mark.grade == Grade::Right) ++(lesson.steps[index].task ? tasks : predictions);
+      if (mark.grade != Grade::Right) continue;
+      if (lesson.steps[index].task) {
+        ++tasks;
+      } else {
+        ++predictions;
+      }
     }
     if (sheet.error.empty()) append(row, std::array{std::to_string(tasks), std::to_string(predictions)});
     row.resize(rows[0].size());

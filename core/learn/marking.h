@@ -33,7 +33,7 @@ std::vector<MarkSheet> mark_answers(const Lesson& lesson, std::span<const Path> 
 /// A row for each sheet, and then the reasons.
 std::string marks_text(const Lesson& lesson, std::span<const MarkSheet> sheets);
 
-/// A name that a spreadsheet would take for a formula or a number gets an apostrophe in front.
+/// The same table as CSV. A name that a spreadsheet would take for a formula or a number gets an apostrophe in front.
 std::string marks_csv(const Lesson& lesson, std::span<const MarkSheet> sheets);
 
 }  // namespace stagecut

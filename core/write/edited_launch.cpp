@@ -69,11 +69,13 @@ class LaunchEditor {
     }
   }
 
-  /// A change may bring a default into play, which the next round then finds to differ.
+  /// Opens the text as a plan, edits the groups of settings in which that differs from the wanted plan, and opens it
+  /// again. It takes a few rounds, since an edit may bring a default into play that the next round finds to differ.
   EditedLaunch run() && {
     constexpr int kRounds = 3;
     std::optional<Solution> launched = reopened();
-    if (!launched) {  // its sizes or its split are at fault, and the rest may be as the plan has it
+    // If it does not open, its sizes or its split may be all that is wrong, so those are mended first.
+    if (!launched) {
       const auto is_a_size = [](const Change& change) {
         return matches_any("*parallel_size *_degree *pipeline_stage *offset *batch_size *nodes", change.name);
       };
@@ -116,7 +118,8 @@ class LaunchEditor {
     }
   }
 
-  /// All of the plan that this kind of launch has no place for.
+  /// The parts of the plan that this kind of launch cannot state, such as the hardware. They are supplied when the text
+  /// is opened again, so that they do not show as differences.
   Overrides beside_the_launch() const {
     Overrides overrides{.names = {"hardware"}};
     if (!launch_.states_cluster) overrides.names.insert("replicas");
@@ -147,6 +150,7 @@ class LaunchEditor {
     return launched.model->launch->ranks.value_or(planned_.plan.setup.devices()) != planned_.plan.setup.devices();
   }
 
+  /// The text as it now stands, opened and solved. Nothing if that fails, and `failure_` then says why.
   std::optional<Solution> reopened() {
     LaunchInput input{.source = launch_.source, .position = launch_.found.position};
     input.source.text = text_;
@@ -160,7 +164,8 @@ class LaunchEditor {
     }
   }
 
-  /// Where the launch and the plan would be written alike, the user's own words stay.
+  /// The groups of settings that the plan needs and the launch does not yet state. Both are written by the same writer
+  /// and then compared, so the user's own spelling of an equal thing is left alone.
   std::vector<ChangeGroup> unmet_groups(const std::optional<Solution>& launched) const {
     const Settings settings = reread(text_).value_or(launch_.found.settings);
     std::vector<ChangeGroup> wanted = form_.write(view_of(planned_), settings);
@@ -220,7 +225,7 @@ class LaunchEditor {
                                    runs_out ? ", which does not fit" : "", by_hand))};
   }
 
-  /// A variable that was changed may also be part of a path or a name.
+  /// Warns of settings that changed without being edited, as when an edited variable is also part of a path or a name.
   std::vector<Problem> side_effects() const {
     const std::optional<Settings> before = reread(launch_.source.text);
     const std::optional<Settings> after = reread(text_);

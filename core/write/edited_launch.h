@@ -7,7 +7,8 @@ namespace stagecut {
 struct EditedLaunch {
   std::string text;
   std::vector<Problem>
-      problems;  ///< errors if it does not state the plan's sizes and split, and else warnings and notes
+      /// Errors if the text does not state the plan's sizes and split; warnings and notes for whatever else differs.
+      problems;
 };
 
 /// The launch that the solution's model was opened with, changed only where it says something else than the plan. The

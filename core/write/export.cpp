@@ -43,7 +43,8 @@ std::vector<ExportFormat> make_export_formats() {
   return formats;
 }
 
-/// The same cut with the trainer's own figures, if that shards less than the plan counts on, or has other rounds.
+/// The solution as the trainer would really run it. The same cut and strategies are analysed again if the trainer's
+/// ZeRO stage is lower than the plan counts on, or if it may group an interleaved schedule's micro-batches differently.
 Solution as_run_by(const TrainerDef& trainer, const Solution& solution, const Progress& progress) {
   const Setup& setup = solution.plan.setup;
   Request request = solution.plan.request;
@@ -57,7 +58,8 @@ Solution as_run_by(const TrainerDef& trainer, const Solution& solution, const Pr
   return settle(solution.model, request, std::move(frame), {solution.plan.cut, solution.plan.strategies}, progress);
 }
 
-/// No name from the model is in the first two lines, where Python looks for an encoding.
+/// The comment at the top of an export. The model's name is kept out of the first two lines, where Python would take
+/// "coding: x" for the file's encoding.
 std::string export_header(const TrainerDef& trainer, const Solution& solution, const Export& exported) {
   const Setup& setup = solution.plan.setup;
   const Analysis& analysis = *solution.analysis;
@@ -114,8 +116,13 @@ Export export_launch(const Solution& solution, const Progress& progress) {
   if (!written) return exported;
   EditedLaunch edited = edited_launch(*written, progress);
   exported.text = std::move(edited.text);
-  for (const Problem& problem : edited.problems)
-    (problem.severity == Severity::Error ? exported.obstacles : exported.warnings).push_back(problem);
+  for (const Problem& problem : edited.problems) {
+    if (problem.severity == Severity::Error) {
+      exported.obstacles.push_back(problem);
+    } else {
+      exported.warnings.push_back(problem);
+    }
+  }
   return exported;
 }
 

@@ -20,7 +20,8 @@ struct ExportFormat {
   std::function<std::string(const Solution&)> write;
   std::optional<TrainerDef> trainer;  ///< whose rules apply, if any
 
-  /// It is the launch that was opened, with that launch's trainer and suffix and no `write`.
+  /// Whether this is the format that edits the opened launch. It has no `write`, and takes its trainer and its suffix
+  /// from that launch.
   bool is_the_launch() const { return !write; }
 };
 
@@ -31,7 +32,8 @@ std::span<const ExportFormat> export_formats();
 const ExportFormat& find_export_format(std::string_view name);
 
 struct Export {
-  /// The plan itself if nothing stands in the way. Otherwise `nearest`, under a comment that says so, or else nothing.
+  /// The plan as it is, if there are no obstacles. Otherwise `nearest`, under a comment that says so, or empty if there
+  /// is no nearest plan.
   std::string text;
   std::vector<Problem> obstacles;   ///< exactly what the trainer cannot express or would refuse to launch
   std::optional<Solution> nearest;  ///< with obstacles: the nearest plan that has none, analysed again, if there is one
@@ -39,7 +41,8 @@ struct Export {
   std::vector<Problem> warnings;    ///< what is known to break there, for the plan in `text`
 };
 
-/// A plan that cannot be expressed is no Error. Finding the nearest one may solve again, so it can take a while.
+/// A plan that the trainer cannot express gives obstacles and does not throw. Finding the nearest one may solve again,
+/// so this can take a while.
 Export export_plan(const Solution& solution, const ExportFormat& format, const Progress& progress = {});
 
 }  // namespace stagecut

@@ -9,6 +9,7 @@
 namespace stagecut::results_json {
 namespace {
 
+/// One `part` of every entry of the tensor maps. A single axis is written as a number, and not as a list of one.
 Json maps(const std::vector<TensorMap>& tensor_maps, Ints MapEntry::* part) {
   return mapped(tensor_maps, [&](const TensorMap& map) {
     return Json(mapped(map, [&](const MapEntry& entry) {

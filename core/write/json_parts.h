@@ -14,7 +14,8 @@ using Json = nlohmann::ordered_json;
 /// An object with its `format` and `version`.
 Json result(std::string_view kind);
 
-/// Counts are held as reals so that they cannot overflow, but scripts expect whole numbers.
+/// A count, rounded up to an integer if it fits one. Counts are held as reals so that they cannot overflow, but scripts
+/// expect whole numbers.
 Json whole(double count);
 
 Json names(const Graph& graph, const std::vector<TensorId>& tensors);

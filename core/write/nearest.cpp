@@ -9,6 +9,7 @@
 namespace stagecut {
 namespace {
 
+/// How far the cut is changed. These are tried in order, from the least change to the most.
 enum class Recut : uint8_t { Keep, ToLayerEdges, Automatic };
 
 std::string counts_text(const Solution& solution) {
@@ -32,7 +33,8 @@ Request with_recut(Request request, const TrainerDef& trainer, const Solution& s
   return request;
 }
 
-/// A new cut can raise new objections to the settings, such as unequal recomputation, so they are reviewed once more.
+/// Changes the settings that the trainer objects to, and the cut as `recut` says. A new cut can raise new objections,
+/// such as unequal recomputation, so the settings are reviewed a second time. Nothing if obstacles remain.
 std::optional<Solution> attempt(const TrainerDef& trainer, const Solution& solution, Recut recut, Strings& changes,
                                 const Progress& progress) {
   Solution next = solution;

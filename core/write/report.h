@@ -28,10 +28,11 @@ struct ReportOptions {
 /// The graph as a report folds it, unless it is given a scene.
 std::shared_ptr<const Scene> report_scene(const Solution& solution, bool expand_all, const Progress& progress = {});
 
-/// A page that answers a reviewer's questions in order, or one view of it.
+/// The whole report as one tall page, or the one view that `asked.only` names.
 Drawing draw_report(const Solution& plan, const ReportOptions& asked, const Progress& progress = {});
 
-/// Whether draw_report needs a scene. Of a plan in many pieces it draws only the map, unless all is to be expanded.
+/// Whether draw_report draws the graph, and so needs a scene. A plan with many pieces gets only the map, unless
+/// `expand_all` is set.
 bool report_has_graph(const Solution& solution, const ReportOptions& options);
 
 /// The plan that an SVG report embeds.

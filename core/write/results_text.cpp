@@ -17,6 +17,7 @@
 #include "core/program/collectives.h"
 #include "core/solve/explain.h"
 #include "core/solve/launch/opened_launch.h"
+#include "core/write/shell_word.h"
 
 namespace stagecut {
 namespace results_text {
@@ -33,16 +34,7 @@ std::string table(std::vector<Strings> rows, std::string_view alignment) {
 }
 
 std::string shell_line(const Strings& arguments) {
-  return join(
-      mapped(arguments,
-             [](const std::string& word) {
-               const bool plain =
-                   !word.empty() &&
-                   word.find_first_not_of("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-=.,/:%+") ==
-                       std::string::npos;
-               return printable(plain ? word : fmt::format("'{}'", replace_all(word, "'", "'\\''")));
-             }),
-      " ");
+  return join(mapped(arguments, [](const std::string& word) { return printable(as_shell_word(word)); }), " ");
 }
 
 std::string heading(const Solution& solution) {
@@ -95,18 +87,23 @@ std::string memory_table(const Solution& solution) {
   return format_table(rows, "rrrrrrrrr");
 }
 
+const char* sent_remark(const Transfer& sent) {
+  if (sent.goes_back()) return "goes back";
+  if (sent.parameter) return "shared weight";
+  return sent.skips() ? "skip" : "";
+}
+
 std::string sent_table(const Solution& solution) {
   std::vector<Strings> rows = {{"transfer", "tensor", "slice", "type", "size", ""}};
   for (const Transfer& sent : solution.analysis->transfers) {
-    const char* remark =
-        sent.goes_back() ? "goes back" : (sent.parameter ? "shared weight" : (sent.skips() ? "skip" : ""));
+    const char* remark = sent_remark(sent);
     rows.push_back({fmt::format("{} → {}", sent.from_piece, sent.to_piece), (*solution.graph)[sent.tensor].name,
                     shape_text(sent.slice), std::string(name_of(sent.slice.dtype)), format_bytes(sent.bytes), remark});
   }
   return length(rows) > 1 ? table(rows, "llllrl") + '\n' : "";
 }
 
-/// The few that take longest.
+/// The few collectives that take longest. Empty if there are only sends, which sent_table shows.
 std::string collective_table(const Solution& solution) {
   constexpr int kShown = 6;
   const auto all = across_stages(collectives_of(solution.plan.setup, *solution.costs, *solution.analysis));

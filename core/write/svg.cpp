@@ -30,7 +30,7 @@ std::string xml_text(std::string_view text) {
   return result;
 }
 
-/// To a tenth of a pixel, which prints short.
+/// Rounded to a tenth of a pixel, which prints short. Adding 0.0 turns a negative zero into "0".
 double svg_number(double value) {
   return std::isfinite(value) ? (std::round(value * 10) / 10) + 0.0 : 0;
 }
@@ -98,8 +98,8 @@ std::string svg_element(const Mark& mark) {
 std::string svg_opening(Size size, std::string_view title, Color background, std::string_view plan) {
   const double width = std::ceil(size.width);
   const double height = std::ceil(size.height);
-  // Browsers apply a media rule, and other renderers pass over it. So it has what those cannot take: a list of font
-  // families, which Qt reads as one name, and a size beyond librsvg's largest picture.
+  // Browsers apply a media rule, while other renderers ignore it. So it holds what only browsers can take: a list of
+  // font families, which Qt would read as one name, and the full size of a picture that is too large for librsvg.
   constexpr double kLargestSide = 32'000;
   const double shrink = std::min(1.0, kLargestSide / std::max({width, height, 1.0}));
   const std::string full_size =
@@ -122,8 +122,9 @@ struct Appearance {
   int last = 0;
 };
 
-/// Most of a frame is as in the one before, and is kept once. An element stays on from the last frame if it comes after
-/// the one that stayed before it; any other is put in right there. So the list has each frame's order, back to front.
+/// Stores each element once for as long as it stays from frame to frame. All frames share one list, which must keep
+/// each frame's order from back to front. So an element of the last frame is reused only if it lay after the one that
+/// was reused before it. Any other is inserted as a new one, right after the element that precedes it in this frame.
 class Film {
  public:
   void add_frame(const Drawing& drawing) {

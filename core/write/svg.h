@@ -8,8 +8,7 @@
 
 namespace stagecut {
 
-/// A self-contained SVG with real text, and no scripts, styles or bitmaps. A `plan` goes into `<metadata
-/// id="stagecut-plan">`.
+/// A self-contained SVG with real text, and no scripts or bitmaps. A `plan` goes into `<metadata id="stagecut-plan">`.
 std::string to_svg(const Drawing& drawing, std::string_view title, Color background, std::string_view plan = {});
 
 /// Shows `count` frames of one size in turn, over `seconds`, again and again. It has SVG's own animation and no

@@ -4,7 +4,7 @@
 
 #include "core/solve/solve.h"
 
-/// Plans for other tools than trainers, each in the file of its name.
+/// Plans in the formats of tools other than trainers.
 namespace stagecut {
 
 /// Graphviz, with a cluster for each piece.

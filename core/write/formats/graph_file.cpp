@@ -43,11 +43,16 @@ class GraphFileWriter {
     // In the file a result bears its node's name, so a source that has the same name must give way.
     std::unordered_set<std::string> taken;
     for (const Node& node : graph_.nodes) {
-      for (int i = 0; i < length(node.outputs); ++i) taken.insert(names_[node.outputs[i]] = result_name(node.name, i));
+      for (int i = 0; i < length(node.outputs); ++i) {
+        names_[node.outputs[i]] = result_name(node.name, i);
+        taken.insert(names_[node.outputs[i]]);
+      }
     }
     for (const TensorId id : graph_.tensors.ids()) {
       if (graph_[id].producer) continue;
-      for (names_[id] = graph_[id].name; !taken.insert(names_[id]).second;) names_[id] += '\'';
+      names_[id] = graph_[id].name;
+      while (taken.contains(names_[id])) names_[id] += '\'';
+      taken.insert(names_[id]);
     }
   }
 
@@ -88,7 +93,8 @@ class GraphFileWriter {
 
   Json node(NodeId id) const {
     const Node& node = graph_[id];
-    // Under its own name, a known operator whose definition did not apply would be held to that definition.
+    // An opaque node whose operator is known is renamed. Otherwise reading the file would apply the definition that did
+    // not fit it.
     const bool overruled = node.opaque && find_op(node.op) != nullptr;
     Json json = {{"name", node.name},
                  {"op", overruled ? node.op + " (opaque)" : node.op},

@@ -37,8 +37,9 @@ std::string schedule_result_text(const Schedule& schedule, const Workload& workl
     const StageTimeline& row = timeline.stages[stage];
     Strings order = order_names(schedule.orders[stage]);
     if (length(order) > kMostActions) {
-      order.erase(order.begin() + kMostActions - 5, order.end() - 4);
-      order.insert(order.end() - 4, "...");
+      constexpr int kLastShown = 4;
+      order.erase(order.begin() + (kMostActions - kLastShown - 1), order.end() - kLastShown);
+      order.insert(order.end() - kLastShown, "...");
     }
     rows.push_back({std::to_string(stage.index), plain_time(row.start), plain_time(row.end), plain_time(row.busy),
                     std::to_string(row.peak_in_flight), join(order, " ")});

@@ -92,7 +92,8 @@ Strings stream_events(const Solution& solution, StageId stage, int64_t most_even
     }
   }
 
-  // Hidden traffic is priced by how much there is and not by when it runs, so here each waits for its stream.
+  // The cost model prices overlapped traffic by its amount and not by when it runs, so spans of one kind may overlap.
+  // Here each is delayed until its track is free.
   std::ranges::stable_sort(traffic, {}, &PassSpan::start);
   std::map<Parallelism, double> free_at;
   for (const PassSpan& span : traffic) {

@@ -45,7 +45,7 @@ void add_graph(Page& page, const Solution& solution, const ReportOptions& option
   if (scene->makeshift) page.note(kMakeshiftNote);
 }
 
-/// The files that options name lose their folders, which are the author's own.
+/// Strips the folders from the files that options name, so that a shared report does not show its author's paths.
 Solution without_folders(Solution solution) {
   for (const Option& option : plan_options()) {
     if (option.kind != OptionKind::File) continue;
@@ -110,8 +110,11 @@ void add_everything(Page& page, const Solution& solution, const ReportOptions& o
     add_graph(page, solution, options, progress);
   }
   page.heading("Strategies and slices");
-  solution.plan.setup.shards == 1 ? page.note("Each stage has one shard, so there are no strategies to choose.")
-                                  : add_strategies(page, solution, options.expand_all);
+  if (solution.plan.setup.shards == 1) {
+    page.note("Each stage has one shard, so there are no strategies to choose.");
+  } else {
+    add_strategies(page, solution, options.expand_all);
+  }
   page.heading("Problems");
   add_problems(page, solution, fixes);
   if (options.baseline) {
@@ -132,7 +135,7 @@ ReportView parse_report_view(std::string_view name) {
   const int index = index_of(names, name);
   if (index < 0)
     fail("'{}' is not a view; choose {}{}", name, listed(names, length(names), "or"), did_you_mean(name, names));
-  return static_cast<ReportView>(index + 1);
+  return static_cast<ReportView>(index + 1);  // the names follow the enum, after Whole
 }
 
 std::shared_ptr<const Scene> report_scene(const Solution& solution, bool expand_all, const Progress& progress) {

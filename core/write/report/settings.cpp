@@ -6,18 +6,13 @@
 #include "core/solve/explain.h"
 #include "core/trainers/features.h"
 #include "core/write/report/sections.h"
+#include "core/write/shell_word.h"
 
 namespace stagecut {
 namespace {
 
-std::string as_shell_word(const std::string& word) {
-  constexpr std::string_view kPlain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/:%";
-  const bool plain = !word.empty() && word.find_first_not_of(kPlain) == std::string::npos;
-  return plain ? word : "'" + replace_all(word, "'", R"('\'')") + "'";
-}
-
-/// Whether the request alone gives this plan. An edit or a kept choice, or a file's text that the plan carries, may
-/// not.
+/// Whether solving the request afresh gives this plan. It may not if the cut was edited, or if an earlier cut or
+/// earlier strategies were kept.
 bool follows_from_options(const Solution& solution, const Progress& progress) {
   const Plan& plan = solution.plan;
   if (plan.cut.origin == CutOrigin::Edited || !plan.cut.locked.empty()) return false;
@@ -36,7 +31,7 @@ bool names_files(Request request) {
   });
 }
 
-/// Without its folders, which are the author's own.
+/// A file's name without its author's folders, in a form that cannot be taken for an option.
 std::string bare_name(const Path& file) {
   const std::string name = file.filename().string();
   return name.starts_with('-') ? "./" + name : name;
@@ -47,19 +42,27 @@ Strings shell_lines(const Strings& words, double width) {
   Strings parts;
   for (const std::string& word : words) {
     const bool is_value = !parts.empty() && parts.back().starts_with("--") && !word.starts_with("--");
-    is_value ? void(parts.back() += " " + as_shell_word(word)) : parts.push_back(as_shell_word(word));
+    if (is_value) {
+      parts.back() += " " + as_shell_word(word);
+    } else {
+      parts.push_back(as_shell_word(word));
+    }
   }
   Strings lines{parts.front()};
   for (const std::string& part : std::span(parts).subspan(1)) {
     const bool fits = text_width(fmt::format("{} {} \\", lines.back(), part), Page::kItemFont) <= width;
-    lines.back() += fits ? " " + part : " \\";
-    if (!fits) lines.push_back(part);
+    if (fits) {
+      lines.back() += " " + part;
+    } else {
+      lines.back() += " \\";
+      lines.push_back(part);
+    }
   }
   return lines;
 }
 
-/// A command that gives this plan in the model's folder. If options alone cannot, it reads the plan from the report,
-/// or is empty.
+/// A command that gives this plan when run in the model's folder. If options alone cannot, the command opens the report
+/// itself, and there is none if the report does not embed the plan.
 Strings reproducing_command(const Solution& solution, const ReportOptions& options, const Progress& progress) {
   const Path report = options.destination.empty() ? "report.svg" : options.destination;
   Strings words{"stagecut-cli", "cut"};

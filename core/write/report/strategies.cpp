@@ -18,7 +18,8 @@ constexpr int kShortTable = 16;
 constexpr int kMostBriefRows = 20;
 constexpr int kMostStrategyRows = 64;
 
-/// For each node, the collectives that bring its inputs into its layouts. What several share stands with the first.
+/// For each node, the collectives that bring its inputs into its layouts. Those that several nodes share are listed
+/// under the first.
 using Preludes = std::map<NodeId, Moves>;
 
 Preludes preludes_of(const Costs& costs) {
@@ -43,7 +44,7 @@ bool is_repeated(const Solution& solution, NodeId node) {
   return true;
 }
 
-/// Nothing if the plan's other settings need the shards.
+/// The step time with the same stages and replicas, but one device for each. Nothing if other settings need the shards.
 std::optional<double> step_without_shards_s(const Solution& solution, const Progress& progress) {
   const Setup& setup = solution.plan.setup;
   Request request = solution.plan.request;
