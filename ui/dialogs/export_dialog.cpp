@@ -108,8 +108,8 @@ class ExportDialog : public QDialog {
     return launch()->path.parent_path() / (name.stem().string() + ".planned" + name.extension().string());
   }
 
-  /// The file dialog has asked before it names a file that is there. A launch may then replace its own original, unless
-  /// that has been edited since it was opened.
+  /// The file dialog has already asked about replacing a file. A launch may then replace its own original, unless that
+  /// has been edited since it was opened. No other source of the plan may be overwritten.
   void save() {
     const Path path = ask_save_path(this, tr("Save settings"), suggested_path(), {});
     if (path.empty()) return;

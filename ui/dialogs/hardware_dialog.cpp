@@ -67,14 +67,15 @@ HardwareForm add_hardware_form(FormDialog& dialog) {
 
 Path write_hardware(const Path& folder, const Hardware& hardware) {
   const std::string text = hardware_file_text(hardware);
-  parse_hardware(text);
+  parse_hardware(text);  // only to throw if a figure is out of range
   const Path path = folder_for_content(folder, text) / "hardware.json";
   QDir().mkpath(qt(path.parent_path().string()));
   write_file(path, text);
   return path;
 }
 
-/// What equals a preset stays that preset, whose errors are known. Nothing else may pass for one.
+/// The value for the hardware option. Figures that equal a preset's give that preset, whose accuracy is known. Any
+/// others are written to a file, under a name that is not a preset's.
 std::string option_for(Hardware hardware, const Path& folder) {
   for (const std::string& name : hardware_preset_names()) {
     const Hardware preset = hardware_preset(name);

@@ -60,7 +60,11 @@ void open_manual(QWidget* parent) {
   QObject::connect(page, &QTextBrowser::anchorClicked, contents, [=](const QUrl& link) {
     const QUrl target = page->source().resolved(link);
     const qsizetype row = target.isLocalFile() ? files.indexOf(target.fileName()) : -1;
-    row >= 0 ? contents->setCurrentRow(static_cast<int>(row)) : void(QDesktopServices::openUrl(target));
+    if (row >= 0) {
+      contents->setCurrentRow(static_cast<int>(row));
+    } else {
+      QDesktopServices::openUrl(target);
+    }
   });
   contents->setCurrentRow(static_cast<int>(files.indexOf("window.md")));
   if (files.isEmpty()) page->setPlainText(QDialog::tr("The manual is not installed in %1.").arg(folder.path()));

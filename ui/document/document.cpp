@@ -50,8 +50,13 @@ Document::Document(QObject* parent) : QObject(parent) {
   connect(&job_, &Job::busy_changed, this, [this](bool busy) {
     if (!busy) pending_.reset();
   });
-  connect(&job_, &Job::failed, this,
-          [this](const QString& message) { opening_ ? Q_EMIT open_failed(message) : Q_EMIT edit_failed(message); });
+  connect(&job_, &Job::failed, this, [this](const QString& message) {
+    if (opening_) {
+      Q_EMIT open_failed(message);
+    } else {
+      Q_EMIT edit_failed(message);
+    }
+  });
 }
 
 const Solution* Document::reference() const {
@@ -103,7 +108,11 @@ void Document::open(Work work, const Path& plan_path) {
 void Document::mark_saved(const Path& path, const Solution& written) {
   plan_path_ = path;
   const bool same = written.analysis == solution().analysis && written.plan.cut.locked == solution().plan.cut.locked;
-  same ? undo_stack_.setClean() : undo_stack_.resetClean();
+  if (same) {
+    undo_stack_.setClean();
+  } else {
+    undo_stack_.resetClean();
+  }
   Q_EMIT saved();
 }
 

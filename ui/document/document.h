@@ -11,7 +11,7 @@
 
 namespace stagecut::ui {
 
-/// What all views point at. Usually one kind of thing is set.
+/// What is selected, in all views at once. Usually only one kind of thing is set.
 struct Selection {
   std::vector<NodeId> nodes;
   TensorId tensor;
@@ -50,7 +50,8 @@ class Document : public QObject {
   void select(Selection selection);
   void select_and_reveal(Selection selection);
 
-  /// In the background. If it fails, what is open stays. A plan that is `read_only` is saved under a new name.
+  /// Opens in the background, and emits opened() or open_failed(). After a failure, what was open stays. A plan that is
+  /// `read_only` gets no plan_path(), so that saving it asks for a name.
   void open(const Opening& opening, bool read_only = false);
   void open(Work work, const Path& plan_path = {});
 
@@ -68,6 +69,7 @@ class Document : public QObject {
 
   /// Replaces the plan at once with another for the same graph.
   void commit(const QString& title, Solution solution);
+  /// Makes shown() this plan, without an undo step. With nothing, it is solution() again.
   void preview(std::optional<Solution> solution);
 
   QUndoStack& undo_stack() { return undo_stack_; }
@@ -93,7 +95,7 @@ class Document : public QObject {
     Solution solution;
     std::shared_ptr<const Outline> outline;
 
-    /// It may make an outline, so it belongs in the background.
+    /// The state for `next`, which shares what it can with this one. It may make an outline, so call it in a job.
     State after(Solution next) const;
   };
   class Change;
@@ -104,8 +106,8 @@ class Document : public QObject {
   std::optional<Solution> baseline_;
   Selection selection_;
   Path plan_path_;
-  std::optional<std::pair<Request, Redo>> pending_;
-  bool opening_ = false;
+  std::optional<std::pair<Request, Redo>> pending_;  ///< the edit that is being solved, which the next builds on
+  bool opening_ = false;                             ///< the job's latest work opens a model, and is not an edit
   QUndoStack undo_stack_;
   Job job_{this};
 };

@@ -20,7 +20,7 @@ void commit_locks(Document& document, const QString& title, std::set<int> locked
   document.commit(title, std::move(after));
 }
 
-/// What was stated piece by piece cannot outlive the number of pieces.
+/// Drops what the request states piece by piece, which would be wrong for another number of pieces.
 void forget_pieces(Request& request) {
   request.cut.layers.clear();
   request.cut.labels.clear();

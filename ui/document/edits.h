@@ -7,7 +7,7 @@
 /// The edits that several views offer. Each is one undo step.
 namespace stagecut::ui {
 
-/// Takes along whatever legality requires.
+/// Moves the selected nodes to a piece, along with whatever else must move for the cut to stay legal.
 void move_selection(Document& document, PieceId piece);
 
 void toggle_lock(Document& document, int boundary);

@@ -17,7 +17,7 @@ struct PlanNumber {
   bool (*applies)(const Solution&) = [](const Solution&) { return true; };  ///< whether the model lets it change
 };
 
-/// There must be one of that name.
+/// `name` must be one of those in plan_numbers.cpp, such as "stages".
 const PlanNumber& plan_number(std::string_view name);
 
 }  // namespace stagecut::ui

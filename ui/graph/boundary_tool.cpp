@@ -13,7 +13,9 @@ void BoundaryTool::begin(DragStops stops) {
   stops_ = std::move(stops);
   stop_ = stops_->origin();
   landings_.clear();
-  const int most = std::clamp(2'000'000 / std::max(1, document_.graph().nodes.size()), 16, 128);
+  // Each stop that is weighed takes an analysis, so a larger graph gets fewer.
+  constexpr int kNodesToWeigh = 2'000'000;
+  const int most = std::clamp(kNodesToWeigh / std::max(1, document_.graph().nodes.size()), 16, 128);
   job_.start([places = *stops_, before = document_.solution(),
               most](const Progress& progress) { return weigh_landings(places, before, most, progress); },
              [this](std::map<int, Landing> landings) {

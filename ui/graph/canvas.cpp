@@ -112,7 +112,7 @@ double Canvas::fitting_scale() const {
 void Canvas::set_camera(Camera camera) {
   if (!keeper_.scene()) return;
   const Rect bounds = camera.to_screen(keeper_.scene()->bounds);
-  // An anchored scene may have left a gap. Scrolling may close it, but never widen it.
+  // Keeping an anchor still may have left a gap above or below the scene. Panning may close it, but never widen it.
   const Rect was = camera_.to_screen(keeper_.scene()->bounds);
   const double spare = view().height - bounds.height;
   const bool panning = camera.scale == camera_.scale;
@@ -145,7 +145,8 @@ void Canvas::start_with_overview() {
   Q_EMIT overview_wanted();
 }
 
-/// All of the graph if it can then be read, and otherwise its top, as far as that leaves the first boundary in sight.
+/// The first view of a scene: all of it if it can then be read. Otherwise its top, scrolled down if the first boundary
+/// would be out of sight.
 void Canvas::frame_start() {
   const Rect& bounds = keeper_.scene()->bounds;
   const double across = room().width / std::max(bounds.width, 1.0);
@@ -166,7 +167,13 @@ void Canvas::resizeEvent(QResizeEvent* /*event*/) {
 
 void Canvas::follow_size() {
   const double growth = view().width - std::exchange(last_width_, view().width);
-  if (keeper_.scene()) framed_ ? frame_start() : set_camera({camera_.scale, camera_.offset + Point{growth / 2, 0}});
+  if (keeper_.scene()) {
+    if (framed_) {
+      frame_start();
+    } else {
+      set_camera({camera_.scale, camera_.offset + Point{growth / 2, 0}});
+    }
+  }
 }
 
 void Canvas::anchor_box(BoxId id) {
@@ -200,7 +207,11 @@ void Canvas::follow_scene(const Scene* before) {
     const double share = (top - before->band(piece).rect.y) / before->band(piece).rect.height;
     const double y = -(scene.band(piece).rect.y + (share * scene.band(piece).rect.height)) * camera_.scale;
     camera_.offset.y = std::max(y, std::min(0.0, view().height - (scene.bounds.height * camera_.scale)));
-    camera_.scale < std::min(fitting_scale(), 0.5) ? fit() : set_camera(camera_);
+    if (camera_.scale < std::min(fitting_scale(), 0.5)) {
+      fit();
+    } else {
+      set_camera(camera_);
+    }
   }
   anchor_.reset();
   if (std::exchange(wants_selection_, false)) show_selection();
@@ -269,7 +280,11 @@ void Canvas::toggle(BoxId id) {
   const BoxKind kind = (*keeper_.scene())[id].kind;
   if (kind == BoxKind::Operator || kind == BoxKind::Port) return;
   anchor_box(id);
-  kind == BoxKind::Open ? keeper_.fold(id) : keeper_.open(id);
+  if (kind == BoxKind::Open) {
+    keeper_.fold(id);
+  } else {
+    keeper_.open(id);
+  }
 }
 
 }  // namespace stagecut::ui

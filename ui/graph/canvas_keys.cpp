@@ -28,6 +28,8 @@ void Canvas::walk(Point direction) {
   for (const BoxId id : scene.boxes.ids()) {
     const Point gap = scene[id].rect.centre() - start;
     const double ahead = (gap.x * direction.x) + (gap.y * direction.y);
+    // Being off to the side counts little when going up or down, and much when going left or right, which keeps to a
+    // row.
     const double distance = ahead + (std::abs(gap.x * direction.y) / 2) + (4 * std::abs(gap.y * direction.x));
     if (!scene[id].is_leaf() || ahead < 8 || (best && distance >= least)) continue;
     best = id;
@@ -44,12 +46,24 @@ void Canvas::keyPressEvent(QKeyEvent* event) {
       event->key() == Qt::Key_Up || event->key() == Qt::Key_Left || event->key() == Qt::Key_PageUp ? -1 : 1;
   switch (event->key()) {
     case Qt::Key_Up:
-    case Qt::Key_Down: on_boundary ? nudge_boundary(sign) : walk({0, 1.0 * sign}); break;
+    case Qt::Key_Down:
+      if (on_boundary) {
+        nudge_boundary(sign);
+      } else {
+        walk({0, 1.0 * sign});
+      }
+      break;
     case Qt::Key_Left:
     case Qt::Key_Right: walk({1.0 * sign, 0}); break;
     case Qt::Key_PageUp:
     case Qt::Key_PageDown: set_camera({camera_.scale, camera_.offset - Point{0, sign * 0.8 * view().height}}); break;
-    case Qt::Key_Escape: tool_.is_active() ? tool_.cancel() : document_.select({}); break;
+    case Qt::Key_Escape:
+      if (tool_.is_active()) {
+        tool_.cancel();
+      } else {
+        document_.select({});
+      }
+      break;
     case Qt::Key_Enter:
     case Qt::Key_Return:
       if (const BoxId box = selected_box(); box && !tool_.is_active()) toggle(box);

@@ -46,7 +46,8 @@ BoxId Canvas::box_at(Point point) const {
   return keeper_.scene() && point.x >= kGutterWidth ? keeper_.scene()->box_at(camera_.to_scene(point)) : BoxId{};
 }
 
-/// Edges are seen on bands and in open modules, but not on other boxes.
+/// The tensor of the edge near a point. There is none over the gutter or over any box but an open one, which hide
+/// edges.
 TensorId Canvas::edge_at(Point point) const {
   if (const BoxId box = box_at(point); point.x < kGutterWidth || (box && (*keeper_.scene())[box].kind != BoxKind::Open))
     return {};
@@ -123,7 +124,11 @@ void Canvas::click(Point point, Qt::KeyboardModifiers modifiers) {
   if (!keeper_.is_current()) return;
   const Scene& scene = *keeper_.scene();
   if (const int boundary = boundary_at(point); boundary >= 0) {
-    is_on_lock(point, boundary) ? toggle_lock(document_, boundary) : document_.select({.boundary = boundary});
+    if (is_on_lock(point, boundary)) {
+      toggle_lock(document_, boundary);
+    } else {
+      document_.select({.boundary = boundary});
+    }
     return;
   }
   if (const TensorId tensor = edge_at(point)) return document_.select(selection_of(document_.graph(), tensor));

@@ -95,7 +95,8 @@ void GraphPane::show_map(bool shown) {
   if (had_focus) canvas_->setFocus();
 }
 
-/// The map, if the bands could not all be seen with their headers.
+/// When the number of pieces changes, picks the map if the graph's bands could not all be seen with their headers, and
+/// otherwise the graph. The user's own choice and lessons override this.
 void GraphPane::show_what_suits_the_plan() {
   constexpr int kLeastBand = 70;
   const int pieces = document_.solution().plan.setup.pieces();

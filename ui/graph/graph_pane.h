@@ -56,7 +56,7 @@ class GraphPane : public QWidget {
   QComboBox* measure_;
   QWidget* graph_controls_;
   bool is_chosen_ = false;
-  bool is_for_lessons_ = false;  ///< which speak of the graph
+  bool is_for_lessons_ = false;  ///< lessons speak of the graph, so the map is not picked
   int pieces_ = 0;               ///< for which the view was picked
 };
 

@@ -38,7 +38,7 @@ void MapView::forget_map() {
 
 const StageMap& MapView::map() {
   if (map_) return *map_;
-  // The parent is what can be seen of it.
+  // The map may be taller than the scroll area, so the room is the height of its parent, the viewport.
   const double magnification = magnification_of(*this);
   MapOptions options{{width() / magnification, parentWidget()->height() / magnification}, measure_};
   if (tool_.is_active()) options.largest_scale = scale_before_drag_;
@@ -174,7 +174,11 @@ void MapView::mouseMoveEvent(QMouseEvent* event) {
 void MapView::mouseReleaseEvent(QMouseEvent* event) {
   const auto press = std::exchange(press_, std::nullopt);
   if (!press) return;
-  press->moved ? drop() : click(press->at, event->modifiers());
+  if (press->moved) {
+    drop();
+  } else {
+    click(press->at, event->modifiers());
+  }
   hover(to_map(event->position()));
 }
 
@@ -234,9 +238,17 @@ void MapView::keyPressEvent(QKeyEvent* event) {
   } else if (is_arrow) {
     walk(across, down);
   } else if (key == Qt::Key_Escape) {
-    tool_.is_active() ? tool_.cancel() : document_.select({});
+    if (tool_.is_active()) {
+      tool_.cancel();
+    } else {
+      document_.select({});
+    }
   } else if (key == Qt::Key_Enter || key == Qt::Key_Return) {
-    tool_.is_active() ? drop() : Q_EMIT opening_requested();
+    if (tool_.is_active()) {
+      drop();
+    } else {
+      Q_EMIT opening_requested();
+    }
   } else {
     QWidget::keyPressEvent(event);
   }

@@ -34,7 +34,7 @@ void SceneKeeper::follow_document() {
     const bool alike = before && std::ranges::equal(before->groups, outline_->groups, {}, &Group::title, &Group::title);
     if (!alike) folding_ = Folding::initial(*outline_);
   }
-  // A lock moves nothing.
+  // An edit that keeps the analysis, such as locking a boundary, moves no box.
   if (is_current() && made_for_.analysis == document_.solution().analysis) return;
   rebuild();
 }

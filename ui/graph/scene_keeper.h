@@ -22,7 +22,8 @@ class SceneKeeper : public QObject {
   const Solution& solution() const;
   const Emphasis& emphasis() const { return emphasis_; }
 
-  /// Whether the scene's ids are the document's, and whether its bands are too.
+  /// With the same graph, the scene's node ids are valid in the document. If it is current, its bands match the cut
+  /// too.
   bool has_same_graph() const { return scene_ && made_for_.graph == document_.solution().graph; }
   bool is_current() const { return has_same_graph() && !job_.busy(); }
 

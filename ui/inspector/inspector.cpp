@@ -107,7 +107,8 @@ Drawing Inspector::draw(double width, const Palette& palette) const {
   const Solution& shown = document().shown();
   if (step_parts_ && weighed_ == shown.analysis) return draw_step_parts(*weighed_, *step_parts_, width, palette);
   const Schedule& schedule = *shown.plan.setup.schedule;
-  const bool quick = schedule.pieces() * schedule.micro_batches <= 2048;
+  constexpr int kMostPassesAtOnce = 2048;  // a larger schedule waits for weigh_plan's job
+  const bool quick = schedule.pieces() * schedule.micro_batches <= kMostPassesAtOnce;
   return quick ? draw_step_parts(*shown.analysis, share_out_step(shown.plan.setup, *shown.analysis), width, palette)
                : Drawing();
 }

@@ -41,7 +41,7 @@ std::string usual_value(const Option& option, const Solution& solution) {
     option.set(request, choice);
     if (request == Request{}) return choice;
   }
-  // Its help ends in it: "Data-parallel copies of the pipeline (1)."
+  // Failing that, the help may end in the default: "Data-parallel copies of the pipeline (1)."
   const size_t open = option.help.rfind('(');
   return option.help.ends_with(").") && is_digit(option.help[open + 1])
              ? option.help.substr(open + 1, option.help.size() - open - 3)
@@ -75,9 +75,14 @@ QWidget* SettingsPanel::make_control(std::string_view name) {
     ignore_wheel(box);
     return box;
   }
-  const bool chosen = option->kind == OptionKind::Choice || option->kind == OptionKind::File;
-  QWidget* control = chosen ? make_choice(*option) : nullptr;
-  if (!chosen) control = option->kind == OptionKind::Flag ? make_flag(*option) : make_field(*option);
+  QWidget* control = nullptr;
+  if (option->kind == OptionKind::Choice || option->kind == OptionKind::File) {
+    control = make_choice(*option);
+  } else if (option->kind == OptionKind::Flag) {
+    control = make_flag(*option);
+  } else {
+    control = make_field(*option);
+  }
   const std::string help = joined(without_flags(option->help)) +
                            (option->kind == OptionKind::List ? " Separate several with semicolons." : "");
   control->setToolTip("<p>" + escaped(help) + "</p>");
@@ -145,7 +150,11 @@ QWidget* SettingsPanel::make_choice(const Option& option) {
     const Path path = index + 1 == box->count()
                           ? ask_open_path(this, qt(option.help), document().solution().model_path.parent_path())
                           : "";
-    path.empty() ? invalidate() : set_plan_option(document(), option.name, {path.string()});
+    if (path.empty()) {
+      invalidate();
+    } else {
+      set_plan_option(document(), option.name, {path.string()});
+    }
   });
   updates_.emplace_back([this, &option, box] {
     const Strings values = values_of(option);

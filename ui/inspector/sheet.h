@@ -28,7 +28,7 @@ class Sheet {
   }
   QString tile(TileId id, std::string_view text) const { return link(QString("tile:%1").arg(id.index), escaped(text)); }
   QString node(NodeId id, std::string_view text) const { return link(QString("node:%1").arg(id.index), escaped(text)); }
-  /// `tip` must be Stagecut's own words.
+  /// Text with a tooltip. `tip` must be Stagecut's own words, and not a name from a file.
   static QString explained(std::string_view text, std::string_view tip) {
     return QString("<span title=\"%1\">%2</span>").arg(qt(tip).toHtmlEscaped(), escaped(text));
   }

@@ -13,7 +13,7 @@ class AnswerBook {
  public:
   explicit AnswerBook(QWidget* parent) : parent_(parent) {}
 
-  /// Starts empty. Only answers to `homework` are worth a question before they are lost.
+  /// Starts empty. Only for `homework` is the user asked to save answers before they are lost.
   void start(const Lesson& lesson, bool homework);
 
   Answer answer(int step) const;

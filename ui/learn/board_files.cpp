@@ -27,7 +27,11 @@ void BoardFiles::choose_and_open() {
 }
 
 void BoardFiles::save() {
-  path_.empty() ? save_as() : save_to(path_);
+  if (path_.empty()) {
+    save_as();
+  } else {
+    save_to(path_);
+  }
 }
 
 void BoardFiles::save_as() {

@@ -25,7 +25,7 @@ class BoardFiles : public QObject {
   void save();
   void save_as();
 
-  /// Because the whiteboard now shows something else.
+  /// Call it when the whiteboard shows something other than the file's board.
   void forget_path();
 
   /// Returns whether the board is saved or given up. A few settings on a board without a file are not worth a question.

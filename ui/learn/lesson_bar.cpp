@@ -48,7 +48,13 @@ LessonBar::LessonBar(Document& document, Whiteboard& whiteboard)
 }
 
 void LessonBar::observe_document() {
-  connect(&document_, &Document::opened, this, [this] { std::exchange(loading_, false) ? set_up() : stop(); });
+  connect(&document_, &Document::opened, this, [this] {
+    if (std::exchange(loading_, false)) {
+      set_up();
+    } else {
+      stop();
+    }
+  });
   connect(&document_, &Document::began_opening, this, [this] {
     loading_ = false;
     if (is_running() && !step().model.empty()) start_figures_.clear();  // what opens is no answer
@@ -57,7 +63,11 @@ void LessonBar::observe_document() {
       &document_.job(), &Job::busy_changed, this,
       [this] {
         if (document_.job().busy()) return;
-        std::exchange(loading_, false) ? show_failure(tr("it was cancelled")) : refresh();
+        if (std::exchange(loading_, false)) {
+          show_failure(tr("it was cancelled"));
+        } else {
+          refresh();
+        }
       },
       Qt::QueuedConnection);
   connect(&document_, &Document::open_failed, this, [this](const QString& message) {
@@ -175,7 +185,8 @@ void LessonBar::restore_answer() {
 void LessonBar::show_outcome(const QString& title) {
   if (step().model.empty()) return whiteboard_.edit(title, board_of(step(), true));
   if (step().outcome().empty()) return;
-  // On another copy of the model, the window would announce that its file had been read again.
+  // The outcome is rebased onto the step's own copy of the model. With another copy, the window would announce that the
+  // model's file had been read again.
   document_.replace(title, [lesson = lesson_, index = index_, model = start_solution_.model](const Progress& progress) {
     return rebase(solution_of(lesson, lesson.steps[index], true, progress), model, progress);
   });
@@ -240,7 +251,7 @@ QStringList LessonBar::task_paragraphs(const Figures& figures) {
   const Figures all = with_goals(figures, task);
   const Strings locks = step().model.empty() ? changed_locks(step(), start_board_, whiteboard_.board())
                                              : changed_locks(step(), start_solution_, document_.solution());
-  // The reason is longer than the task, so it waits for the end of a drag, which it would otherwise move.
+  // The task's "why" is shown only after a drag ends: it makes the bar taller, which would move what is being dragged.
   const bool is_dragging = !step().model.empty() && &document_.shown() != &document_.solution();
   const Strings faults = faults_of(task, locks, figures);
   if (!faults.empty()) {

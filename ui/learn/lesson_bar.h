@@ -23,7 +23,7 @@ class LessonBar : public QWidget {
 
   /// It asks about unsaved answers first.
   void start(Lesson lesson);
-  /// Because the user has opened something of their own.
+  /// Ends the lesson. Call it when the user opens something of their own.
   void stop();
   bool is_running() const { return !lesson_.steps.empty(); }
   /// Only while it is running.

@@ -129,7 +129,7 @@ double Whiteboard::axis_length() const {
   return std::max({kept_.runs.front().timeline.length, run(0).timeline.length, run(1).timeline.length});
 }
 
-/// A rival may take a search, so it is kept while it is the same.
+/// Runs a board. Running the rival may take a search, so its last run is reused while the rival is unchanged.
 Whiteboard::State Whiteboard::state_of(const Board& board) const {
   const bool same_rival =
       !board.rival.empty() && board.rival == kept_.board.rival && rival_of(board) == rival_of(kept_.board);

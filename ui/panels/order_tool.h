@@ -48,6 +48,7 @@ class OrderTool {
     BlockRef from;
     std::vector<double> middles;  ///< the x of the row's passes when it was taken, so that a preview cannot move them
     double offset = 0;            ///< from the pointer to the pass's middle
+    /// Where in its row the pass would now go.
     int position = 0;
   };
 

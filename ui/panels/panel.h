@@ -16,6 +16,7 @@ class Panel : public QWidget {
 
   /// Called only while a document is open.
   virtual void refresh() = 0;
+  /// Refreshes now if the panel can be seen, and otherwise when it is next shown.
   void invalidate();
   bool event(QEvent* event) override;
 

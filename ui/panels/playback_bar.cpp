@@ -40,7 +40,11 @@ PlaybackBar::PlaybackBar(TimeRange& range, std::function<const Timeline&()> time
   ticker_.setInterval(kTickMs);
   connect(&ticker_, &QTimer::timeout, this, [this] {
     const double moment = range_.moment().value_or(0) + (kTickMs / 1000.0 / playing_seconds(timeline_()));
-    moment < 1 ? range_.set_moment(moment) : stop();
+    if (moment < 1) {
+      range_.set_moment(moment);
+    } else {
+      stop();
+    }
   });
   connect(slider_, &QSlider::valueChanged, this,
           [this](int value) { range_.set_moment(static_cast<double>(value) / kSliderSteps); });
@@ -51,7 +55,11 @@ PlaybackBar::PlaybackBar(TimeRange& range, std::function<const Timeline&()> time
 }
 
 void PlaybackBar::set_playing(bool playing) {
-  playing ? ticker_.start() : ticker_.stop();
+  if (playing) {
+    ticker_.start();
+  } else {
+    ticker_.stop();
+  }
   play_->setText(playing ? tr("Pause") : tr("Play"));
 }
 

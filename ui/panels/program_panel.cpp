@@ -21,7 +21,7 @@ constexpr std::string_view kProgramAlignment = "lllrlll";
 /// What the panel is asked to show.
 struct ProgramView {
   RankId rank;
-  int phase = 0;  ///< all three, or the first, second or third
+  int phase = 0;  ///< 0 for the whole step, 1 forward, 2 backward and 3 the update
   bool only_traffic = false;
 };
 

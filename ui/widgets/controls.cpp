@@ -74,7 +74,13 @@ QWidget* make_row(std::initializer_list<QWidget*> widgets, int margin) {
   auto* row = new QWidget;
   auto* layout = new QHBoxLayout(row);
   layout->setContentsMargins(2 * margin, margin, 2 * margin, margin);
-  for (QWidget* widget : widgets) widget != nullptr ? layout->addWidget(widget) : layout->addStretch(1);
+  for (QWidget* widget : widgets) {
+    if (widget != nullptr) {
+      layout->addWidget(widget);
+    } else {
+      layout->addStretch(1);
+    }
+  }
   return row;
 }
 
@@ -82,7 +88,13 @@ QVBoxLayout* fill_column(QWidget* parent, std::initializer_list<QWidget*> widget
   auto* layout = new QVBoxLayout(parent);
   layout->setContentsMargins(margin, margin, margin, margin);
   layout->setSpacing(spacing);
-  for (QWidget* widget : widgets) widget != nullptr ? layout->addWidget(widget) : layout->addStretch(1);
+  for (QWidget* widget : widgets) {
+    if (widget != nullptr) {
+      layout->addWidget(widget);
+    } else {
+      layout->addStretch(1);
+    }
+  }
   return layout;
 }
 

@@ -40,7 +40,7 @@ void focus_within(QWidget& area);
 QScrollArea* make_scrolling(QWidget* content);
 
 /// Makes Undo and Redo in a text field or a spin box apply to the plan, unless there is typing to undo. A spin box also
-/// passes on letters.
+/// leaves letter keys to the window's shortcuts.
 void share_undo_keys(QWidget* control);
 
 /// Makes the mouse wheel scroll the page that a control is on, not change its value.

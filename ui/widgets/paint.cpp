@@ -16,7 +16,7 @@ namespace {
 class MarkPainter {
  public:
   explicit MarkPainter(QPainter& painter) : painter_(painter), font_({"Liberation Sans", "Arial", "Helvetica"}) {
-    // The core measured the text without either.
+    // The core measures text without horizontal hinting or kerning, so it must be drawn without them.
     font_.setHintingPreference(QFont::PreferVerticalHinting);
     font_.setKerning(false);
     font_.setStyleStrategy(QFont::NoSubpixelAntialias);
@@ -40,7 +40,7 @@ class MarkPainter {
   }
 
   void paint_box(const Mark& mark) {
-    // An open layer can be millions of pixels tall, and the rasteriser's time would follow.
+    // An open layer can be millions of pixels tall, and rasterising takes time in proportion, so it is clipped first.
     const QRectF whole(mark.rect.x, mark.rect.y, mark.rect.width, mark.rect.height);
     const QRectF rect =
         whole.height() > 2000

@@ -127,7 +127,11 @@ void TableView::focusInEvent(QFocusEvent* event) {
 }
 
 void TableView::keyPressEvent(QKeyEvent* event) {
-  event->matches(QKeySequence::Copy) ? copy() : QTreeView::keyPressEvent(event);
+  if (event->matches(QKeySequence::Copy)) {
+    copy();
+  } else {
+    QTreeView::keyPressEvent(event);
+  }
 }
 
 void TableView::copy() const {

@@ -6,6 +6,10 @@
 namespace stagecut::ui {
 
 QString escaped(std::string_view text) {
+  // A long run without spaces gets invisible places to break: after punctuation if it can, and later on anywhere.
+  constexpr int kBreakAtPunctuation = 24;
+  constexpr int kBreakAnywhere = 36;
+  constexpr char16_t kZeroWidthSpace = 0x200B;
   QString result;
   int unbroken = 0;
   const QString plain = qt(text);
@@ -16,9 +20,10 @@ QString escaped(std::string_view text) {
         c == ' ' && i > 0 && plain[i - 1].isDigit() && starts_with_unit(plain.mid(i + 1, 4).toStdString());
     result += ties ? QChar::Nbsp : c;
     unbroken = c.isSpace() ? 0 : unbroken + 1;
-    if (unbroken < 24 || c.isHighSurrogate() || (c != '.' && c != '/' && c != '_' && unbroken < 36)) continue;
-    result += QChar(0x200B);
-    unbroken = 12;
+    const bool is_punctuation = c == '.' || c == '/' || c == '_';
+    if (c.isHighSurrogate() || unbroken < (is_punctuation ? kBreakAtPunctuation : kBreakAnywhere)) continue;
+    result += QChar(kZeroWidthSpace);
+    unbroken = kBreakAtPunctuation / 2;  // further breaks in the same run come sooner
   }
   return result.toHtmlEscaped().replace('\n', "<br>");
 }

@@ -7,7 +7,7 @@ class QWidget;
 
 namespace stagecut::ui {
 
-/// Qt aborts if it is started without one.
+/// Whether the environment names a display or a Qt platform. Qt aborts if it is started without one.
 bool has_display();
 
 /// A small pipeline's timeline.

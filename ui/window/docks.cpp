@@ -92,10 +92,12 @@ void MainWindow::magnify() {
   const double factor = presenting_ ? kPresenting : 1;
   for (QWidget* part : std::initializer_list<QWidget*>{centralWidget(), bottom_tabs_, verdict_})
     set_magnification(*part, factor);
-  // A lesson is read from the back of the room even when nobody has asked for that.
+  // A lesson's text grows with the window even outside presentation mode, since it is often read from across a room.
   set_magnification(*lesson_, std::max(factor, std::floor(10 * width() / kNaturalWidth) / 10));
 }
 
+/// Shows the docks that suit the page, the lesson's step and presenting. The user's own layout is put aside in
+/// `working_layout_` while any of those overrides it, and comes back afterwards.
 void MainWindow::arrange_docks() {
   const LessonStep step = lesson_->is_running() ? lesson_->step() : LessonStep();
   const bool on_graph = page() == Page::Graph;

@@ -1,22 +1,17 @@
 #include "ui/window/file_commands.h"
 
-#include <QCoreApplication>
 #include <QDateTime>
-#include <QDir>
+#include <QFile>
 #include <QFileInfo>
-#include <QMessageBox>
 
 #include "core/base/lists.h"
 #include "core/measured/read/read_run.h"
 #include "core/rewrite/bind.h"
-#include "core/solve/overwrite.h"
-#include "core/write/report.h"
 #include "ui/dialogs/dialogs.h"
 #include "ui/dialogs/launch_dialogs.h"
 #include "ui/document/known_files.h"
 #include "ui/widgets/banner.h"
 #include "ui/widgets/file_dialogs.h"
-#include "ui/widgets/pictures.h"
 #include "ui/widgets/text.h"
 
 namespace stagecut::ui {
@@ -44,7 +39,8 @@ bool is_a_log(const Path& path) {
   return matches_any(".log .out .err .txt", path.extension().string());
 }
 
-/// A folder's files are looked into, which fails if they are too many; opening it as a run then says so.
+/// Whether the path should open as a measured run. If looking fails, as in a folder with too many files, the answer is
+/// yes, so that opening it as a run shows the error.
 bool is_only_a_run(const Path& path) {
   try {
     return !path.empty() && holds_a_run(path);
@@ -91,7 +87,11 @@ void FileCommands::open(const Opening& opening) {
 }
 
 void FileCommands::open_dropped(const std::vector<Path>& paths) {
-  paths.size() == 1 ? open({paths.front()}) : runs_.open(paths);
+  if (paths.size() == 1) {
+    open({paths.front()});
+  } else {
+    runs_.open(paths);
+  }
 }
 
 void FileCommands::start_opening(const Opening& opening) {
@@ -157,7 +157,7 @@ void FileCommands::follow_opening() {
     recovery_.flush();
     QFile::remove(std::exchange(recovering_, {}));
   }
-  // The offer of a crashed window's work outlasts the model that opens at the start.
+  // Opening clears the banner, but an offer to recover a crashed window's work is then made again.
   banner_.hide();
   if (std::exchange(offering_recovery_, false)) return offer_recovery();
   Strings guessed;
@@ -200,10 +200,13 @@ void FileCommands::follow_failure(const QString& message) {
   } catch (const std::exception&) {
     if (is_a_log(opening.path) && opening.launch.answers.empty())
       return runs_.open({opening.path}, [this, opening, message] { ask_for_dims_or_give_up(opening, message); });
-    // An answer may be at fault, and none should have to be typed twice.
+    // One of the user's answers may be at fault, so the questions come back with the answers filled in.
     const Strings answered = mapped(opening.launch.answers, [](const auto& answer) { return answer.first; });
-    answered.empty() ? ask_for_dims_or_give_up(opening, message)
-                     : ask_about_launch(opening, {message.toStdString(), answered});
+    if (answered.empty()) {
+      ask_for_dims_or_give_up(opening, message);
+    } else {
+      ask_about_launch(opening, {message.toStdString(), answered});
+    }
   }
 }
 
@@ -240,86 +243,6 @@ void FileCommands::offer_recovery() {
   banner_.inform(tr("Stagecut ended while a plan had unsaved changes, the last of them at %1.")
                      .arg(QFileInfo(orphan).lastModified().toString("HH:mm 'on' yyyy-MM-dd")),
                  {{tr("Recover"), recover}, {tr("Discard"), [orphan] { QFile::remove(orphan); }}});
-}
-
-Path FileCommands::suggestion(std::string_view suffix) const {
-  const Solution& solution = document_.solution();
-  Path beside = document_.plan_path();
-  if (beside.empty() && solution.model->launch) beside = solution.model->launch->path;
-  if (beside.empty()) beside = solution.model_path;
-  return (beside.empty() || is_sample(beside) ? Path(QDir::homePath().toStdString()) : beside.parent_path()) /
-         (replace_all(document_.graph().name, "/", "-") + std::string(suffix));
-}
-
-void FileCommands::save() {
-  if (!save_when_solved_.empty()) return;
-  finish_saving();
-  document_.plan_path().empty() ? save_as() : save_to(document_.plan_path());
-}
-
-void FileCommands::save_as() {
-  const Path path = ask_save_path(window_, tr("Save plan"), suggestion(".plan.json"), tr("Plans (*.plan.json)"));
-  if (!path.empty()) save_to(path);
-}
-
-void FileCommands::save_to(const Path& path) {
-  // The edit that is being solved belongs in the file.
-  if (document_.is_being_edited()) {
-    save_when_solved_ = path;
-    return;
-  }
-  save_when_solved_.clear();
-  finish_saving();
-  save_job_.start(
-      [solution = document_.solution(), path](const Progress&) {
-        save_plan(solution, path);
-        return solution;
-      },
-      [this, path](const Solution& written) {
-        document_.mark_saved(path, written);
-        remember_file(path);
-      });
-}
-
-void FileCommands::finish_saving() {
-  while (save_job_.busy() || !save_when_solved_.empty())
-    QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents | QEventLoop::ExcludeUserInputEvents);
-}
-
-void FileCommands::finish_exports() {
-  while (export_job_.busy() || has_pictures_under_way(*window_))
-    QCoreApplication::processEvents(QEventLoop::WaitForMoreEvents | QEventLoop::ExcludeUserInputEvents);
-}
-
-bool FileCommands::settle_unsaved_changes() {
-  finish_saving();
-  if (!document_.is_modified() && !document_.is_being_edited()) return true;
-  const auto answer =
-      QMessageBox::question(window_, "Stagecut", tr("Save the changes to this plan?"),
-                            QMessageBox::Save | QMessageBox::Discard | QMessageBox::Cancel, QMessageBox::Save);
-  if (answer == QMessageBox::Save) save();
-  finish_saving();
-  return answer == QMessageBox::Discard ||
-         (answer == QMessageBox::Save && !document_.is_modified() && !document_.is_being_edited());
-}
-
-Path FileCommands::ask_report_path() {
-  return ask_save_path(window_, tr("Export report"), suggestion(".svg"), kPictureFilter);
-}
-
-void FileCommands::export_report(const Path& path, std::shared_ptr<const Scene> scene) {
-  export_job_.start(
-      [solution = document_.solution(),
-       options = ReportOptions{.destination = path,
-                               .baseline = document_.baseline(),
-                               .scene = std::move(scene),
-                               .embeds_plan = is_written_as_svg(path)}](const Progress& progress) {
-        protect_sources(solution, options.destination);
-        write_picture(options.destination, draw_report(solution, options, progress), solution.graph->name,
-                      report_plan_text(solution, options));
-        return options.destination;
-      },
-      [this](const Path& written) { banner_.inform(tr("Wrote %1").arg(qt(written.string()))); });
 }
 
 }  // namespace stagecut::ui

@@ -10,7 +10,8 @@ namespace stagecut::ui {
 
 class Banner;
 
-/// Opening, saving and exporting, with the questions that keep work from being lost.
+/// Opening, saving and exporting, with the questions that keep work from being lost. file_commands.cpp opens, and
+/// file_saving.cpp writes.
 class FileCommands : public QObject {
  public:
   /// `run_lesson` takes the lessons and boards that are opened.
@@ -30,12 +31,13 @@ class FileCommands : public QObject {
   void new_model();
   void choose_baseline();
 
-  // In the background.
+  // These write in the background. If an edit is still being solved, the save waits for it.
   void save();
   void save_as();
   void save_to(const Path& path);
 
-  /// Returns whether the plan is saved or given up, and so may be replaced.
+  /// Asks whether to save any unsaved changes. Returns whether the plan is now saved or given up, and so may be
+  /// replaced.
   bool settle_unsaved_changes();
 
   /// In the background. `scene` is the graph as the user has folded it, or null.
@@ -49,7 +51,9 @@ class FileCommands : public QObject {
   void offer_recovery();
 
  private:
+  /// A path to offer for saving: the model's name and `suffix`, beside the plan, the launch or the model.
   Path suggestion(std::string_view suffix) const;
+  /// Runs the event loop, without user input, until no save is under way or waiting.
   void finish_saving();
   void start_opening(const Opening& opening);
   void follow_opening();
@@ -65,11 +69,11 @@ class FileCommands : public QObject {
   Recovery recovery_;
   ModelWatch watch_;
   RunOpener runs_;
-  QString recovering_;
-  QString guesses_;  ///< what the banner said of the dimensions
-  bool offering_recovery_ = false;
-  Opening opening_;  ///< while it is under way
-  Path save_when_solved_;
+  QString recovering_;              ///< the crashed window's file, while it is being opened
+  QString guesses_;                 ///< what the banner said of the dimensions
+  bool offering_recovery_ = false;  ///< the offer was made while a model was opening, and must be made again
+  Opening opening_;                 ///< while it is under way
+  Path save_when_solved_;           ///< where to save once the edit that is being solved is done
   Job save_job_{this};
   Job export_job_{this};
   Job baseline_job_{this};

@@ -49,8 +49,13 @@ void MainWindow::add_file_menu() {
     for (const Sample& sample : samples())
       list(files, sample.path, QFileInfo(sample.path).fileName() + ": " + sample.about);
   });
-  add_action(menu, tr("Re&load model"), {Qt::Key_F5}, Needs::Model,
-             [this] { document_.solution().model_path.empty() ? files_->reopen_launch() : reload_model(document_); });
+  add_action(menu, tr("Re&load model"), {Qt::Key_F5}, Needs::Model, [this] {
+    if (document_.solution().model_path.empty()) {
+      files_->reopen_launch();
+    } else {
+      reload_model(document_);
+    }
+  });
   menu->addSeparator();
   add_save_actions(menu);
   menu->addSeparator();
@@ -77,10 +82,20 @@ void MainWindow::add_file_menu() {
 
 /// They save what is on show.
 void MainWindow::add_save_actions(QMenu* menu) {
-  QAction* save = add_action(menu, tr("&Save plan"), QKeySequence::Save, Needs::Page,
-                             [this] { page() == Page::Whiteboard ? board_files_->save() : files_->save(); });
-  QAction* save_as = add_action(menu, tr("Save plan &as…"), {"Ctrl+Shift+S"}, Needs::Page,
-                                [this] { page() == Page::Whiteboard ? board_files_->save_as() : files_->save_as(); });
+  QAction* save = add_action(menu, tr("&Save plan"), QKeySequence::Save, Needs::Page, [this] {
+    if (page() == Page::Whiteboard) {
+      board_files_->save();
+    } else {
+      files_->save();
+    }
+  });
+  QAction* save_as = add_action(menu, tr("Save plan &as…"), {"Ctrl+Shift+S"}, Needs::Page, [this] {
+    if (page() == Page::Whiteboard) {
+      board_files_->save_as();
+    } else {
+      files_->save_as();
+    }
+  });
   connect(menu, &QMenu::aboutToShow, this, [this, save, save_as] {
     save->setText(page() == Page::Whiteboard ? tr("&Save board") : tr("&Save plan"));
     save_as->setText(page() == Page::Whiteboard ? tr("Save board &as…") : tr("Save plan &as…"));

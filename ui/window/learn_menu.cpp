@@ -41,7 +41,11 @@ void MainWindow::add_lesson_step_from_page() {
   const bool on_model = page() != Page::Whiteboard;
   const Figures figures = on_model ? figures_of(document_.solution()) : whiteboard_->figures();
   open_step_dialog(figures, on_model, this, [this, path, on_model](const StepDraft& draft) {
-    on_model ? add_lesson_step(path, document_.solution(), draft) : add_lesson_step(path, whiteboard_->board(), draft);
+    if (on_model) {
+      add_lesson_step(path, document_.solution(), draft);
+    } else {
+      add_lesson_step(path, whiteboard_->board(), draft);
+    }
     banner_->inform(tr("Added a step to %1.").arg(qt(path.string())),
                     {{tr("Run the lesson"), [this, path] { open_lesson_file(path); }}});
   });

@@ -36,8 +36,11 @@ MainWindow::MainWindow(Document& document)
       plan_bar_(new PlanBar(document_)),
       files_(new FileCommands(document_, *banner_, this,
                               [this](const Path& path) {
-                                stagecut::lower(path.string()).ends_with(".lesson.json") ? open_lesson_file(path)
-                                                                                         : board_files_->open(path);
+                                if (stagecut::lower(path.string()).ends_with(".lesson.json")) {
+                                  open_lesson_file(path);
+                                } else {
+                                  board_files_->open(path);
+                                }
                               })),
       pages_(new QStackedWidget),
       whiteboard_(new Whiteboard),
@@ -145,7 +148,8 @@ void MainWindow::show_page(Page page) {
   enable_actions();
   arrange_docks();
   show_title();
-  if (page != Page::Graph) (page == Page::Whiteboard ? whiteboard_ : pages_->currentWidget())->setFocus();
+  if (page == Page::Whiteboard) whiteboard_->setFocus();
+  if (page == Page::Start) pages_->currentWidget()->setFocus();
 }
 
 void MainWindow::follow_lesson() {
@@ -212,7 +216,11 @@ void MainWindow::dropEvent(QDropEvent* event) {
   const QMimeData& dragged = *event->mimeData();
   const auto paths = mapped(dragged.urls(), [](const QUrl& url) { return Path(url.toLocalFile().toStdString()); });
   QTimer::singleShot(0, this, [this, paths, text = dragged.text()] {
-    paths.empty() ? files_->paste_launch(text) : files_->open_dropped(paths);
+    if (paths.empty()) {
+      files_->paste_launch(text);
+    } else {
+      files_->open_dropped(paths);
+    }
   });
 }
 

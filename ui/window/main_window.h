@@ -46,8 +46,9 @@ class MainWindow : public QMainWindow {
   void dropEvent(QDropEvent* event) override;
 
  private:
-  /// When an action can be used.
-  /// All from Model on also need the model to be on show.
+  /// What an action needs to be enabled. Document is an open model, and Page is that model or the whiteboard on show.
+  /// All from Model on need the model to be on show; Name also needs a selection that selection_name can name.
+  /// enable_actions lists the conditions in this order.
   enum class Needs : uint8_t { Nothing, Lesson, Document, Page, Model, Nodes, Name, Boundary, Baseline, Launch };
 
   enum class Page : uint8_t { Graph, Start, Whiteboard };

@@ -22,8 +22,13 @@ RunOpener::RunOpener(Document& document, QWidget* window) : QObject(window), doc
   connect(&job_, &Job::progressed, this, [this](const QString&, double fraction) {
     if (progress_) progress_->setValue(qRound(fraction * 100));
   });
-  connect(&job_, &Job::failed, this,
-          [this](const QString& message) { otherwise_ ? otherwise_() : show_error(window_, message); });
+  connect(&job_, &Job::failed, this, [this](const QString& message) {
+    if (otherwise_) {
+      otherwise_();
+    } else {
+      show_error(window_, message);
+    }
+  });
 }
 
 void RunOpener::open(const std::vector<Path>& paths, std::function<void()> otherwise) {

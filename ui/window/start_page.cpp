@@ -44,7 +44,11 @@ StartPage::StartPage(const QList<QAction*>& actions, QList<QAction*> lessons, st
 
 void StartPage::follow(const QString& target) {
   const int index = target.section(':', 1).toInt();
-  target.startsWith("lesson:") ? lessons_[index]->trigger() : open_(listed_[index].toStdString());
+  if (target.startsWith("lesson:")) {
+    lessons_[index]->trigger();
+  } else {
+    open_(listed_[index].toStdString());
+  }
 }
 
 bool StartPage::event(QEvent* event) {

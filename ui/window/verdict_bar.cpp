@@ -38,7 +38,11 @@ VerdictBar::VerdictBar(Document& document) : document_(document), progress_(name
   connect(&document.job(), &Job::busy_changed, this, [this](bool busy) {
     progress_->setRange(0, 0);
     working_->hide();
-    busy ? patience_.start() : patience_.stop();
+    if (busy) {
+      patience_.start();
+    } else {
+      patience_.stop();
+    }
   });
   connect(&document.job(), &Job::progressed, this, [this](const QString& task, double fraction) {
     progress_->setRange(0, 100);
