@@ -1,7 +1,6 @@
 #include "core/measured/clocks.h"
 
 #include <cmath>
-#include <utility>
 
 namespace stagecut {
 namespace {

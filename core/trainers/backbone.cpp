@@ -6,7 +6,8 @@ namespace stagecut {
 namespace {
 
 bool is_own_weight(const Graph& graph, NodeId node, TensorId input) {
-  // Exporters hoist work on weights out of its module, and then the node that reads the result speaks for it.
+  // Exporters may move work on a weight, such as a transpose, out of its module to the root. The weight then counts for
+  // the node that reads the result.
   const auto is_hoisted = [&](NodeId id) { return graph[id].derived && graph[id].scope == kRootScope; };
   const Tensor& tensor = graph[input];
   return tensor.is_weight() && !is_hoisted(node) && (!tensor.producer || is_hoisted(tensor.producer));
@@ -16,9 +17,15 @@ bool is_own_weight(const Graph& graph, NodeId node, TensorId input) {
 
 void Backbone::Extent::add(const Extent& other) {
   if (other.count == 0) return;
-  *this = count == 0 ? other
-                     : Extent{std::min(first, other.first), std::max(last, other.last), count + other.count,
-                              std::min(lowest_piece, other.lowest_piece), std::max(highest_piece, other.highest_piece)};
+  if (count == 0) {
+    *this = other;
+    return;
+  }
+  first = std::min(first, other.first);
+  last = std::max(last, other.last);
+  count += other.count;
+  lowest_piece = std::min(lowest_piece, other.lowest_piece);
+  highest_piece = std::max(highest_piece, other.highest_piece);
 }
 
 Backbone::Backbone(const Graph& graph, const Cut& cut) : graph_(graph), extents_(graph.scopes.size()) {
@@ -31,6 +38,7 @@ Backbone::Backbone(const Graph& graph, const Cut& cut) : graph_(graph), extents_
     extents_[node.scope].add({length(nodes_), length(nodes_), 1, cut.pieces[id], cut.pieces[id]});
     nodes_.push_back(id);
   }
+  // A scope comes after its parent, so going backwards each is complete before it is added to its parent.
   for (ScopeId scope{graph.scopes.size() - 1}; scope != kRootScope; --scope.index)
     extents_[graph[scope].parent].add(extents_[scope]);
 }
@@ -48,6 +56,7 @@ ScopeId Backbone::module_ending_before(int position) const {
   return is_loss(position) ? ScopeId{} : module_at(position - 1, &Extent::last);
 }
 
+/// Climbs from the node's own scope for as long as the given `end` of the scope is at `position`, and stops at a layer.
 ScopeId Backbone::module_at(int position, int Extent::* end) const {
   ScopeId found;
   for (ScopeId scope = graph_[nodes_[position]].scope; scope != kRootScope && extents_[scope].*end == position;

@@ -7,11 +7,12 @@
 
 namespace stagecut {
 
-/// The placed nodes that read a weight, frozen or not, or a float computed from one, in the order in which they run. In
-/// a graph without weights, all placed nodes. Positions count along them.
+/// The main path of a model, along which trainers cut: the placed nodes that read a weight, frozen or not, or a float
+/// computed from one, in running order. Masks and positions are thus left out. In a graph without weights it is all
+/// placed nodes. A "position" is an index into `nodes()`. The graph must outlive it.
 class Backbone {
  public:
-  /// The stretch that a scope covers.
+  /// The backbone nodes under a scope: their first and last positions, their number, and the range of their pieces.
   struct Extent {
     int first = -1;
     int last = -1;
@@ -21,6 +22,7 @@ class Backbone {
 
     void add(const Extent& other);
     bool on_one_piece() const { return count > 0 && lowest_piece == highest_piece; }
+    /// Its nodes are consecutive. Those of a module that is called twice have others between them.
     bool runs_once() const { return last - first + 1 == count; }
   };
 
@@ -29,8 +31,9 @@ class Backbone {
   const std::vector<NodeId>& nodes() const { return nodes_; }
   const Extent& operator[](ScopeId scope) const { return extents_[scope]; }
 
-  /// The layer, or else the outermost module, that runs once and has an edge just before this position. None if none
-  /// has.
+  /// The module by which a cut just before `position` can be named, because it starts there, or ends just before. That
+  /// is a layer if one does, and otherwise the outermost such module. Modules that run more than once and module lists
+  /// do not count. None if there is no such module.
   ScopeId module_starting_at(int position) const;
   ScopeId module_ending_before(int position) const;
 
@@ -43,10 +46,11 @@ class Backbone {
   Table<ScopeId, Extent> extents_;
 };
 
-/// A list of modules is never called, so it cannot be named in their place.
+/// Whether a scope is like PyTorch's ModuleList: no nodes of its own, and only numbered children. Such a list is never
+/// called, so naming it cuts nothing.
 bool is_module_list(const Graph& graph, ScopeId id);
 
-/// Whether the node shows that its module has a parameter, frozen or not.
+/// Whether the node reads a parameter, frozen or not, that belongs to the node's own module.
 bool owns_a_weight(const Graph& graph, NodeId node);
 
 /// The same for a parameter that is trained.

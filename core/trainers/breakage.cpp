@@ -47,8 +47,7 @@ void warn_of_skips(const TrainerDef& trainer, const PlanView& view, std::vector<
   problems.push_back(warning_about(
       graph, skips, Code::TrainerSkip,
       fmt::format("{} sends only to the next stage, so it must relay {} through each stage between. That is up to "
-                  "{} more for each micro-batch, "
-                  "which the figures here leave out.",
+                  "{} more for each micro-batch, which the figures here leave out.",
                   trainer.title, skips.names, format_bytes(bytes))));
 }
 

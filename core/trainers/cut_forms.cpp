@@ -16,7 +16,8 @@ ScopeId config_scope(const Graph& graph, const std::string& name) {
   return graph.transformer ? graph.find_scope(graph.transformer->names.root + '.' + name) : ScopeId{};
 }
 
-/// Each layer's piece, or that of most of its nodes.
+/// Each layer's piece: the one that has most of its nodes, but never one before the previous layer's. Adds a misfit for
+/// a layer that is cut or out of order.
 std::vector<PieceId> layer_pieces(const Graph& graph, const Plan& plan, const std::vector<NodeId>& backbone,
                                   std::vector<Misfit>& misfits) {
   std::vector<std::map<PieceId, int>> votes(graph.layers.size());
@@ -61,6 +62,7 @@ LayerForm layer_form(const Graph& graph, const Plan& plan, LayerFreedom freedom)
   const std::vector<PieceId> pieces = layer_pieces(graph, plan, backbone, form.misfits);
   for (const PieceId piece : pieces) ++form.split.counts[piece.index];
 
+  // Whether a layer lies upstream of a node, and whether one lies downstream.
   Table<NodeId, bool> after_a_layer(graph.nodes.size());
   Table<NodeId, bool> before_a_layer(graph.nodes.size());
   for (const NodeId node : backbone) {
@@ -73,6 +75,9 @@ LayerForm layer_form(const Graph& graph, const Plan& plan, LayerFreedom freedom)
       before_a_layer[node] = before_a_layer[node] || before_a_layer[consumer] || graph[consumer].layer >= 0;
     });
   }
+  // Work out where the trainer would put each node outside the layers, and report the first that the plan has
+  // elsewhere. What follows the layers goes on the last piece, and a config's embedding on the first. Nodes between two
+  // layers are free.
   const ScopeId mtp = config_scope(graph, "mtp");
   const ScopeId norm = graph.transformer ? config_scope(graph, graph.transformer->names.final_norm) : ScopeId{};
   for (const NodeId node : backbone) {
@@ -83,7 +88,8 @@ LayerForm layer_form(const Graph& graph, const Plan& plan, LayerFreedom freedom)
       if (!form.split.mtp_piece) form.split.mtp_piece = (freedom.mtp ? std::max(piece, pieces.back()) : last).index;
       wanted = PieceId{*form.split.mtp_piece};
     } else if (graph[node].scope == norm && (freedom.norm || (freedom.mtp && piece == pieces.back()))) {
-      wanted = form.norm_piece = piece;
+      form.norm_piece = piece;
+      wanted = piece;
     } else if (before_a_layer[node] && graph.transformer) {
       wanted = PieceId{0};
     }
@@ -145,6 +151,7 @@ CellForm cell_form(const Graph& graph, const Plan& plan) {
            (owns_a_weight(graph, node) && placement.pieces_of(node).size() == 1);
   };
   CellForm form;
+  // Scopes come parents first, so the outermost one that lies on one piece gets the label, and covers those inside it.
   Table<ScopeId, bool> labelled(graph.scopes.size());
   for (const ScopeId scope : graph.scopes.ids()) {
     if (scope == kRootScope) continue;
@@ -154,8 +161,8 @@ CellForm cell_form(const Graph& graph, const Plan& plan) {
     if (backbone[scope].on_one_piece() && !is_module_list(graph, scope)) {
       form.cells.push_back({scope, backbone[scope].lowest_piece});
     } else if (backbone[scope].count == 0 && std::ranges::any_of(nodes, needs_a_stage)) {
-      form.cells.push_back(
-          {scope, placement.home(nodes[0])});  // it computes on its weights alone, like a table of positions
+      // It computes on its weights alone, like a table of positions.
+      form.cells.push_back({scope, placement.home(nodes[0])});
     } else {
       continue;
     }
@@ -163,6 +170,8 @@ CellForm cell_form(const Graph& graph, const Plan& plan) {
   }
   std::ranges::stable_sort(
       form.cells, {}, [&](const CellForm::Cell& cell) { return std::pair(cell.piece, backbone[cell.scope].first); });
+  // A node outside every cell runs on the latest piece of its producers. It fits only if the plan has it there too, and
+  // it has no trainable weight, which would need a label.
   for (const NodeId node : backbone.nodes()) {
     if (labelled[graph[node].scope] || plan.setup.pieces() == 1) continue;
     const PieceId piece = plan.cut.pieces[node];

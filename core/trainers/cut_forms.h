@@ -8,10 +8,11 @@
 #include "core/plan/layer_split.h"
 #include "core/plan/plan.h"
 
-/// A cut in each of the three forms in which trainers take one. Where the form cannot hold it, `misfits` say why.
-/// Only the nodes of the Backbone count: every trainer works out masks and positions where it likes.
+// A cut in each of the three forms in which trainers take one. Where the form cannot hold it, `misfits` say why.
+// Only the nodes of the Backbone count: every trainer works out masks and positions where it likes.
 namespace stagecut {
 
+/// One place where a plan's cut does not fit a form.
 struct Misfit {
   std::string reason;  ///< "the plan cuts inside model.layers.3, between stage 0 and stage 1"
   std::vector<NodeId> nodes;

@@ -16,6 +16,7 @@ std::optional<FoundLaunch> recognised(const Settings& settings, int position) {
   return std::nullopt;
 }
 
+/// Puts the settings of the file that a launch starts from before its own, without line numbers.
 void add_base_file(FoundLaunch& launch, NamedFiles& files) {
   const auto path = launch.form->base_file != nullptr ? launch.form->base_file(launch.settings) : std::nullopt;
   if (!path) return;

@@ -10,15 +10,15 @@ namespace stagecut {
 struct PlanView;
 struct TrainerDef;
 
-/// Gives nothing if the settings state no split, and throws an Error if they state one that cannot be used. `stages`
-/// counts where they do not say.
+/// Reads a stated split. Gives nothing if the settings state none, and throws an Error if they state one that cannot be
+/// used. `stages` is the user's number of stages, for settings that do not give one.
 using SplitReader = std::optional<StatedSplit> (*)(SettingsReader&, const Graph&, std::optional<int> stages);
 
 /// Settings that change time or memory in a way that the figures leave out.
 struct Unmodelled {
   std::string_view names;   ///< patterns for a name or its last key
-  std::string_view reason;  ///< as a Caution has it
-  std::string_view usual;   ///< the values that do no harm. If there are none, any that is off.
+  std::string_view reason;  ///< the effect on the plan, such as one of the phrases below
+  std::string_view usual;   ///< patterns for values that do no harm; if empty, any value that is off
 };
 
 inline constexpr std::string_view kNeedsLess = "the run needs less memory than this plan, and its time differs";
@@ -45,7 +45,7 @@ struct LaunchForm {
   void (*prepare)(SettingsReader&) = nullptr;
   Launch (*read)(SettingsReader&) = nullptr;
   std::optional<int> (*read_devices)(SettingsReader&) = nullptr;
-  /// Its vocabulary is 0 if only the tokenizer knows it.
+  /// The model, if the launch spells it out. Its vocabulary is 0 if only the tokenizer knows it.
   std::optional<TransformerSpec> (*read_shape)(SettingsReader&) = nullptr;
   SplitReader read_split = nullptr;
   std::vector<Refusal> (*refusals)(SettingsReader&, const Launch&) = nullptr;
@@ -55,11 +55,12 @@ struct LaunchForm {
   std::vector<std::string_view> harmless;
   std::string_view model_names;  ///< settings that name the model, to help the user find it
 
-  /// All that states a plan, in this launch's own words. Equal plans give equal groups.
+  /// All the settings that state a plan, in this launch's own words. Equal plans must give equal groups, because a
+  /// launch is edited only where the groups of two plans differ.
   std::vector<ChangeGroup> (*write)(const PlanView&, const Settings&) = nullptr;
   /// Respells what the trainer would misread in a text that has been written to.
   std::string (*mend)(std::string text, const Settings&) = nullptr;
-  /// As for an ExportDef.
+  /// If this form can state less than the trainer can run: takes the rest out of a copy of its definition.
   void (*narrow)(TrainerDef&) = nullptr;
 };
 

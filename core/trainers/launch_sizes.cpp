@@ -27,9 +27,10 @@ LaunchSizes launch_sizes(const PlanView& view) {
       view.analysis.pieces, [](const PieceFigures& piece) { return piece.recomputed_layers == length(piece.layers); });
   sizes.precision = weight_type(graph);
   if (const auto experts = std::ranges::find_if(graph.tensors, &Tensor::experts); experts != graph.tensors.end()) {
-    for (const Split& split :
-         view.costs.flow.layout(Flow::held(TensorId{static_cast<int>(experts - graph.tensors.begin())})).splits) {
-      sizes.expert_tensor_parallel *= split.dim > 0 ? split.axis.size : 1;
+    // Dimension 0 counts the experts, so a split of any other divides each expert's own weights.
+    const TensorId weights{static_cast<int>(experts - graph.tensors.begin())};
+    for (const Split& split : view.costs.flow.layout(Flow::held(weights)).splits) {
+      if (split.dim > 0) sizes.expert_tensor_parallel *= split.axis.size;
     }
   }
   return sizes;

@@ -22,10 +22,10 @@ struct LaunchSizes {
 };
 LaunchSizes launch_sizes(const PlanView& view);
 
-/// That of the first floating-point weight, or float32.
+/// The type of the first floating-point weight, or float32 if there is none.
 DType weight_type(const Graph& graph);
 
-/// The paths of the layers that are recomputed: the first ones of each piece.
+/// For each piece, the paths of the layers that it recomputes, which are its first ones.
 std::vector<Strings> recomputed_layers(const PlanView& view);
 
 }  // namespace stagecut

@@ -12,7 +12,7 @@
 namespace stagecut {
 namespace {
 
-/// Who starts the ranks, and who asks Slurm for their nodes.
+/// The names under which launchers and Slurm take their counts, the strongest first.
 constexpr std::string_view kNodeCounts =
     "launcher.nnodes nnodes launcher.num_nodes env.nnodes trainer.num_nodes actor_num_nodes";
 constexpr std::string_view kRanksOnANode =
@@ -21,7 +21,8 @@ constexpr std::string_view kRanksOnANode =
 constexpr std::array<std::string_view, 2> kSlurmNodes = {"launcher.nodes", "sbatch.nodes"};
 constexpr std::array<std::string_view, 2> kSlurmTasks = {"launcher.ntasks", "sbatch.ntasks"};
 
-/// A flag wins over a variable, and srun over #SBATCH.
+/// The first of some names, which blanks separate, that the launch sets, or "". Their order makes a flag win over a
+/// variable, and srun over #SBATCH.
 std::string_view first_given(const SettingsReader& in, std::string_view names) {
   const std::vector<std::string_view> all = split(names, ' ');
   const auto given = std::ranges::find_if(all, [&](std::string_view name) { return in.peek(name) != nullptr; });
@@ -55,7 +56,7 @@ std::optional<int> launcher_devices(SettingsReader& in) {
     return product_of(first_given(in, kNodeCounts).empty() ? 1 : count(kNodeCounts), per_node);
   }
   if (const auto ranks = count("launcher.np")) return ranks;
-  // One task on each node starts the ranks itself.
+  // Slurm's tasks are the ranks, unless there is one to a node: that task then starts a rank for each device itself.
   const std::optional<int> nodes = count("launcher.nodes sbatch.nodes");
   if (const auto tasks = count("launcher.ntasks sbatch.ntasks"); tasks && tasks != nodes) return tasks;
   const std::optional<int> tasks_on_a_node = count("launcher.ntasks_per_node sbatch.ntasks_per_node");
@@ -85,7 +86,8 @@ ChangeGroup device_changes(const Settings& settings, int devices) {
   const int64_t nodes = devices / per_node;
 
   ChangeGroup changes;
-  // A node's ranks must all see a device.
+  // Finishes the group with the ranks on a node, and lengthens CUDA_VISIBLE_DEVICES if it would hide a device from
+  // them.
   const auto with_ranks = [&](int64_t count) {
     changes.push_back(size_change(ranks->name, count));
     const Setting* visible = in.peek("env.cuda_visible_devices");
@@ -100,7 +102,8 @@ ChangeGroup device_changes(const Settings& settings, int devices) {
     if (const Setting* setting = in.peek(name)) changes.push_back(size_change(setting->name, nodes));
   }
   // A script for one node cannot reach a second without being told where that is.
-  if (changes.empty()) return devices <= 8 ? with_ranks(devices) : ChangeGroup();
+  constexpr int kUsualNodeSize = 8;
+  if (changes.empty()) return devices <= kUsualNodeSize ? with_ranks(devices) : ChangeGroup();
   for (const std::string_view name : kSlurmTasks) {
     const Setting* tasks = in.peek(name);
     if (tasks != nullptr)

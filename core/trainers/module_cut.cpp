@@ -13,11 +13,13 @@ Cut cut_at_module_edges(const Graph& graph, const Plan& plan, const Costs& costs
   const std::optional<ModuleCuts>& modules = trainer_of(plan.request).module_cuts;
   if (!modules || modules->misfits(graph, plan).empty()) return plan.cut;
   const CutOptions& options = plan.request.cut;
-  const bool held = !plan.cut.locked.empty() || !options.labels.empty() || !options.together.empty() ||
-                    std::ranges::any_of(graph.nodes, [](const Node& node) { return !node.notes.group.empty(); });
+  const bool is_constrained =
+      !plan.cut.locked.empty() || !options.labels.empty() || !options.together.empty() ||
+      std::ranges::any_of(graph.nodes, [](const Node& node) { return !node.notes.group.empty(); });
   const std::vector<NodeId> starts = modules->possible_starts(graph, Backbone(graph, plan.cut));
-  if (held || length(starts) < boundaries) return plan.cut;
+  if (is_constrained || length(starts) < boundaries) return plan.cut;
 
+  // Lay the nodes out on an axis of time, and find where each piece ends on it.
   Table<NodeId, double> time_before(graph.nodes.size());
   std::vector<double> piece_ends(plan.setup.pieces());
   double total = 0;
@@ -30,6 +32,7 @@ Cut cut_at_module_edges(const Graph& graph, const Plan& plan, const Costs& costs
   }
   std::partial_sum(piece_ends.begin(), piece_ends.end(), piece_ends.begin());
 
+  // From left to right, each boundary takes the nearest start that leaves enough starts for the boundaries after it.
   std::vector<NodeId> chosen;
   for (auto next = starts.begin(); length(chosen) < boundaries; ++next) {
     const double wanted = piece_ends[chosen.size()];

@@ -7,7 +7,9 @@
 namespace stagecut {
 
 std::string graph_name_of(const Graph& graph, const std::string& written) {
-  // Brackets are an index, unless they are part of a name.
+  // Both loops drop the leading parts of the name one by one, until what is left is known. The first keeps brackets,
+  // which may be part of a name. The second reads them as indices, and also accepts the end of a longer path, if only
+  // one scope has it at the least depth.
   for (std::string rest = written; contains(rest, ']'); rest.erase(0, std::min(rest.find('.'), rest.size() - 1) + 1)) {
     if (graph.find_scope(rest) || graph.find_node(rest)) return rest;
   }

@@ -4,7 +4,7 @@
 
 #include "core/trainers/trainer.h"
 
-/// Holds a plan to a trainer's definition. Each check is linear in the graph, so that it can follow a drag.
+// Holds a plan to a trainer's definition. Each check is linear in the graph, so that it can follow a drag.
 namespace stagecut {
 
 /// Errors: what the trainer cannot express about the cut, or would refuse to launch.
@@ -16,7 +16,7 @@ std::vector<Problem> obstacles_for(const TrainerDef& trainer, const PlanView& vi
 /// Warnings: what it accepts, but is known to get wrong or to fail on later.
 std::vector<Problem> known_breakage(const TrainerDef& trainer, const PlanView& view);
 
-/// A warning for an export, if the plan freezes anything.
+/// A warning for an export if the plan freezes weights or adds adapters, which the exported settings cannot say.
 std::optional<Problem> unstated_freezing(const TrainerDef& trainer, const GraphOptions& options);
 
 /// Everything that the request's own trainer has against the plan, the user's labels included.

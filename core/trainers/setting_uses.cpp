@@ -74,6 +74,7 @@ std::vector<Strings> setting_rows(const std::vector<SettingUse>& uses) {
 
 Strings secrets_in(std::string_view text) {
   constexpr size_t kShortestSecret = 16;
+  constexpr size_t kMostNames = 16;
   const auto is_part = [](char c) { return shell::is_name_letter(c) || c == '-'; };
   Strings names;
   for (const std::string_view line : split(text, '\n')) {
@@ -83,7 +84,7 @@ Strings secrets_in(std::string_view text) {
       rest.remove_prefix(std::max<size_t>(word.size(), 1));
       if (word.empty()) continue;
       const bool is_random = word.size() >= kShortestSecret && std::ranges::any_of(word, is_digit);
-      if (is_random && names_a_secret(setting_name(name)) && names.size() < kShortestSecret)
+      if (is_random && names_a_secret(setting_name(name)) && names.size() < kMostNames)
         intern(names, std::string(name));
       name = word;
     }

@@ -23,14 +23,15 @@ struct SettingUse {
 /// "not modelled", "unknown", "understood" or "harmless".
 std::string_view name_of(SettingUse::Kind kind);
 
-/// Every setting once the form has read what it can, in the order of their kinds. Of the environment and the launcher,
-/// only what was read.
+/// What became of each setting, sorted by kind. Call it after the form has read from `in`. Settings of the environment
+/// and the launcher are listed only if they were read.
 std::vector<SettingUse> setting_uses(const SettingsReader& in, const LaunchForm& form);
 
 /// The same as a table under a header.
 std::vector<Strings> setting_rows(const std::vector<SettingUse>& uses);
 
-/// The names under which a text spells out a password, a token or a key.
+/// The names under which a text seems to spell out a password, a token or a key: a name like `HF_TOKEN`, followed by a
+/// long word with a digit in it.
 Strings secrets_in(std::string_view text);
 
 }  // namespace stagecut

@@ -21,6 +21,8 @@ std::vector<SearchKind> searches_on(const Graph& graph, std::vector<SearchKind> 
   return searches;
 }
 
+/// Each `review_` step records an objection and at once mends `nearest_`, so that later steps build on the mended
+/// request.
 class SettingsReviewer {
  public:
   SettingsReviewer(const TrainerDef& trainer, const Graph& graph, const Plan& plan)
@@ -29,7 +31,7 @@ class SettingsReviewer {
         graph_(graph),
         plan_(plan),
         setup_(plan.setup),
-        next_(plan.request) {}
+        nearest_(plan.request) {}
 
   SettingsReview review() {
     review_schedule();
@@ -39,7 +41,7 @@ class SettingsReviewer {
       review_zero();
       review_recomputation();
     }
-    return {std::move(objections_), std::move(next_)};
+    return {std::move(objections_), std::move(nearest_)};
   }
 
  private:
@@ -55,10 +57,13 @@ class SettingsReviewer {
     if (!chunks_fit || !(kind ? contains(trainer_.schedules, *kind) : trainer_.own_schedule)) {
       const std::string old_name(kind ? name_of(*kind) : "from a file");
       const Strings names = mapped(trainer_.schedules, [](ScheduleKind each) { return std::string(name_of(each)); });
-      next_.stages = setup_.stages;
-      next_.chunks = chunks_fit ? setup_.chunks : 1;
-      next_.schedule = kind = next_.chunks > 1 ? ScheduleKind::Interleaved : ScheduleKind::OneFOneB;
-      if (std::exchange(next_.schedule_file, {}) && !next_.global_batch) next_.micro_batches = setup_.micro_batches;
+      nearest_.stages = setup_.stages;
+      nearest_.chunks = chunks_fit ? setup_.chunks : 1;
+      kind = nearest_.chunks > 1 ? ScheduleKind::Interleaved : ScheduleKind::OneFOneB;
+      nearest_.schedule = kind;
+      // A schedule file also gave the number of micro-batches, which must outlast it.
+      if (nearest_.schedule_file && !nearest_.global_batch) nearest_.micro_batches = setup_.micro_batches;
+      nearest_.schedule_file = {};
       object(Code::TrainerSchedule,
              chunks_fit ? fmt::format("cannot run the schedule {}; it has {}", old_name, listed(names, 9))
                         : fmt::format("cannot run {} chunks on {}", setup_.chunks,
@@ -67,16 +72,16 @@ class SettingsReviewer {
     }
     if (!kind) return;
     if (const auto rule = unmet_batch_rule(trainer_, *kind, setup_.stages, setup_.micro_batches)) {
-      next_.global_batch.reset();
-      next_.micro_batches = launchable_micro_batches(trainer_, *kind, setup_.stages, setup_.micro_batches);
+      nearest_.global_batch.reset();
+      nearest_.micro_batches = launchable_micro_batches(trainer_, *kind, setup_.stages, setup_.micro_batches);
       object(Code::TrainerMicroBatches,
              fmt::format("needs {} under {}, but the plan has {}", *rule, name_of(*kind), setup_.micro_batches),
-             fmt::format("{} micro-batches (for a larger global batch)", *next_.micro_batches));
+             fmt::format("{} micro-batches (for a larger global batch)", *nearest_.micro_batches));
     }
   }
 
   void review_shards() {
-    SearchOptions& search = next_.search;
+    SearchOptions& search = nearest_.search;
     if (search.expert_parallel > 1 && !trainer_.expert_parallel) {
       object(Code::TrainerSharding,
              fmt::format("cannot spread a pipeline's experts over {} ranks", search.expert_parallel),
@@ -85,20 +90,20 @@ class SettingsReviewer {
     }
     if (setup_.shards == 1) return;
     if (searches_.empty()) {
-      next_.devices = setup_.devices();
-      next_.replicas = setup_.replicas * setup_.shards;
+      nearest_.devices = setup_.devices();
+      nearest_.replicas = setup_.replicas * setup_.shards;
       // More replicas need fewer micro-batches each for the same global batch.
-      const int count = next_.micro_batches.value_or(setup_.micro_batches);
+      const int count = nearest_.micro_batches.value_or(setup_.micro_batches);
       const bool same_batch =
           count % setup_.shards == 0 && setup_.schedule_kind &&
-          launches(trainer_, next_.schedule.value_or(*setup_.schedule_kind), setup_.stages, count / setup_.shards);
-      next_.micro_batches = same_batch ? count / setup_.shards : count;
-      next_.global_batch.reset();
+          launches(trainer_, nearest_.schedule.value_or(*setup_.schedule_kind), setup_.stages, count / setup_.shards);
+      nearest_.micro_batches = same_batch ? count / setup_.shards : count;
+      nearest_.global_batch.reset();
       search = {};
       object(
           Code::TrainerSharding,
           fmt::format("does not split a pipeline's operators, but the plan has {} shards on each stage", setup_.shards),
-          fmt::format("{} replicas of one shard (for {} global batch)", next_.replicas,
+          fmt::format("{} replicas of one shard (for {} global batch)", nearest_.replicas,
                       same_batch ? "the same" : "a larger"));
       return;
     }
@@ -137,17 +142,18 @@ class SettingsReviewer {
         reason = fmt::format("needs {} for {}", *rule, def.title);
       }
       object(Code::TrainerSetting, reason, std::string(def.instead));
-      def.remove(next_);
+      def.remove(nearest_);
     }
   }
 
+  /// The nearest level is the next one up, which needs no more memory, or else the trainer's highest.
   void review_zero() {
-    if (plan_.request.weight_copies() == 1 || contains(trainer_.zero_levels, next_.zero)) return;
-    const auto above = std::ranges::lower_bound(trainer_.zero_levels, next_.zero);
+    if (plan_.request.weight_copies() == 1 || contains(trainer_.zero_levels, nearest_.zero)) return;
+    const auto above = std::ranges::lower_bound(trainer_.zero_levels, nearest_.zero);
     const int level = above == trainer_.zero_levels.end() ? trainer_.zero_levels.back() : *above;
-    object(Code::TrainerZero, fmt::format("cannot run a pipeline with ZeRO {}", next_.zero),
+    object(Code::TrainerZero, fmt::format("cannot run a pipeline with ZeRO {}", nearest_.zero),
            fmt::format("ZeRO {}", level));
-    next_.zero = level;
+    nearest_.zero = level;
   }
 
   /// The nearest setting recomputes more rather than less, so that it needs no more memory.
@@ -155,25 +161,25 @@ class SettingsReviewer {
     const std::vector<int>& counts =
         plan_.request.recompute_layers.empty() ? plan_.cut.recompute_layers : plan_.request.recompute_layers;
     const int most = counts.empty() ? 0 : std::ranges::max(counts);
-    const bool partly = most > 0 && (next_.recompute != Recompute::Full || !next_.recompute_layers.empty());
+    const bool partly = most > 0 && (nearest_.recompute != Recompute::Full || !nearest_.recompute_layers.empty());
     if ((partly && !trainer_.recompute_count) ||
-        (next_.recompute == Recompute::Selective && !contains(trainer_.recompute, next_.recompute))) {
+        (nearest_.recompute == Recompute::Selective && !contains(trainer_.recompute, nearest_.recompute))) {
       object(Code::TrainerRecompute,
              partly ? "cannot recompute only some of a stage's layers" : "has no selective recomputation",
              "full recomputation");
-      next_.recompute = Recompute::Full;
-      next_.recompute_layers.clear();
+      nearest_.recompute = Recompute::Full;
+      nearest_.recompute_layers.clear();
     } else if (partly && !trainer_.recompute_per_piece &&
-               (std::ranges::min(counts) < most || next_.recomputes_modules())) {
+               (std::ranges::min(counts) < most || nearest_.recomputes_modules())) {
       object(Code::TrainerRecompute,
-             next_.recomputes_modules()
+             nearest_.recomputes_modules()
                  ? "cannot mix selective and full recomputation"
                  : fmt::format("takes one number of recomputed layers for all stages, but the plan has from {} to {}",
                                std::ranges::min(counts), most),
              fmt::format("{} recomputed everywhere", counted(most, "layer")));
-      next_.recompute = Recompute::None;
-      next_.recompute_modules.clear();
-      next_.recompute_layers = {most};
+      nearest_.recompute = Recompute::None;
+      nearest_.recompute_modules.clear();
+      nearest_.recompute_layers = {most};
     }
   }
 
@@ -182,7 +188,7 @@ class SettingsReviewer {
   const Graph& graph_;
   const Plan& plan_;
   const Setup& setup_;
-  Request next_;
+  Request nearest_;
   std::vector<Objection> objections_;
 };
 

@@ -5,13 +5,13 @@
 
 #include "core/trainers/trainer.h"
 
-/// Which settings a trainer can run. What it asks of the cut itself is in rules.h.
+// Which settings a trainer can run. What it asks of the cut itself is in rules.h.
 namespace stagecut {
 
 /// Whether the trainer launches this schedule with this many micro-batches.
 bool launches(const TrainerDef& trainer, ScheduleKind kind, int stages, int micro_batches);
 
-/// The least count from `wanted` up with which it does.
+/// The least number of micro-batches, from `wanted` up, that meets the trainer's rule for this schedule.
 int launchable_micro_batches(const TrainerDef& trainer, ScheduleKind kind, int stages, int wanted);
 
 /// A setting that a trainer cannot run.

@@ -23,7 +23,8 @@ std::optional<std::string> word_after(std::string_view bare, std::string_view na
   return std::string(bare.substr(0, bare.find_first_of(" \t\"'")));
 }
 
-/// Gives a name to a bare list, and to a layout the quotes that a shell would need.
+/// Makes a pasted excerpt readable as settings: a bare list gets a name, and a Megatron layout gets the quotes without
+/// which a shell would take its `|` for a pipe. `bare` is the text without comments.
 std::string as_settings(std::string_view text, const std::string& bare) {
   const bool is_list =
       bare.starts_with('[') && bare.find_first_of("[\"'-0123456789", 1) == bare.find_first_not_of(' ', 1);
@@ -36,7 +37,7 @@ std::string as_settings(std::string_view text, const std::string& bare) {
   return lacks_quotes ? replace_all(text, layout, '"' + layout + '"') : std::string(text);
 }
 
-/// A split that is wanted alone must not fail over the other settings.
+/// For `StatedSplit::rest`. Nothing if the other settings cannot be read, since only the split was asked for.
 std::optional<std::pair<Launch, Launch>> rest_of(const FoundLaunch& found) {
   try {
     SettingsReader given = found.reader({});
@@ -55,7 +56,7 @@ std::optional<StatedSplit> split_in_launch(const ReadSettings& read, const Graph
   if (last.form->read_split == nullptr) return std::nullopt;
   SettingsReader in = last.reader({});
   std::optional<StatedSplit> stated = last.form->read_split(in, graph, stages);
-  // The user's own number of stages settles a variable for them.
+  // One unknown variable is let pass if the user gave the stages and a split came out: it is taken to be their number.
   if (const Strings unknowns = in.take_unknowns(); !unknowns.empty() && (!stated || unknowns.size() > 1 || !stages))
     fail("its split depends on {}, which it does not set; open it with --launch and --set", listed(unknowns));
   if (stated) stated->rest = rest_of(last);

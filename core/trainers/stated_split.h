@@ -9,15 +9,15 @@
 #include "core/plan/layer_split.h"
 #include "core/plan/request.h"
 
-/// Reads a label file by asking each trainer in turn.
+// Reads a label file by asking each trainer in turn.
 namespace stagecut {
 
 /// What a launch says besides its model and its split, with its trainer's defaults for what it leaves out.
 struct Launch {
-  Request request;  ///< but for its devices and replicas, which depend on each other
+  Request request;  ///< without devices and replicas, which are worked out together later
   std::optional<int> tensor_parallel;
   std::optional<int> replicas;
-  std::optional<int> micro_batch_in_a_pipeline;  ///< if it has one stage, and would divide its batch on more
+  std::optional<int> micro_batch_in_a_pipeline;  ///< for a launch of one stage: its size if there were more
 };
 
 /// A split as a trainer's configuration states it: as layer counts, or else as labels.
@@ -26,7 +26,8 @@ struct StatedSplit {
   std::vector<Label> labels;  ///< by piece, with targets that name scopes or nodes of the graph
   std::optional<int> stages;  ///< if the text says
   std::optional<int> chunks;
-  /// If the text is a launch: the rest of it, and what a launch of its kind would say that stated nothing.
+  /// If the text is a launch: its other settings, and the defaults of its kind of launch. What differs between the two
+  /// is what the text states.
   std::optional<std::pair<Launch, Launch>> rest;
 };
 

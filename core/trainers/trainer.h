@@ -24,7 +24,7 @@ struct PlanView {
 
 struct TrainerDef;
 
-/// How a trainer cuts that is not bound to whole layers.
+/// The rules of a trainer that can cut between any modules, and not only between whole layers.
 struct ModuleCuts {
   std::string_view rule;  ///< starts a sentence: "PyTorch cuts only between modules"
   /// Where the plan's cut breaks that rule.
@@ -44,7 +44,7 @@ struct ExportDef {
   void (*narrow)(TrainerDef&) = nullptr;
 };
 
-/// Must be linear in the graph, so that it can follow a drag.
+/// A trainer's own check of a plan. It must take time linear in the graph, because it runs during a drag.
 using PlanCheck = std::vector<Problem> (*)(const TrainerDef&, const PlanView&);
 
 /// All that Stagecut knows of one trainer. Any of its functions may be left out.
@@ -58,7 +58,8 @@ struct TrainerDef {
   std::vector<ScheduleKind> schedules;
   bool own_schedule = false;          ///< it runs the user's CSV
   bool interleaves_one_stage = true;  ///< if it interleaves at all, a pipeline of one stage may have several chunks
-  /// What it asks of the number of micro-batches, if `count` falls short of that. Some larger count must meet it.
+  /// The rule that `count` micro-batches break, worded to follow "needs", or nothing if they will do. Some larger count
+  /// must meet it, since callers count upwards until one does.
   std::optional<std::string> (*unmet_batch_rule)(ScheduleKind, int stages, int count) = nullptr;
 
   /// How it can split a stage over several shards, the usual way first. None: a stage has one shard.
@@ -83,7 +84,7 @@ struct TrainerDef {
 
   /// Fills in its defaults where the request leaves them open, and what it does whatever the request says.
   void (*adjust_habits)(const Graph&, const Request&, const Setup&, Habits&) = nullptr;
-  /// For the interleaved schedule, if its rounds are not as equal as can be.
+  /// Its number of micro-batches in a round of the interleaved schedule. Without it, rounds are as equal as can be.
   std::optional<int> (*usual_round_size)(int stages, int micro_batches) = nullptr;
   bool has_measured_runs = false;  ///< in resources/accuracy
 
@@ -109,11 +110,11 @@ struct TrainerDef {
   std::vector<ExportDef> exports;          ///< the usual one first
 };
 
-/// For a trainer that has them all. The searches start with the default one.
+/// The `schedules` and `searches` of a trainer that lacks none. The searches start with the default one.
 std::vector<ScheduleKind> every_schedule();
 std::vector<SearchKind> every_search();
 
-/// A rule that several trainers have, in the form of `unmet_batch_rule`.
+/// A rule that several trainers have, in the form of `unmet_batch_rule`: at least one micro-batch for each stage.
 std::optional<std::string> unmet_batch_for_each_stage(int stages, int count);
 
 }  // namespace stagecut

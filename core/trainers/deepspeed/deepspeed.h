@@ -7,11 +7,12 @@ namespace stagecut {
 
 TrainerDef deepspeed_trainer();
 
-/// The boundaries in `parts`. They count every entry of the module list. Of those that are no layers, the first is
-/// taken to be the embedding, and the others to follow the last layer.
+/// Reads `parts`, by which stage i has the entries from parts[i] up to parts[i + 1] of the module list. If the list is
+/// longer than the model has layers, its first entry is taken for the embedding, and the other extra ones to follow the
+/// last layer.
 std::optional<StatedSplit> read_deepspeed_parts(SettingsReader& in, const Graph& graph, std::optional<int> stages);
 
-/// Its JSON.
+/// DeepSpeed's JSON configuration.
 LaunchForm deepspeed_form();
 
 /// The entries of that JSON that state a plan.

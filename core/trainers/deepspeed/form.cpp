@@ -23,6 +23,7 @@ Launch read_deepspeed(SettingsReader& in) {
   const auto micro_batch = size("train_micro_batch_size_per_gpu");
   const auto passes = size("gradient_accumulation_steps");
   if (micro_batch) request.graph.dims["batch"] = *micro_batch;
+  // train_batch_size = micro-batch size x accumulation steps x replicas, so the three give the replicas.
   if (step && micro_batch && passes) {
     const int64_t local = int64_t{*micro_batch} * *passes;
     if (*step % local != 0 || *step / local > limits::kDevices)
@@ -55,7 +56,7 @@ Launch read_deepspeed(SettingsReader& in) {
   return launch;
 }
 
-/// With several replicas the plan itself has this fault, but with one it is only in the words.
+/// With one replica ZeRO shards nothing, so the plan is sound. DeepSpeed refuses the setting all the same.
 std::vector<Refusal> refused_deepspeed_keys(SettingsReader& /*in*/, const Launch& launch) {
   if (launch.request.zero < 2) return {};
   return {{"ZeRO 2 and 3 under a pipeline", "zero_optimization.stage"}};
@@ -66,7 +67,8 @@ std::vector<Refusal> refused_deepspeed_keys(SettingsReader& /*in*/, const Launch
 std::vector<ChangeGroup> deepspeed_changes(const PlanView& view) {
   const LaunchSizes sizes = launch_sizes(view);
   const bool offloads = uses(view.plan, Feature::Offload);
-  // It does both of these only at stage 1, which without replicas shards nothing.
+  // DeepSpeed widens gradients and offloads only at ZeRO stage 1. That is safe to write even without replicas, where it
+  // shards nothing.
   const bool widens = sizes.precision == DType::BFloat16 && uses(view.plan, Feature::Fp32Gradients);
   const bool checkpoints = std::ranges::max(sizes.recomputed) > 0;
   ChangeGroup recomputation = {size_change("pipeline.activation_checkpoint_interval", checkpoints ? 1 : 0, 0)};

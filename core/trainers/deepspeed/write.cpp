@@ -8,7 +8,8 @@
 namespace stagecut {
 namespace {
 
-/// The members of a Python dictionary. Neighbours share their section, and what lies deeper is alone in its own.
+/// The changes as the members of a Python dictionary, one line for each top-level key. A name has at most three parts,
+/// and no two names may share their first two.
 std::string config_lines(const PlanView& view) {
   Strings keys;
   std::map<std::string, Strings> members;
@@ -37,6 +38,7 @@ std::string deepspeed_module(const PlanView& view) {
   const Setup& setup = view.plan.setup;
   const LaunchSizes sizes = launch_sizes(view);
   const LayerForm form = layer_form(graph, view.plan, deepspeed_trainer().layer_freedom);
+  // The module list also has an entry for the embedding, one for the head and, in a config's model, one for the norm.
   std::vector<int> entries = form.split.counts;
   ++entries.front();
   ++entries.back();

@@ -31,7 +31,8 @@ Dialect bridge_dialect() {
       .section = "model."};
 }
 
-/// A recipe's name, such as bf16_with_fp8_current_scaling_mixed, overrides the model's own types.
+/// `mixed_precision` names a recipe, such as bf16_with_fp8_current_scaling_mixed, which overrides the model's own
+/// types.
 Launch read_bridge(SettingsReader& in) {
   if (in.is_on("fp16")) in.set_default("bf16", "false");
   Launch launch = read_megatron(in);
@@ -76,10 +77,10 @@ LaunchForm bridge_form() {
   form.harmless.emplace_back(
       "*_target_ *_call_ *_args_ *_name_ checkpoint.* logger.* dataset.* tokenizer.* scheduler.* rng.* dist.* ft.* "
       "straggler.* nvrx_* profiling.* rerun_state_machine.* inprocess_restart.* validation.* peft.* "
-      "*generation_config.* "
-      "*_dtype hf_model_id parallel_output *batch_p2p_* deallocate_pipeline_outputs scatter_embedding_* *bucket* "
-      "average_in_collective use_te_* should_pad_vocab *_init_* *perform_initialization async_tensor_* store_param_* "
-      "cpu_offloading_* *_multi_head_attention *_dot_product_attention optimizer.use_* tp_only_amax_red");
+      "*generation_config.* *_dtype hf_model_id parallel_output *batch_p2p_* deallocate_pipeline_outputs "
+      "scatter_embedding_* *bucket* average_in_collective use_te_* should_pad_vocab *_init_* "
+      "*perform_initialization async_tensor_* store_param_* cpu_offloading_* *_multi_head_attention "
+      "*_dot_product_attention optimizer.use_* tp_only_amax_red");
   form.model_names = "hf_model_id";
   return form;
 }

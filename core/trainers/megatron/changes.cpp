@@ -5,10 +5,14 @@
 namespace stagecut {
 namespace {
 
+/// A flag with a number, or else a change that removes the flag.
 Change size_if(bool is_given, std::string name, int64_t size) {
   return is_given ? size_change(std::move(name), size) : word_change(std::move(name), "");
 }
 
+/// States the split in the simplest of Megatron's three ways: an even split needs no flag, one that differs only at the
+/// ends gives the first and the last stage's layers, and any other needs a layout. The flags of the other ways are
+/// removed, because Megatron refuses a mix.
 ChangeGroup split_changes(const PlanView& view, bool wants_layout) {
   const Setup& setup = view.plan.setup;
   const LayerSplit split = layer_form(view.graph, view.plan, {.mtp = true}).split;
@@ -30,6 +34,7 @@ ChangeGroup split_changes(const PlanView& view, bool wants_layout) {
           switch_change("account_for_loss_in_pipeline_split", false)};
 }
 
+/// Full recomputation is "uniform" in units of one layer if it covers every layer, and otherwise "block" with a count.
 ChangeGroup recompute_changes(const PlanView& view, const LaunchSizes& sizes) {
   const Request& request = view.plan.request;
   const int most = view.plan.setup.training ? std::ranges::max(sizes.recomputed) : 0;
@@ -87,10 +92,10 @@ std::vector<ChangeGroup> optimizer_changes(const Plan& plan) {
 }
 
 std::vector<ChangeGroup> overlap_changes(const Plan& plan) {
-  const bool blocks = plan.setup.chunks > 1 && !plan.setup.habits.overlap.pipeline;
+  const bool sends_block = plan.setup.chunks > 1 && !plan.setup.habits.overlap.pipeline;
   return {{switch_change("tp_comm_overlap", uses(plan, Feature::TensorOverlap))},
           {switch_change("overlap_moe_expert_parallel_comm", uses(plan, Feature::ExpertOverlap))},
-          {switch_change("no_overlap_p2p_communication", blocks)}};
+          {switch_change("no_overlap_p2p_communication", sends_block)}};
 }
 
 /// The kernels that the plan counts on.

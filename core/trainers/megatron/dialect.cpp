@@ -30,7 +30,9 @@ std::string_view last_key(std::string_view name) {
   return name.substr(name.rfind('.') + 1);
 }
 
-/// In a configuration, a setting may stand in several sections, and all must agree.
+/// The names under which a flag is to be written. A configuration may repeat a setting in several sections, which must
+/// agree, so these are all that have its last key and lie no deeper than usual. If there is none, it is the usual
+/// place, if the dialect has one.
 Strings places_for(const Dialect& dialect, const Settings& settings, const std::string& flag,
                    const Spelling* spelling) {
   std::string usual = spelling != nullptr ? std::string(spelling->own) : flag;
@@ -45,6 +47,7 @@ Strings places_for(const Dialect& dialect, const Settings& settings, const std::
   return {spelling != nullptr ? usual : *dialect.section + usual};
 }
 
+/// One change of a Megatron flag as this dialect states it: in none, one or several places.
 ChangeGroup respelt(const Dialect& dialect, const Settings& settings, Change change) {
   using enum SettingValue::Kind;
   const auto found = std::ranges::find(dialect.spellings, change.name, &Spelling::flag);
@@ -61,7 +64,8 @@ ChangeGroup respelt(const Dialect& dialect, const Settings& settings, Change cha
                 [&](const std::string& name) { return Change{name, change.value, change.is_usual}; });
 }
 
-/// An even split keeps the flag by which the launch states its chunks.
+/// An even split can state its chunks as chunks per stage or as layers per chunk. Turns the first into the second, for
+/// a launch that is written that way.
 void keep_layers_per_chunk(const PlanView& view, ChangeGroup& group) {
   const auto per_stage = std::ranges::find(group, "num_virtual_stages_per_pipeline_rank", &Change::name);
   const auto per_chunk = std::ranges::find(group, "num_layers_per_virtual_pipeline_stage", &Change::name);
@@ -90,6 +94,7 @@ std::vector<ChangeGroup> Dialect::write(const PlanView& view, const Settings& se
     for (const Change& flag : flags) append(group, respelt(*this, settings, flag));
   }
   const SettingsReader in(settings);
+  // Megatron refuses a sequence longer than max_position_embeddings, so that grows with it.
   const Setting* longest = in.peek("max_position_embeddings");
   const auto sequence = view.graph.dims.find("sequence");
   if (longest != nullptr && sequence != view.graph.dims.end() &&

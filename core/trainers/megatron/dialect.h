@@ -14,13 +14,15 @@ struct Spelling {
 /// How a program that is built on Megatron states the same settings.
 struct Dialect {
   std::vector<Spelling> spellings;
-  /// Where they differ from Megatron's, by the names of its flags.
+  /// Its defaults where they differ from Megatron's, by the names of Megatron's flags.
   std::map<std::string, std::string> defaults;
-  /// The section of a setting without a spelling: "model.". None if the program has no such settings.
+  /// Where a flag without a spelling is written: "model.", or "" for the top level. Without a section, such a flag is
+  /// changed only if the launch already has it.
   std::optional<std::string> section;
-  bool switches_take_values = true;
-  bool needs_environment = false;  ///< the script must set what Megatron looks for there
+  bool switches_take_values = true;  ///< `--flag true`, and not a bare `--flag`
+  bool needs_environment = false;    ///< the launch itself must export `megatron_environment`
 
+  /// Lets `in` answer to the names of Megatron's flags, and gives it the defaults.
   void prepare(SettingsReader& in) const;
 
   /// A plan in this dialect. What it cannot say is left out.

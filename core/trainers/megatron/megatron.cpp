@@ -14,12 +14,13 @@ std::optional<std::string> unmet_megatron_batch_rule(ScheduleKind kind, int stag
   return kind == ScheduleKind::Interleaved ? unmet_batch_for_each_stage(stages, count) : std::nullopt;
 }
 
-/// It calls a round a group of micro-batches. The last may be smaller, but none may be smaller than the pipeline.
+/// Megatron calls a round a group of micro-batches. The last may be smaller than the others, but every round needs at
+/// least as many micro-batches as there are stages.
 bool allows_round_size(int size, int stages, int count) {
   return size >= stages && size <= count && (count % size == 0 || count % size >= stages);
 }
 
-/// The smallest holds the fewest activations.
+/// The smallest round that Megatron allows, which is the one that holds the fewest activations.
 std::optional<int> smallest_round_size(int stages, int count) {
   for (int size = stages; size <= count; ++size) {
     if (allows_round_size(size, stages, count)) return size;

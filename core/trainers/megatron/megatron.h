@@ -10,13 +10,16 @@ TrainerDef megatron_trainer();
 /// Its flags and its log, and the launches of ms-swift, slime, Megatron Bridge and NeMo.
 std::vector<LaunchForm> megatron_forms();
 
+/// The readers of a LaunchForm. Other programs' names reach them through `Dialect::prepare`.
 Launch read_megatron(SettingsReader& in);
 std::optional<TransformerSpec> read_megatron_shape(SettingsReader& in);
 std::optional<StatedSplit> read_megatron_split(SettingsReader& in, const Graph& graph, std::optional<int> stages);
 
-/// Of its own flags. The programs that are built on it mend these themselves.
+/// The combinations of flags that Megatron-LM refuses. Only its own form checks them, since the programs that are built
+/// on it mend these themselves.
 std::vector<Refusal> refused_flags(SettingsReader& in, const Launch& launch);
 
+/// The `unmodelled` and `harmless` lists with which every form starts.
 std::vector<Unmodelled> megatron_unmodelled();
 std::vector<std::string_view> megatron_harmless();
 

@@ -76,11 +76,9 @@ LaunchForm nemo_form() {
                                                   {"accumulate_grad_batches", kDiffers, "1"}});
   form.harmless.emplace_back(
       "defaults hydra.* run.* name trainer.* exp_manager.* model.data.* model.tokenizer.* model.optim.* "
-      "model.nsys_profile.* "
-      "model.peft.* restore_* resume_* mcore_gpt pre_process post_process native_amp_* grad_* gradient_as_bucket_view "
-      "transformer_engine fp8_* use_flash_attention batch_p2p_comm ub_* attention_type normalize_attention_scores "
-      "apex_* "
-      "gc_* sharp fsdp_*");
+      "model.nsys_profile.* model.peft.* restore_* resume_* mcore_gpt pre_process post_process native_amp_* grad_* "
+      "gradient_as_bucket_view transformer_engine fp8_* use_flash_attention batch_p2p_comm ub_* attention_type "
+      "normalize_attention_scores apex_* gc_* sharp fsdp_*");
   form.model_names = "run.name";
   return form;
 }

@@ -7,10 +7,9 @@ std::vector<Unmodelled> megatron_unmodelled() {
   constexpr std::string_view kRankOrder = "ranks are placed in another order, so the run's traffic differs";
   return {
       {"hybrid_layer_pattern hybrid_override_pattern is_hybrid_model heterogeneous_layers_config_* "
-       "linear_attention_freq "
-       "experimental_attention_variant attention_output_gate enable_mhc_connections moe_latent_size decoder_num_layers "
-       "spec custom_model_provider_path embed_layernorm use_gated_attention post_*_layernorm num_experts_switch "
-       "yaml_cfg",
+       "linear_attention_freq experimental_attention_variant attention_output_gate enable_mhc_connections "
+       "moe_latent_size decoder_num_layers spec custom_model_provider_path embed_layernorm use_gated_attention "
+       "post_*_layernorm num_experts_switch yaml_cfg",
        kOtherModel},
       {"window_size sliding_window*", "every layer attends to the whole sequence in this plan, so the run is faster"},
       {"hidden_dropout attention_dropout", "the model's own dropout is planned in its place"},
@@ -60,24 +59,20 @@ std::vector<std::string_view> megatron_harmless() {
   return {
       // The course of training
       "lr lr_* *_lr *_lr_mult adam_* lion_* muon_* sgd_momentum *weight_decay* *_wd_* clip_grad seed *_seed* "
-      "*init_method* "
-      "*loss_scale* hysteresis train_iters train_samples train_tokens *_epochs iter_per_epoch exit_* finetune sft "
-      "*eval* valid* test_* full_validation multiple_validation_sets calculate_per_token_loss *_loss_coeff "
-      "*loss_scaling_factor qk_clip* mup_* use_mup *opt_param_scheduler *lr_scheduler decrease_batch_size_if_needed "
-      "is_global_batch* _is_* train_sync_interval train_mode",
+      "*init_method* *loss_scale* hysteresis train_iters train_samples train_tokens *_epochs iter_per_epoch exit_* "
+      "finetune sft *eval* valid* test_* full_validation multiple_validation_sets calculate_per_token_loss "
+      "*_loss_coeff *loss_scaling_factor qk_clip* mup_* use_mup *opt_param_scheduler *lr_scheduler "
+      "decrease_batch_size_if_needed is_global_batch* _is_* train_sync_interval train_mode",
       // Data
       "data_* *_data *_data_path *dataset* dataloader_* split *tokenizer* tiktoken_* vocab_file merge_file "
-      "vocab_extra_ids "
-      "pad_vocab_size num_workers *mmap* eod_mask_loss reset_* *attention_mask_in_dataloader fim_* mask_* "
-      "short_seq_prob "
-      "*_path *_dir *_paths",
+      "vocab_extra_ids pad_vocab_size num_workers *mmap* eod_mask_loss reset_* *attention_mask_in_dataloader fim_* "
+      "mask_* short_seq_prob *_path *_dir *_paths",
       // Checkpoints, logs and checks
       "save* load* no_save_* no_load_* *ckpt* *checkpoint_args* pretrained_checkpoint async_* replication* log_* "
-      "*_log_* "
-      "*logging* logger* tensorboard* *wandb* *one_logger* otel_* timing_* profile* *_profiler* nvtx_* record_* "
-      "*straggler* "
-      "check_* no_check_* rerun_* error_injection_* fault_* ft_* *_ft_* inprocess_* flight_recorder_* app_tag_* adlr_* "
-      "*manual_gc* *barrier* *timeout* trust_remote_code *_initialization init_model_with_meta_device *_interval",
+      "*_log_* *logging* logger* tensorboard* *wandb* *one_logger* otel_* timing_* profile* *_profiler* nvtx_* "
+      "record_* *straggler* check_* no_check_* rerun_* error_injection_* fault_* ft_* *_ft_* inprocess_* "
+      "flight_recorder_* app_tag_* adlr_* *manual_gc* *barrier* *timeout* trust_remote_code *_initialization "
+      "init_model_with_meta_device *_interval",
       // Arithmetic that costs the same
       "*epsilon *_eps rotary_* rope_* *rope_scaling *rope_fusion yarn_* mscale* layernorm_zero_centered_gamma "
       "apply_layernorm_1p *query_key_layer_scaling attention_softmax_in_fp32 openai_gelu *_fusion *fusion_impl "
@@ -87,16 +82,12 @@ std::vector<std::string_view> megatron_harmless() {
       "moe_upcycling_* moe_use_upcycling enable_experimental encoder_num_layers encoder_seq_length",
       // Finer settings of what is planned or listed above
       "distributed_backend local_rank rank node_rank master_* rdzv_* tp_comm_* ddp_* align_* no_align_* *nccl* "
-      "use_gloo_* "
-      "disable_gloo_* *fsdp* *_sharding_strategy cuda_graph_* mamba_* use_mamba_* linear_* gdp_* dsa_* mhc_* "
-      "moe_paged_stash_* "
-      "pin_cpu_* overlap_cpu_optimizer_* use_torch_optimizer_for_cpu_offload *offload_fraction min_offloaded_* "
-      "offload_modules "
-      "wgrad_deferral_limit batch_invariant_* kitchen_* *_num_weight_shards transformer_pipeline_* "
-      "use_layer_wise_param_layout "
+      "use_gloo_* disable_gloo_* *fsdp* *_sharding_strategy cuda_graph_* mamba_* use_mamba_* linear_* gdp_* dsa_* "
+      "mhc_* moe_paged_stash_* pin_cpu_* overlap_cpu_optimizer_* use_torch_optimizer_for_cpu_offload "
+      "*offload_fraction min_offloaded_* offload_modules wgrad_deferral_limit batch_invariant_* kitchen_* "
+      "*_num_weight_shards transformer_pipeline_* use_layer_wise_param_layout "
       "no_async_tensor_model_parallel_allreduce no_pipeline_parallel abort_on_* max_padding_length "
-      "loss_on_targets_only skip_train_iteration_range deepspeed_activation_checkpointing "
-      "checkpoint_num_layers",
+      "loss_on_targets_only skip_train_iteration_range deepspeed_activation_checkpointing checkpoint_num_layers",
       // Other kinds of model and of run
       "inference_* rl_* grpo_* refit_* logits_* dino_* bert_* biencoder_* indexer_* retriever_* vision_* swin_* img_* "
       "patch_dim num_channels num_classes classes_fraction sample_rate query_in_block_prob max_tokens_to_oom "

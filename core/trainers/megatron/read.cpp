@@ -93,7 +93,8 @@ void read_recomputation(SettingsReader& in, Request& request) {
   }
 }
 
-/// Sends overlap by default, but only between chunks. Whoever knows the chunks takes that back.
+/// Megatron overlaps sends by default, but only with several chunks, which are not known yet. So the default is left
+/// unstated, for `adjust_megatron_habits` to settle.
 void read_overlap(SettingsReader& in, Request& request) {
   const Overlap overlap{.replica = in.is_on("overlap_grad_reduce"),
                         .tensor = in.is_on("tp_comm_overlap"),

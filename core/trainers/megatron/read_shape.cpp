@@ -11,7 +11,8 @@ std::optional<int> width(SettingsReader& in, std::string_view name) {
   return in.integer(name, 1, kLargestSize);
 }
 
-/// Python's lists of 0 and 1, with `*`, `+` and brackets: "([0]*3+[1]*58)".
+/// Evaluates Python's lists of 0 and 1 with `*`, `+` and brackets, such as "([0]*3+[1]*58)", to a string of digits. It
+/// stops growing soon after `limits::kLayers` digits, which no model can match.
 class PatternReader {
  public:
   explicit PatternReader(std::string_view text) : text_(replace_all(text, " ", "")), rest_(text_) {}
@@ -40,7 +41,11 @@ class PatternReader {
       unit = sum(depth + 1);
       is_valid_ = take(')');
     } else if (take('[')) {
-      for (; take('0') || take('1'); take(',')) unit += *(rest_.data() - 1);
+      while (is_valid_ && (rest_.starts_with('0') || rest_.starts_with('1'))) {
+        unit += rest_.front();
+        rest_.remove_prefix(1);
+        take(',');
+      }
       is_valid_ = take(']');
     }
     if (!take('*')) return unit;
@@ -119,14 +124,16 @@ void read_shape_mlp(SettingsReader& in, TransformerSpec& spec) {
   const bool relu = in.is_on("squared_relu");
   if (!swiglu && !geglu) spec.names.gate.clear();
   if (!swiglu) spec.activation = relu ? "SquaredRelu" : "Gelu";
-  // Three matrices of two thirds the width weigh as much as two.
+  // The default width is 4 x hidden. SwiGLU has three matrices for two, so it takes two thirds of that to weigh the
+  // same, rounded down to a multiple of 64.
   spec.mlp_width = width(in, "ffn_hidden_size").value_or(swiglu ? 8 * spec.hidden / 3 / 64 * 64 : 4 * spec.hidden);
   const bool has_biases = !in.is_on("disable_bias_linear");
   spec.qkv_bias = in.is_on("add_qkv_bias") || has_biases;
   spec.attention_out_bias = spec.mlp_bias = has_biases;
 }
 
-/// Two tokenizers have only ever had one size.
+/// The vocabulary, or 0 if only the tokenizer knows it. GPT-2's and Llama 2's tokenizers have one size each, so their
+/// names are enough.
 int64_t read_vocabulary(SettingsReader& in) {
   const auto padded = width(in, "padded_vocab_size pad_vocab_size_to");
   int64_t size = width(in, "vocab_size").value_or(0);
@@ -140,7 +147,8 @@ int64_t read_vocabulary(SettingsReader& in) {
     in.assume(fmt::format("It does not give vocab_size, which is taken to be the {} of {}'s tokenizer.", size,
                           is_gpt2 ? "GPT-2" : "Llama 2"));
   }
-  // The usual padding follows from the plan's shards, and is added when the graph is built.
+  // Padding to the usual multiple of 128 depends on the plan's shards, and is added when the graph is built. Only a
+  // larger multiple is applied here.
   const int64_t multiple = width(in, "make_vocab_size_divisible_by").value_or(1);
   if (size == 0) return 0;
   return multiple > 128 ? ceil_divide(size + extra, multiple) * multiple : size + extra;

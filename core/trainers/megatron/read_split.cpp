@@ -49,6 +49,8 @@ std::optional<StatedSplit> read_megatron_split(SettingsReader& in, const Graph& 
   if (stated_stages) stages = stated_stages;
   if (!stages && !first && !last) return std::nullopt;
   if (!stages) fail("it does not say how many stages there are; add --pipeline-model-parallel-size, or give --stages");
+  // The account_for flags count the embedding and the loss as a layer each. Those are shared out with the rest, and
+  // taken off the first and the last piece at the end.
   const int layers = length(graph.layers) + embedding + loss;
   if ((first || last) && embedding + loss > 0)
     fail("Megatron-LM does not count the embedding or the loss as a layer when a stage's layers are given");
@@ -58,7 +60,8 @@ std::optional<StatedSplit> read_megatron_split(SettingsReader& in, const Graph& 
   const std::vector<int> of_stage = with_given_ends(layers, *stages, first, last);
   if (per_chunk && !per_stage && of_stage[0] % *per_chunk != 0)
     in.reject("num_layers_per_virtual_pipeline_stage", fmt::format("must divide a stage's {} layers", of_stage[0]));
-  const int chunks = *stages == 1 ? 1 : per_stage.value_or(per_chunk ? std::max(of_stage[0] / *per_chunk, 1) : 1);
+  const int implied_chunks = per_chunk ? std::max(of_stage[0] / *per_chunk, 1) : 1;
+  const int chunks = *stages == 1 ? 1 : per_stage.value_or(implied_chunks);
   if (int64_t{chunks} * *stages > limits::kPieces) fail("there can be at most {} pieces", limits::kPieces);
 
   LayerSplit split;

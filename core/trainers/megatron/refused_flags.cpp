@@ -29,11 +29,12 @@ std::vector<Refusal> refused_flags(SettingsReader& in, const Launch& launch) {
     refusals.push_back({"a --seq-length above --max-position-embeddings", "max_position_embeddings"});
 
   const Setting* layout = in.peek("pipeline_model_parallel_layout");
+  // This is used only for two stages, where a layout of more than two pieces means chunks.
   const bool has_chunks = interleaves || (layout != nullptr && std::ranges::count(layout->value.text, '|') >= 2);
   if (has_chunks && request.stages == 2 && in.is_on("no_overlap_p2p_communication"))
     refusals.push_back({"to interleave two stages without overlapping their sends", "no_overlap_p2p_communication"});
 
-  const bool has_shards = tensor_parallel * request.search.context_parallel > 1;
+  const bool has_shards = tensor_parallel > 1 || request.search.context_parallel > 1;
   if (has_shards && !in.settings().program.empty() && in.text("env.cuda_device_max_connections") != "1") {
     refusals.push_back(
         {"tensor and context parallelism before Blackwell, unless CUDA_DEVICE_MAX_CONNECTIONS=1 is exported"});

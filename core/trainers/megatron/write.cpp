@@ -35,7 +35,7 @@ std::string megatron_flags(const PlanView& view) {
   text += comment_lines(fmt::format("Launch {} with \"${{PARALLEL_ARGS[@]}}\" after the model's own flags.",
                                     counted(setup.devices(), "rank")));
   text += fmt::format("PARALLEL_ARGS=(\n    {}\n)\n\n", join(flags, "\n    "));
-  // Without their dashes, a search for a flag finds only those that are passed.
+  // The flags to remove are listed without their dashes, so that a search for a flag finds only those that are passed.
   for (std::string& flag : conflicts) flag.erase(0, 2);
   return text + comment_lines("Remove these flags from your launch, where it has them: " + join(conflicts, ", ") + '.');
 }

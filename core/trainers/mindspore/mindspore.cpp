@@ -19,6 +19,8 @@ std::optional<std::string> unmet_mindspore_batch_rule(ScheduleKind /*kind*/, int
 /// For each node, whether MindSpore forbids a cut just before it: inside a cell with trainable weights, before the
 /// first of them, or where the result of a Reshape would cross.
 std::vector<bool> closed_to_mindspore(const Graph& graph, const Backbone& backbone) {
+  // Each closed range adds 1 where it starts and takes it away after its end. The running sum then counts the ranges
+  // that cover a node.
   std::vector<int> changes(graph.nodes.size() + 1);
   const auto close_between = [&](NodeId first, NodeId last) {
     ++changes[first.index + 1];
@@ -29,7 +31,8 @@ std::vector<bool> closed_to_mindspore(const Graph& graph, const Backbone& backbo
     if (owns_a_trainable_weight(graph, node)) {
       const Backbone::Extent& cell = backbone[graph[node].scope];
       close_between(backbone.nodes()[cell.first], backbone.nodes()[cell.last]);
-      if (std::exchange(before_weights, false)) close_between(NodeId{0}, node);
+      if (before_weights) close_between(NodeId{0}, node);
+      before_weights = false;
     }
     if (graph[node].op == "Reshape") graph.for_consumers(node, [&](NodeId consumer) { close_between(node, consumer); });
   }

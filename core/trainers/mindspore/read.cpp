@@ -15,12 +15,14 @@ namespace {
 void unroll_chunks(const Graph& graph, StatedSplit& stated) {
   const int stages = *stated.stages;
   std::vector<int> pieces = mapped(stated.labels, [](const Label& label) { return label.piece; });
+  // A module's path is longer than its parent's, so in this order an inner label overrides an outer one.
   std::vector<int> outermost_first = indices(length(pieces));
   std::ranges::stable_sort(outermost_first, {}, [&](int label) { return stated.labels[label].target.size(); });
   Table<NodeId, int> label_of(graph.nodes.size(), -1);
   for (const int label : outermost_first) {
     for (const NodeId node : working_nodes(graph, stated.labels[label].target)) label_of[node] = label;
   }
+  // The latest piece on which each node depends.
   Table<NodeId, int> reached(graph.nodes.size(), 0);
   for (const NodeId node : graph.nodes.ids()) {
     if (graph[node].derived) continue;

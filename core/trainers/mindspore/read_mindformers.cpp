@@ -10,7 +10,8 @@
 namespace stagecut {
 namespace {
 
-/// A count for each stage is dealt to its chunks in turn.
+/// The recomputed layers of each piece. Several rows are one for each chunk. A single row has a count for each stage,
+/// which is shared among its chunks as evenly as can be, the earlier ones taking the remainder.
 std::vector<int> recomputed_by_piece(const std::vector<Strings>& rows, int chunks) {
   std::vector<int> counts;
   for (int chunk = 0; chunk < std::max(chunks, length(rows)); ++chunk) {
@@ -18,8 +19,10 @@ std::vector<int> recomputed_by_piece(const std::vector<Strings>& rows, int chunk
       if (count == "true") return std::to_string(limits::kLayers);
       return count == "false" ? std::string("0") : count;
     });
-    for (const int count : whole_numbers(row, "recompute"))
-      counts.push_back(std::max(rows.size() > 1 ? count : (count + chunks - 1 - chunk) / chunks, 0));
+    for (const int count : whole_numbers(row, "recompute")) {
+      const int share = rows.size() > 1 ? count : (count + chunks - 1 - chunk) / chunks;
+      counts.push_back(std::max(share, 0));
+    }
   }
   return counts;
 }
@@ -87,7 +90,8 @@ Launch read_mindformers(SettingsReader& in) {
   return launch;
 }
 
-/// Its models take Hugging Face's keys, or those of its own older models.
+/// MindFormers' models take Hugging Face's keys, or older ones of their own. Each is renamed to the first spelling in
+/// its list, and the result is read as a config.json.
 std::optional<TransformerSpec> read_mindformers_shape(SettingsReader& in) {
   nlohmann::json config = nlohmann::json::object();
   for (const std::string_view names : {"model_type",
@@ -154,17 +158,16 @@ LaunchForm mindformers_form() {
                      {"run_mode", "this plan trains the model", "train finetune"}},
       .harmless =
           {"seed *_dir *_path *checkpoint* *ckpt* only_save_strategy resume_* use_parallel use_legacy trainer.* "
-           "runner_* optimizer.* lr_* *dataset* context.* parallel.* *callbacks metric.* profile* init_start_profile "
-           "layer_scale layer_decay auto_tune* autotune_* filepath_prefix *eval* processor.* generation_config.* "
-           "monitor_config.* tensorboard.* *_comm_recompute gradient_aggregation_group vocab_emb_dp model.arch.* "
-           "*_dtype *_type type architectures *_token_id *_eps *theta rope_* *scaling* initializer_range use_cache "
-           "use_past hidden_act qk_layernorm *qkv_concat use_contiguous_* input_sliced_sig untie_* add_bias_linear "
-           "extend_method repetition_penalty max_decode_length top_k top_p do_sample batch_size pet_config.* "
-           "*_aux_loss* *_loss_factor* norm_topk_prob n_group topk_* router_* scoring_func moe_router_* "
-           "moe_grouped_gemm block_size num_blocks is_dynamic multi_latent_attention print_* transform_* "
-           "remove_redundancy "
-           "train_precision_sync grouped_lr_* beta_* mscale* *epsilon *_fusion use_fused_* *_concat "
-           "use_attn_mask_compression"},
+           "runner_* optimizer.* lr_* *dataset* context.* parallel.* *callbacks metric.* profile* "
+           "init_start_profile layer_scale layer_decay auto_tune* autotune_* filepath_prefix *eval* processor.* "
+           "generation_config.* monitor_config.* tensorboard.* *_comm_recompute gradient_aggregation_group "
+           "vocab_emb_dp model.arch.* *_dtype *_type type architectures *_token_id *_eps *theta rope_* *scaling* "
+           "initializer_range use_cache use_past hidden_act qk_layernorm *qkv_concat use_contiguous_* "
+           "input_sliced_sig untie_* add_bias_linear extend_method repetition_penalty max_decode_length top_k top_p "
+           "do_sample batch_size pet_config.* *_aux_loss* *_loss_factor* norm_topk_prob n_group topk_* router_* "
+           "scoring_func moe_router_* moe_grouped_gemm block_size num_blocks is_dynamic multi_latent_attention "
+           "print_* transform_* remove_redundancy train_precision_sync grouped_lr_* beta_* mscale* *epsilon "
+           "*_fusion use_fused_* *_concat use_attn_mask_compression"},
       .model_names = "trainer.model_name pretrained_model_dir",
       .write =
           [](const PlanView& view, const Settings& settings) {

@@ -49,7 +49,7 @@ std::vector<ChangeGroup> mindformers_changes(const PlanView& view, bool is_legac
 
   std::vector<ChangeGroup> groups = {
       {size_change("runner_config.batch_size", sizes.micro_batch), size_change("micro_batch_interleave_num", 1, 1)},
-      // On one stage it resets its micro-batches, and adds up whole batches instead.
+      // With one stage, MindFormers ignores micro_batch_num, so the micro-batches become accumulation steps.
       {size_change("runner_config.gradient_accumulation_steps", is_piped ? 1 : setup.micro_batches, 1),
        size_change("parallel_config.micro_batch_num", is_piped ? setup.micro_batches : 1)},
       zero,
@@ -83,6 +83,7 @@ std::string mindformers_config(const PlanView& view) {
   for (const Change& entry : entries) intern(sections, section_of(entry));
   std::ranges::stable_sort(entries, {}, [&](const Change& entry) { return index_of(sections, section_of(entry)); });
 
+  // `open` is the path of the previous key. Only the sections that the next key does not share with it get a heading.
   std::string text;
   std::vector<std::string_view> open;
   for (const Change& entry : entries) {

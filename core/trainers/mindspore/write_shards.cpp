@@ -135,6 +135,7 @@ ShardCalls mindspore_shard_calls(const PlanView& view) {
   for (const auto& [op, names] : aliases)
     calls.helpers += fmt::format("    \"{}\": [{}],\n", op, join(mapped(split(names, ' '), string_literal), ", "));
   calls.helpers += "}\n" + std::string(kFindOperator);
+  // Neighbouring layers with the same calls share one loop.
   for (auto run = blocks.begin(); run != blocks.end();) {
     const auto end = std::find_if(run + 1, blocks.end(),
                                   [&](const CallBlock& block) { return block.layer < 0 || block.lines != run->lines; });

@@ -45,6 +45,8 @@ std::optional<StatedSplit> read_split_points(SettingsReader& in, const Graph& gr
   const auto piece_of = [&](NodeId node) {
     return static_cast<int>(std::ranges::upper_bound(starts, node) - starts.begin());
   };
+  // The split is worked out both as layer counts and as a label for each node. The counts are kept if no layer is cut
+  // and all else lies on the first or the last piece.
   StatedSplit stated{.layers = LayerSplit{.counts = std::vector<int>(starts.size() + 1)}};
   std::vector<int> piece_of_layer(graph.layers.size(), -1);
   bool whole_layers = !graph.layers.empty();

@@ -30,6 +30,7 @@ std::optional<std::string> unmet_torch_batch_rule(ScheduleKind kind, int stages,
   if (kind == OneFOneB) return unmet_batch_for_each_stage(stages, count);
   if (kind == DualPipeV && count < 2 * stages)
     return fmt::format("at least as many micro-batches as its {} pieces", 2 * stages);
+  // The interleaved classes run floor(count / stages) rounds, at least one, which must be equal.
   if (const int rounds = std::max(1, count / stages);
       (kind == Interleaved || kind == InterleavedZb) && count % rounds != 0) {
     return fmt::format("micro-batches that divide evenly into its {} rounds", rounds);

@@ -59,15 +59,15 @@ ChangeGroup titan_pipeline(const PlanView& view, TitanRelease release, bool list
   const LayerForm form = layer_form(view.graph, view.plan, {.norm = true});
   const std::string_view schedule =
       setup.schedule_kind ? torch_schedule_name(setup.schedule_kind) : "PipelineScheduleMulti";
-  const bool is_its_own = setup.schedule_kind && setup.chunks == default_chunks(*setup.schedule_kind) &&
-                          form.norm_piece == setup.piece_ids().back() &&
-                          form.split.counts == titan_layer_counts(length(view.graph.layers), setup.pieces());
+  const bool is_default_split = setup.schedule_kind && setup.chunks == default_chunks(*setup.schedule_kind) &&
+                                form.norm_piece == setup.piece_ids().back() &&
+                                form.split.counts == titan_layer_counts(length(view.graph.layers), setup.pieces());
   ChangeGroup changes = {size_change("parallelism.pipeline_parallel_degree", setup.stages, 1),
                          word_change("parallelism.pipeline_parallel_schedule", schedule, "1F1B")};
   if (!setup.schedule_kind)
     changes.push_back(word_change("parallelism.pipeline_parallel_schedule_csv", "schedule.csv"));
   changes.push_back(word_change("parallelism.pipeline_parallel_layers_per_stage", ""));
-  if (lists_modules || !is_its_own)
+  if (lists_modules || !is_default_split)
     changes.push_back({"parallelism.module_fqns_per_model_part", titan_module_lists(form, release)});
   return changes;
 }

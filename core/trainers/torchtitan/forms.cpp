@@ -33,6 +33,8 @@ void read_titan_replicas(SettingsReader& in, Launch& launch) {
     in.reject("data_parallel_shard_degree", "must be -1 or a number of ranks");
   if (sharded > 0) launch.replicas = replicated * sharded;
   if (sharded == 1 && request.search.context_parallel == 1) return;
+  // FSDP is ZeRO 3 if it frees the weights after the forward pass, and ZeRO 2 if it keeps them. By default it frees
+  // them only without a pipeline.
   request.zero = reshards == "always" || (reshards == "default" && request.stages == 1) ? 3 : 2;
   if (replicated > 1) {
     in.caution("data_parallel_replicate_degree",
@@ -87,6 +89,7 @@ void read_titan_batches(SettingsReader& in, int micro_batch, int per_round, std:
     in.caution(step_name, "this plan is one round of the pipeline, of which a step may have several");
 }
 
+/// The size of a step, or nothing for torchtitan's -1, which leaves it open, and for an absurd one.
 std::optional<int64_t> step_size(SettingsReader& in, std::string_view name) {
   const double size = in.real(name).value_or(-1);
   return size >= 1 && size < 0x1p40 ? std::optional(static_cast<int64_t>(size)) : std::nullopt;
@@ -183,9 +186,12 @@ std::vector<ChangeGroup> write_titan(const PlanView& view, const Settings& setti
       mentions(settings, "module_fqns_per_model_part *_less_layers pipeline_parallel_layers_per_stage");
   std::vector<ChangeGroup> groups = titan_changes(view, release, lists_modules);
   if (settings.language != Language::Shell) return groups;
-  // What a recipe says is not known, so any change states everything.
+  // What a Python recipe sets is not known. So its overrides are one group, and any change to the plan writes them all.
   ChangeGroup all;
-  for (ChangeGroup& group : groups) append(all, group = as_titan_flags(group, release));
+  for (ChangeGroup& group : groups) {
+    group = as_titan_flags(group, release);
+    append(all, group);
+  }
   if (release == TitanRelease::Present) groups = {all};
   groups.push_back(device_changes(settings, view.plan.setup.devices()));
   return groups;
@@ -214,10 +220,9 @@ std::vector<LaunchForm> torchtitan_forms() {
       .harmless =
           {"job.* model.* profiling.* profiler.* metrics.* optimizer.* lr_scheduler.* checkpoint.* validation.* "
            "validator.* comm.* debug.* compile.* quantize.* float8.* fault_tolerance.* dataloader.* "
-           "training.dataloader.* "
-           "activation_checkpoint.* module dump_folder hf_assets_path dataset* max_norm steps warmup_steps gc_* "
-           "training.compile seed mixed_precision_reduce disable_cuda_graphs context_parallel_* spmd_backend "
-           "pipeline_parallel_expert_parallel_overlap enable_fsdp_symm_mem"},
+           "training.dataloader.* activation_checkpoint.* module dump_folder hf_assets_path dataset* max_norm steps "
+           "warmup_steps gc_* training.compile seed mixed_precision_reduce disable_cuda_graphs context_parallel_* "
+           "spmd_backend pipeline_parallel_expert_parallel_overlap enable_fsdp_symm_mem"},
       .model_names = "model.name model.flavor config env.config",
       .write = [](const PlanView& view,
                   const Settings& settings) { return write_titan(view, settings, TitanRelease::Toml); },

@@ -20,13 +20,18 @@ std::optional<int> listed_layer(const std::string& entry) {
   return number && *number >= 0 && *number < limits::kNodes ? std::optional(static_cast<int>(*number)) : std::nullopt;
 }
 
+/// Throws an Error unless each of the model's `count` layers is listed exactly once.
 void check_listed_layers(const std::vector<int>& listed, int count) {
   std::vector<int> mentions(count);
   std::vector<int> extra;
   std::vector<int> twice;
   std::vector<int> dropped;
   for (const int layer : listed) {
-    if (layer >= count || ++mentions[layer] > 1) (layer >= count ? extra : twice).push_back(layer);
+    if (layer >= count) {
+      extra.push_back(layer);
+    } else if (++mentions[layer] > 1) {
+      twice.push_back(layer);
+    }
   }
   for (int layer = 0; layer < count; ++layer) {
     if (mentions[layer] == 0) dropped.push_back(layer);
@@ -70,7 +75,7 @@ std::optional<StatedSplit> read_module_lists(SettingsReader& in, const Graph& gr
   if (rows.empty()) return std::nullopt;
   std::vector<int> layers;
   LayerSplit by_layers{.counts = std::vector<int>(rows.size())};
-  bool usual = true;
+  bool usual = true;  // the embedding is on the first piece, and the norm and the head on the last
   for (int piece = 0; piece < length(rows); ++piece) {
     for (const std::string& entry : rows[piece]) {
       if (const auto layer = listed_layer(entry)) {

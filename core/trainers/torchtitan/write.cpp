@@ -10,8 +10,7 @@ namespace {
 /// These are written even where they say the default, since the file that they go into often says otherwise.
 constexpr std::string_view kAlwaysStated =
     "*_batch_size *_microbatch_size *_schedule *data_parallel_*_degree *.tensor_parallel_degree "
-    "*context_parallel_degree "
-    "*pipeline_parallel_degree";
+    "*context_parallel_degree *pipeline_parallel_degree";
 
 std::string remark_on(const Change& change) {
   if (change.name.ends_with("schedule_csv")) return "  # from export --to schedule-csv";
