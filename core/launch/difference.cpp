@@ -10,11 +10,16 @@ namespace {
 
 using Lines = std::vector<std::string_view>;
 
-/// The fewest removals and additions that turn `before` into `after` (Myers, Algorithmica 1, 1986). A path that has
-/// used x lines of `before` and y of `after` is on the diagonal x - y.
+/// The fewest removals and additions that turn `before` into `after` (Myers, Algorithmica 1, 1986).
+///
+/// A path that has used x lines of `before` and y of `after` is on the diagonal x - y. An addition moves it down one
+/// diagonal, a removal up one, and equal lines move it along for free. Only the furthest path on each diagonal matters,
+/// so each round extends those by one edit. The first round to reach the end of both texts has the fewest edits.
 std::vector<DifferenceLine> edit_script(const Lines& before, const Lines& after) {
   using enum DifferenceLine::Kind;
-  std::vector<std::map<int, int>> furthest = {{{1, 0}}};  // for each number of edits, the largest x on each diagonal
+  // furthest[n + 1] has the largest x on each diagonal after n edits. furthest[0] only lets round 0 start at x = 0.
+  std::vector<std::map<int, int>> furthest = {{{1, 0}}};
+  // Whether the best path onto a diagonal ends with an addition, and not a removal.
   const auto adds = [&](int edits, int diagonal) {
     const std::map<int, int>& last = furthest[edits];
     return diagonal == -edits || (diagonal != edits && last.at(diagonal - 1) < last.at(diagonal + 1));
@@ -34,6 +39,7 @@ std::vector<DifferenceLine> edit_script(const Lines& before, const Lines& after)
     furthest.push_back(std::move(reached));
   }
 
+  // Walk back from the end, making each round's choice again.
   std::vector<DifferenceLine> script;
   for (int edits = length(furthest) - 2; edits >= 0; --edits) {
     const int start = start_of(edits, diagonal);
@@ -54,7 +60,7 @@ std::vector<DifferenceLine> difference_of(std::string_view before, std::string_v
   const std::string plain_after = replace_all(after, "\r\n", "\n");
   std::vector<DifferenceLine> all = edit_script(split(before, '\n'), split(plain_after, '\n'));
 
-  // In each run of changes, what went stands before what came.
+  // In each run of changes, the removed lines come before the added ones.
   for (auto run = all.begin(); run != all.end();) {
     const auto end = std::ranges::find(run, all.end(), Same, &DifferenceLine::kind);
     std::ranges::stable_sort(run, end, {}, &DifferenceLine::kind);

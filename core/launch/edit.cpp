@@ -6,6 +6,7 @@
 namespace stagecut {
 namespace {
 
+/// Whether a setting is there, is known, and has this value, whatever its case.
 bool says(const Setting* setting, const SettingValue& value) {
   if (setting == nullptr || !setting->unknowns.empty()) return false;
   const auto flat = [](const SettingValue& each) { return lower(join(each.as_words(), "\n")); };
@@ -21,7 +22,7 @@ std::vector<const Setting*> all_but(const Settings& settings, const std::string&
   return others;
 }
 
-/// Whether all other settings are still there, and those that are `kept` have their values.
+/// Whether every setting but `name` is still there, and those for which `kept` is true still have their values.
 bool leaves_the_rest(const Settings& before, const Settings& after, const std::string& name,
                      const std::function<bool(const std::string&)>& kept) {
   return before.program == after.program && before.doubts == after.doubts &&
@@ -30,6 +31,8 @@ bool leaves_the_rest(const Settings& before, const Settings& after, const std::s
          });
 }
 
+/// Tries the proposed edits in turn. The first wins that makes the change and alters no other setting that matters.
+/// Failing that, one will do that also changes the settings that share its variable.
 std::optional<std::string> with_one_edit(const std::string& text, const Settings& before, const Change& change,
                                          const EditContext& context) {
   constexpr int kMostTries = 400;
@@ -49,7 +52,8 @@ std::optional<std::string> with_one_edit(const std::string& text, const Settings
     const bool is_done = removes(change, before.language, old) ? count(*after) < count(before)
                                                                : says(after->find(change.name), change.value);
     if (!is_done || !leaves_the_rest(before, *after, change.name, [](const std::string&) { return false; })) continue;
-    // Only a variable or an anchor may take others with it. Anything else that does has left some of the old text.
+    // Other values may change only through a shared shell variable or YAML anchor. If any other edit changes one, it
+    // has cut the text in the wrong place.
     const bool is_shared =
         before.language != Language::Shell || (old != nullptr && replaced.begin == old->value_span.begin);
     if (leaves_the_rest(before, *after, change.name,
@@ -79,7 +83,8 @@ std::optional<std::string> with_change(const std::string& text, const Change& ch
   if (!before) return std::nullopt;
   const Setting* old = before->find(change.name);
   const bool is_removal = removes(change, before->language, old);
-  if (old == nullptr ? change.is_usual || is_removal : !is_removal && says(old, change.value)) return text;
+  if (old == nullptr && (change.is_usual || is_removal)) return text;
+  if (!is_removal && says(old, change.value)) return text;
   std::optional<std::string> edited = with_one_edit(text, *before, change, context);
   return edited && is_removal ? with_change(*edited, change, context) : edited;  // it may be there twice
 }

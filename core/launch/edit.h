@@ -4,17 +4,17 @@
 
 #include "core/launch/settings.h"
 
-/// Changes one setting in a launch's text, and leaves the rest as the user wrote it.
-///
-/// Where a value ends, and how it must be quoted, depends on all that surrounds it. So an editor only proposes edits,
-/// the neatest first, and the first is taken that reads back as it should.
+// Changes one setting in a launch's text, and leaves the rest as the user wrote it.
+//
+// Where a value ends, and how it must be quoted, depends on all that surrounds it. So an editor only proposes edits,
+// the neatest first. Each is applied and the text is read again, and the first that has the intended effect is taken.
 namespace stagecut {
 
 struct Change {
   std::string name;       ///< as Setting has it
   SettingValue value;     ///< null, or a switch that is off, takes a flag away
   bool is_usual = false;  ///< it is the trainer's default, so it need not be added
-  std::string spelling;   ///< in a script, all before the value of what is no flag: "export NAME="
+  std::string spelling;   ///< for what a script states without a flag, the text before the value: "export NAME="
 
   bool operator==(const Change&) const = default;
 };
@@ -38,7 +38,7 @@ struct EditContext {
   std::string near;  ///< the setting after which a new one is best put
 };
 
-/// Nothing if no edit was found that has this effect.
+/// The text with the change made, or as it is if it already says that. Nothing if no edit has the effect.
 std::optional<std::string> with_change(const std::string& text, const Change& change, const EditContext& context);
 
 }  // namespace stagecut

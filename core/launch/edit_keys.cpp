@@ -15,6 +15,7 @@ struct KeyPlace {
   int after = 0;  ///< past its colon or equals sign
 };
 
+/// Everywhere that `key` stands before a colon or an equals sign, outside comments, in whatever section.
 std::vector<KeyPlace> places_of(std::string_view text, std::string_view key) {
   std::vector<KeyPlace> places;
   for (size_t at = text.find(key); at != std::string_view::npos; at = text.find(key, at + 1)) {
@@ -46,6 +47,7 @@ std::vector<int> value_ends(std::string_view text, int begin) {
   return ends;
 }
 
+/// Every pairing of a place of the key with an end of its value, those on the setting's own line first.
 std::vector<Edit> key_replacements(std::string_view text, const Setting& old, const std::string& literal,
                                    bool is_removal) {
   std::vector<KeyPlace> places = places_of(text, old.written);
@@ -77,10 +79,15 @@ std::string entry_text(const std::vector<std::string_view>& path, std::string li
     return fmt::format("\"{}\": {},", path[0], literal);
   }
   std::string text(path[0]);
-  for (const std::string_view key : std::span(path).subspan(1)) text += fmt::format(":\n{}{}", indent += "  ", key);
+  for (const std::string_view key : std::span(path).subspan(1)) {
+    indent += "  ";
+    text += fmt::format(":\n{}{}", indent, key);
+  }
   return text + (language == Language::Toml ? " = " : ": ") + literal;
 }
 
+/// A new key goes into the deepest of its sections that exists, beside one of that section's keys, the last first.
+/// Failing that, TOML gets a new table. A new top-level key of YAML goes at the end.
 std::vector<Edit> key_insertions(std::string_view text, const Settings& settings, const std::string& name,
                                  const std::string& literal) {
   const Language language = settings.language;
@@ -106,7 +113,8 @@ std::vector<Edit> key_insertions(std::string_view text, const Settings& settings
       edits.push_back(
           {{place.begin, place.begin}, entry + (indent ? '\n' + std::string(*indent) : std::string(comma) + ' ')});
     }
-    if (edits.size() > 40) break;
+    constexpr size_t kEnoughProposals = 40;
+    if (edits.size() > kEnoughProposals) break;
   }
   const Span end{length(text), length(text)};
   const std::string gap = text.ends_with('\n') ? "\n" : "\n\n";

@@ -34,6 +34,7 @@ Strings spellings_of(const SettingValue& value) {
   });
 }
 
+/// First where the value is spelt out, which may be a variable's assignment, and then after the flag itself.
 std::vector<Edit> replacements(std::string_view text, const Setting& old, const SettingValue& value) {
   std::vector<Edit> edits;
   const Strings spellings = spellings_of(value);
@@ -49,7 +50,8 @@ std::vector<Edit> replacements(std::string_view text, const Setting& old, const 
   return edits;
 }
 
-/// Each takes the flag's whole line, if that leaves nothing on it.
+/// A removal takes the flag's whole line if nothing else is on it. If that line ended the command, the backslash before
+/// it goes too.
 std::vector<Edit> removals(std::string_view text, const Setting& old) {
   std::vector<Edit> edits;
   if (!old.name_span) return edits;
@@ -77,7 +79,7 @@ std::vector<Edit> removals(std::string_view text, const Setting& old) {
   return edits;
 }
 
-/// Spelt like the others: with dashes or underscores, or as an override.
+/// The ways to write a new setting in the style of the others: with dashes or underscores, or as an override.
 Strings new_flags(const Settings& settings, const Change& change) {
   std::string others;
   bool are_overrides = true;
@@ -94,6 +96,7 @@ Strings new_flags(const Settings& settings, const Change& change) {
   return mapped(spellings_of(change.value), [&](const std::string& value) { return flag + ' ' + value; });
 }
 
+/// On a line of its own if the anchor's line starts with a flag, and otherwise right after the anchor's value.
 void add_insertions_after(std::string_view text, const Setting& anchor, const Strings& flags,
                           std::vector<Edit>& edits) {
   const Span line = line_around(text, anchor.name_span.begin);
@@ -114,6 +117,7 @@ void add_insertions_after(std::string_view text, const Setting& anchor, const St
   }
 }
 
+/// After the setting `near`, or else after the last flag, or else at the end of the command.
 std::vector<Edit> insertions(std::string_view text, const Settings& settings, const Change& change,
                              const std::string& near) {
   if (!change.spelling.empty() && settings.end >= 0)
@@ -133,7 +137,7 @@ std::vector<Edit> insertions(std::string_view text, const Settings& settings, co
   return edits;
 }
 
-/// After the comments at the top, which Slurm reads only up to the first command.
+/// It goes after the comments at the top, because Slurm reads #SBATCH lines only up to the first command.
 Edit new_export(std::string_view text, const Change& change) {
   int at = 0;
   for (int next = 0; next < length(text) && (text[next] == '#' || text[next] == '\n');) {

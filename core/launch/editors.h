@@ -4,16 +4,17 @@
 
 namespace stagecut {
 
+/// A proposal to replace a span of the text. It may well be wrong: `with_change` checks it by reading the result.
 struct Edit {
   Span replaced;
   std::string text;
 };
 
-/// For flags. `old` is the setting as it stands, if it is there.
+/// The proposals for a script, the neatest first. `old` is the setting as it stands, or null if it is not there.
 std::vector<Edit> shell_edits(std::string_view text, const Settings& settings, const Setting* old, const Change& change,
                               const std::string& near);
 
-/// For YAML, TOML and JSON.
+/// The same for YAML, TOML and JSON.
 std::vector<Edit> key_edits(std::string_view text, const Settings& settings, const Setting* old, const Change& change);
 
 /// Whether the change takes the setting out of the text.

@@ -2,7 +2,7 @@
 
 #include "core/launch/source.h"
 
-/// One reader for each language, each in the file of its name.
+// One reader for each language, each in the file of its name.
 namespace stagecut {
 
 ReadSettings read_shell(std::string_view text, const std::map<std::string, std::string>& answers, NamedFiles& files);
@@ -16,8 +16,8 @@ Settings read_yaml(std::string_view text);
 Settings read_toml(std::string_view text);
 Settings read_json(std::string_view text);
 
-/// Only what is spelt out: assignments, keyword arguments and the entries of dictionaries. A call is a switch that is
-/// on.
+/// Reads only what is spelt out: assignments, keyword arguments and the entries of dictionaries. A call of `Foo` gives
+/// the setting "foo()", which is on.
 Settings read_python(std::string_view text);
 
 /// A number, a name or a list as Python prints it.

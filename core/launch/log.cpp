@@ -12,7 +12,8 @@ size_t start_of_line(std::string_view text, size_t at) {
   return text.rfind('\n', at) + 1;
 }
 
-/// A name, dots and a value, after whatever a launcher puts before each line. A long name has two blanks for its dots.
+/// A row such as "num_layers ...... 32", after whatever a launcher puts before each line. A name so long that it leaves
+/// no room for dots is followed by two blanks.
 std::optional<Setting> row_of(std::string_view line) {
   const size_t dots = line.find(" .");
   size_t name_end = dots;

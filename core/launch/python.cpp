@@ -100,8 +100,9 @@ SettingValue take_value(PythonTokens& tokens, int depth) {
   return SettingValue::list(std::move(items));
 }
 
-/// Consumes the value after a name and its `=` or `:`, if that is a list. An expression keeps its first word, and is
-/// unknown unless it is only the name of an earlier setting.
+/// The setting for `key`, whose value starts `rest`. Only a list is consumed, so that the caller still sees any call in
+/// another value. An expression keeps its first word and counts as unknown, unless it is just the name of an earlier
+/// setting.
 Setting take_setting(const PythonToken& key, PythonTokens& rest, const std::string& section, const Settings& earlier) {
   const PythonToken& first = rest.front();
   Setting setting{.name = name_in(section, key.text), .written = key.text, .line = first.line};
@@ -111,7 +112,8 @@ Setting take_setting(const PythonToken& key, PythonTokens& rest, const std::stri
   const bool is_whole = after.empty() || after.front().is(",;)}") || after.front().line > (&after.front() - 1)->line;
   const bool is_name = !first.is_string && setting.value.kind == SettingValue::Kind::Text && !parse_real(first.text);
   const Setting* named = is_whole && is_name ? earlier.find(setting_name(first.text)) : nullptr;
-  if (named != nullptr && named->value.items.size() < 1024) {
+  constexpr size_t kLongestCopiedList = 1024;
+  if (named != nullptr && named->value.items.size() < kLongestCopiedList) {
     setting.value = named->value;
     setting.unknowns = named->unknowns;
   } else if (!is_whole || is_name) {

@@ -5,7 +5,7 @@
 
 #include "core/base/text.h"
 
-/// What a launch says, in one form for every language. Nothing in this folder knows a trainer.
+// What a launch says, in one form for every language. Nothing in this folder knows a trainer.
 namespace stagecut {
 
 enum class Language : uint8_t { Shell, Log, Yaml, Toml, Json, Python };
@@ -72,18 +72,19 @@ struct Setting {
   std::string title() const;
 };
 
-/// One training run's. A script has these for each of its commands.
+/// The settings of one training run. A script has one of these for each of its commands.
 struct Settings {
   Language language = Language::Shell;
   std::vector<Setting> all;
-  Strings program;  ///< the words of a command that are no flags or values: "torchrun", "pretrain_gpt.py"
-  int line = 0;     ///< where the command ends
-  int end = -1;     ///< the same as an offset
-  Strings assumed_unset;
-  Strings doubts;  ///< sentences on what the script may do besides
+  Strings program;        ///< the words of a command that are no flags or values: "torchrun", "pretrain_gpt.py"
+  int line = 0;           ///< where the command ends
+  int end = -1;           ///< the same as an offset
+  Strings assumed_unset;  ///< variables that the script tests, and that were taken to be unset
+  Strings doubts;         ///< sentences on what the script may do besides
 
-  /// The last of that very name.
+  /// The last setting of exactly this name, or null.
   const Setting* find(std::string_view name) const;
+  /// Whether a word of `program` matches any of some patterns, which blanks separate.
   bool runs(std::string_view pattern) const;
 
   /// Throws an Error past limits::kSettings.

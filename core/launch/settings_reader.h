@@ -9,15 +9,16 @@ namespace stagecut {
 
 /// Something that a launch asks for, and that the figures leave out.
 struct Caution {
-  int setting = -1;  ///< its position among the Settings, unless it is a default
+  int setting = -1;  ///< its index in `Settings::all`, or -1 if the launch leaves it out
   std::string name;
   std::string reason;  ///< what follows for the user: "the run needs less memory than this plan"
 };
 
-/// Hands a trainer the settings that it asks for, and keeps count, so that none is dropped unnoticed.
+/// Hands a trainer the settings that it asks for, and records which were read, so that none is dropped unnoticed.
 ///
-/// `names` are spellings separated by blanks. Each also matches the end of a name with sections, where the nearest to
-/// the top wins. A value that is null, or cannot be known, counts as absent. One of the wrong kind throws an Error.
+/// `names` are spellings separated by blanks. Each also matches the end of a name with sections: "seq_len" finds
+/// "training.seq_len". Of several matches the one with the fewest sections wins, and of those the last. A value that is
+/// null, or cannot be known, counts as absent. One of the wrong kind throws an Error.
 class SettingsReader {
  public:
   /// An answer stands in for a setting of its name that is absent or cannot be known.
@@ -32,15 +33,17 @@ class SettingsReader {
   /// Flags are on by being there, so an unknown word after one is not its value.
   void take_switches_as_bare() { switches_are_bare_ = true; }
 
-  /// It does not count as read.
+  /// The setting or null, without answers or defaults, and without marking it as read.
   const Setting* peek(std::string_view names) const;
 
+  /// Marks the setting as read. Gives its value, or else the user's answer, or else the default. A value that cannot be
+  /// known gives nothing, and adds to `take_unknowns`. All the getters below go through this.
   std::optional<SettingValue> value(std::string_view names);
   std::optional<std::string> text(std::string_view names);
   /// In lower case, and without the prefix of an enum or a type: "flash" for "AttnBackend.flash".
   std::string word(std::string_view names, std::string_view otherwise = "");
   std::optional<int> integer(std::string_view names, int least, int most);
-  /// From 1 up.
+  /// An integer from 1 to 2^30.
   std::optional<int> size(std::string_view names);
   std::optional<double> real(std::string_view names);
   std::optional<bool> flag(std::string_view names);
@@ -48,10 +51,11 @@ class SettingsReader {
 
   /// Throws an Error that names the setting, its value and its line.
   [[noreturn]] void reject(std::string_view names, std::string_view reason) const;
+  /// Records that the figures leave this setting out, and what follows from that. Only the first for a name is kept.
   void caution(std::string_view names, std::string reason);
   /// Says what was filled in where the launch is silent, in a whole sentence.
   void assume(std::string sentence);
-  /// The user must give this.
+  /// Adds a variable that the user must give to `take_unknowns`.
   void ask_for(const std::string& name);
 
   /// What the user must give for all that was read since this was last called.
@@ -67,7 +71,7 @@ class SettingsReader {
   std::optional<SettingValue> answer_for(std::string_view names, const Setting* setting);
 
   Settings settings_;
-  Strings names_;  ///< by which each is found
+  Strings names_;  ///< each setting's name after `respell`
   std::vector<bool> inverted_;
   std::map<std::string, std::string> answers_;
   std::map<std::string, std::string, std::less<>> defaults_;

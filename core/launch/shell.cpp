@@ -4,12 +4,15 @@
 #include "core/launch/languages.h"
 #include "core/shell/trace.h"
 
+// Turns the commands that core/shell finds in a script into settings.
+
 namespace stagecut {
 namespace {
 
 using shell::spelling;
 using shell::Text;
 
+/// Where a text stands in the script, or no span if it was put together from several places.
 Span span_of(const Text& text) {
   for (int at = 0; at < length(text); ++at) {
     if (text[0].origin < 0 || text[at].origin != text[0].origin + at) return {};
@@ -138,7 +141,8 @@ class FlagReader {
     return setting;
   }
 
-  /// Returns the words that cannot be known, and stand where a flag could.
+  /// Adds a command's flags to `settings`, and its other words to their `program`. Returns the unknown words that stand
+  /// where a flag could.
   Strings read_words(const std::vector<Text>& words, Settings& settings) const {
     const Strings plain = mapped(words, spelling);
     const int program = position_of_program(plain);
@@ -157,6 +161,8 @@ class FlagReader {
       const Text name = shell::slice(words[at], 0, equals);
       std::vector<Text> values;
       if (equals != std::string::npos) values.push_back(shell::slice(words[at], equals + 1));
+      // Without `=`, a flag takes the words up to the next flag or the program. A launcher's flag takes at most one,
+      // and an unknown word after the first value is not taken, since it may hold more flags.
       while (equals == std::string::npos && at + 1 < length(words) && at + 1 != program &&
              !ends_values(plain[at + 1]) && (values.empty() || (!is_launchers && !is_hole(at + 1))))
         values.push_back(words[++at]);

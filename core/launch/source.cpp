@@ -48,8 +48,10 @@ LaunchSource launch_source(std::string name, std::string_view bytes) {
   if (const auto arguments = arguments_in_log(text)) return {std::move(name), checked_size(std::string(*arguments))};
   LaunchSource source{std::move(name), checked_size(std::move(text))};
   const std::string plain = replace_all(bytes, "\r\n", "\n");
+  // Each CRLF lost one byte in `plain`, so this asks whether more than half of the lines had one.
   source.has_crlf = 2 * static_cast<ptrdiff_t>(bytes.size() - plain.size()) > std::ranges::count(plain, '\n');
   if (plain.starts_with(kByteOrderMark)) source.encoding = Encoding::Utf8WithMark;
+  // Decoding an 8-bit code page makes the text longer. UTF-16 is told from it by its zero bytes.
   if (plain.size() < source.text.size() && !contains(plain, '\0')) source.encoding = Encoding::EightBit;
   return source;
 }

@@ -17,7 +17,8 @@ class YamlReader {
   }
 
  private:
-  /// Aliases can make a small file stand for a vast one.
+  /// Adds a node to the size that the file has with its aliases written out, and throws an Error past a limit. Aliases
+  /// can make a small file stand for a vast one.
   void count(const YAML::Node& node, int depth) {
     check_nesting(depth);
     constexpr int64_t kBytesOfAValue = 16;

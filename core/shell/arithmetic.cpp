@@ -14,7 +14,8 @@ struct Operator {
   int precedence = 0;
 };
 
-/// Longer ones come before those that they start with.
+/// Bash's binary operators, of which a higher precedence binds tighter. Longer marks come before those that they start
+/// with.
 constexpr auto kOperators = std::to_array<Operator>({{"**", 11},
                                                      {"||", 1},
                                                      {"&&", 2},
@@ -47,7 +48,8 @@ std::optional<bool> compared(std::string_view mark, int64_t a, int64_t b) {
   return std::nullopt;
 }
 
-/// Nothing on overflow, or on a division by zero.
+/// Nothing on a division by zero, or if an operand or a product reaches 2^53. Below that a double holds every integer,
+/// so working in doubles is exact and cannot overflow.
 std::optional<int64_t> applied(std::string_view mark, int64_t a, int64_t b) {
   if (const auto holds = compared(mark, a, b)) return *holds ? 1 : 0;
   const auto x = static_cast<double>(a);
@@ -69,6 +71,7 @@ std::optional<int64_t> applied(std::string_view mark, int64_t a, int64_t b) {
   return mark == "&" ? left & right : left ^ right;
 }
 
+/// Evaluates as it parses, by recursive descent. Both sides of `&&`, `||` and `?:` are always evaluated.
 class Calculator {
  public:
   Calculator(const Text& expression, Variables& variables, int depth)
@@ -102,6 +105,7 @@ class Calculator {
     return std::string(word);
   }
 
+  /// Drops the rest of the expression, whose value is then unknown.
   Number give_up() {
     rest_ = {};
     return {.doubt = variables_.doubts.about({})};
@@ -134,6 +138,8 @@ class Calculator {
     });
   }
 
+  /// Precedence climbing: takes operators that bind at least this tightly. The right operand takes only tighter ones,
+  /// which makes them group from the left, except for `**`, which groups from the right.
   Number binary(int least_precedence) {
     Number left = operand();
     while (true) {

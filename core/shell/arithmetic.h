@@ -4,6 +4,7 @@
 
 namespace stagecut::shell {
 
+/// With a doubt, `value` means nothing.
 struct Number {
   int64_t value = 0;
   Doubt doubt = kCertain;

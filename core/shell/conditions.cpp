@@ -69,6 +69,8 @@ class Tester {
     return unknown();
   }
 
+  /// Whether a text is not empty. One certain letter settles that. A lone variable that was never set is taken as
+  /// empty.
   Truth is_filled(const Text& text) {
     if (std::ranges::any_of(text, [](const Letter& letter) { return letter.doubt == kCertain; })) return {true};
     const Strings names = doubts_.names_in(text);

@@ -13,6 +13,7 @@ struct Truth {
   Truth negated() const { return {!holds, doubt}; }
 };
 
+/// And and or, which are certain if one side settles them, whatever the other's doubt.
 Truth both_hold(Truth first, Truth second, Doubts& doubts);
 Truth either_holds(Truth first, Truth second, Doubts& doubts);
 

@@ -14,7 +14,7 @@ char whole_array_mark(const std::string& name, const Word& subscript) {
   return mark == "@" || mark == "*" ? mark[0] : '\0';
 }
 
-/// ${value#pattern} and its three relatives.
+/// ${value#pattern} and ${value%pattern} drop the shortest matching start or end, and ## and %% the longest.
 Text without_an_end(const Text& value, const Text& pattern, const std::string& operation) {
   const std::string plain = spelling(value);
   const bool at_front = operation[0] == '#';
@@ -211,6 +211,7 @@ Text Expander::edited(const Part& part, const Text& value) {
   Doubts& doubts = variables_.doubts;
   if (const Doubt doubt = doubts.both(doubts.in(value), doubts.in(joined(operands, ""))); doubt != kCertain)
     return hole(doubt);
+  // Matching is tried at every length, so its work is quadratic. The divisor is tuned.
   variables_.spend(value.size() * (value.size() + joined(operands, "").size()) / 16);
 
   if (operation[0] == '#' || operation[0] == '%') return without_an_end(value, operands[0], operation);

@@ -6,7 +6,7 @@
 namespace stagecut::shell {
 namespace {
 
-/// The format is used again until the arguments run out.
+/// printf with %s, %d and %q. As in the shell, the format is used again while it consumes arguments and some are left.
 Text formatted(const Text& format, std::span<const Text> arguments, Variables& variables) {
   const std::string plain = spelling(format);
   Text result;
@@ -39,7 +39,8 @@ std::optional<Text> counted_out(std::span<const Text> arguments, Variables& vari
   const int64_t step = numbers.size() == 3 ? numbers[1] : 1;
   std::string lines;
   for (int64_t number = numbers.size() > 1 ? numbers[0] : 1; step > 0 && number <= numbers.back(); number += step) {
-    variables.spend(64);
+    constexpr size_t kWorkOfALine = 64;
+    variables.spend(kWorkOfALine);
     lines += std::to_string(number) + '\n';
   }
   return text_of(lines);

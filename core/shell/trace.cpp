@@ -168,7 +168,8 @@ void Tracer::run_while(const std::function<Truth()>& condition, const Block& bod
     const size_t commands = trace_.commands.size();
     bool goes_on = true;
     follow(truth, [&] { goes_on = run_round(body); }, [] {});
-    // A loop that starts a program only tries it again.
+    // A loop whose condition is unknown is followed for one round. So is one that starts a program: it is taken for a
+    // retry.
     if (!goes_on || truth.doubt != kCertain || trace_.commands.size() > commands) return;
     step();
   }
@@ -184,7 +185,8 @@ bool Tracer::run_round(const Block& body) {
 void Tracer::follow(Truth condition, const Action& yes, const Action& no) {
   ++conditions_;
   if (condition.doubt == kCertain) {
-    (condition.holds ? yes : no)();
+    const Action& taken = condition.holds ? yes : no;
+    taken();
   } else {
     Variables::Snapshot before = variables_.snapshot();
     yes();
@@ -193,6 +195,7 @@ void Tracer::follow(Truth condition, const Action& yes, const Action& no) {
     variables_.restore(std::move(before));
     no();
     variables_.merge(if_so, condition.doubt);
+    // A break or a return counts only if both ways have it.
     if (flow_ != after_yes) flow_ = Flow::Next;
     if (output_ != nullptr) append(*output_, hole(condition.doubt));
   }

@@ -20,7 +20,8 @@ std::vector<Text> runs_of(const Text& text) {
   return runs;
 }
 
-/// What two lists share at their ends, around what either has between, which is doubtful.
+/// Merges two versions of a list: their common start, what each has in the middle, made doubtful, and their common end.
+/// So `ARGS="$ARGS --x"` in one branch leaves the earlier flags certain.
 std::vector<Text> either(std::span<const Text> first, std::span<const Text> second, Doubt which, Doubts& doubts) {
   const auto same = [](const Text& a, const Text& b) {
     return std::ranges::equal(a, b, [](const Letter& x, const Letter& y) { return x.c == y.c && x.doubt == y.doubt; });
@@ -109,7 +110,7 @@ Text Variables::value(const std::string& name) {
 
 void Variables::set(const std::string& name, Variable variable) {
   spend(work_of(variable));
-  // A word among flags keeps its doubt, since nobody would want to type all of them again.
+  // A variable that holds flags is not named in the doubt, since the user would then have to type all of them again.
   if (!variable.is_array && !variable.values.empty() && spelling(variable.values[0]).find("--") == std::string::npos) {
     for (Letter& letter : variable.values[0]) {
       if (letter.doubt != kCertain && std::ranges::all_of(doubts.names(letter.doubt), is_number))

@@ -34,20 +34,23 @@ class Variables {
   std::shared_ptr<const Variable> find(const std::string& name);
   /// Its plain value, or a hole that names it.
   Text value(const std::string& name);
-  /// What cannot be known of the value, and has no variable to its name, gets this one's.
+  /// A doubt in the value that names no variable, such as a command's output or an argument, is renamed after this one,
+  /// so that the user can be asked for it.
   void set(const std::string& name, Variable variable);
   void unset(const std::string& name) { current_.erase(name); }
 
   Snapshot snapshot();
   void restore(Snapshot snapshot) { current_ = std::move(snapshot); }
-  /// Either the present values hold or the `other` ones. The words in which they differ become doubtful.
+  /// Joins the two ways of a branch: either the present values hold or the `other` ones. The words in which they differ
+  /// get the doubt `which`.
   void merge(const Snapshot& other, Doubt which);
 
   /// Those that nothing has read since they were set, in that order.
   Strings unread() const;
   const std::set<std::string>& used_answers() const { return used_answers_; }
 
-  /// Throws an Error once the script has taken more than limits::kScriptWork.
+  /// Counts work, in letters copied, and throws an Error past limits::kScriptWork. Every loop must call it, which is
+  /// what bounds the time that a script can take.
   void spend(size_t work);
 
   Doubts doubts;

@@ -5,6 +5,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
+#include "core/base/numbers.h"
 #include "core/options/options.h"
 #include "core/plan/hardware.h"
 
@@ -29,7 +30,11 @@ class RequestCompleter {
       : request_(std::move(settings)), stated_(stated), launch_(stated.launch), graph_(graph), given_(given) {}
 
   LaunchRequest run() && {
-    states_a_split_ ? follow_own_split() : take_launch_split();
+    if (user_states_a_split_) {
+      follow_users_split();
+    } else {
+      take_launch_split();
+    }
     if (!request_.stages) request_.stages = stages_for_a_silent_launch();
     divide_batch_for_a_pipeline();
     drop_idle_expert_shards();
@@ -41,14 +46,18 @@ class RequestCompleter {
 
  private:
   bool has_other_stages() const { return request_.stages != launch_.request.stages; }
-  int shards() const { return launch_.tensor_parallel.value_or(1) * request_.search.context_parallel; }
+  int shards() const {
+    const int64_t count = int64_t{launch_.tensor_parallel.value_or(1)} * request_.search.context_parallel;
+    if (count > limits::kDevices) fail("its {} shards are over the limit of {} devices", count, limits::kDevices);
+    return static_cast<int>(count);
+  }
 
   void assume(Severity severity, std::string sentence) {
     assumptions_.push_back({severity, Code::LaunchAssumed, std::move(sentence)});
   }
 
   /// The launch's stages stay if the user's pieces can be shared among them.
-  void follow_own_split() {
+  void follow_users_split() {
     const CutOptions& cut = request_.cut;
     const StatedSplit split =
         cut.label_file ? within(cut.label_file.name,
@@ -64,6 +73,8 @@ class RequestCompleter {
     if (!request_.chunks) request_.chunks = std::max(pieces / *request_.stages, 1);
   }
 
+  /// Takes the launch's chunks unless the user's options rule them out, and its layers only if the pieces are still the
+  /// same and no new cut is asked for.
   void take_launch_split() {
     const bool wants_a_new_cut = request_.cut.kind || has_other_stages() || request_.schedule_file;
     if (!stated_.split) return;
@@ -81,6 +92,8 @@ class RequestCompleter {
     request_.cut.labels.insert(request_.cut.labels.begin(), split.labels.begin(), split.labels.end());
   }
 
+  /// For a launch that states no stages: the devices of one replica if that is known, or else 4, or the largest divisor
+  /// of 4 that also divides the devices.
   int stages_for_a_silent_launch() const {
     constexpr int kUsualStages = 4;
     const std::optional<int> replicas = given_.contains("replicas") ? request_.replicas : launch_.replicas;
@@ -88,6 +101,8 @@ class RequestCompleter {
     return std::gcd(request_.devices.value_or(kUsualStages), kUsualStages);
   }
 
+  /// A launch of one stage runs its local batch in one pass. If the user adds stages, that batch is divided into
+  /// micro-batches as the trainer would.
   void divide_batch_for_a_pipeline() {
     const auto batch = request_.graph.dims.find("batch");
     const auto& piped = launch_.micro_batch_in_a_pipeline;
@@ -103,24 +118,32 @@ class RequestCompleter {
     if (!given_.contains("expert-shards") && (!has_experts || shards() == 1)) request_.search.expert_shards.reset();
   }
 
-  /// The fewest over which the experts can be spread.
+  /// The fewest replicas over which the experts can be spread. They take EP x expert shards ranks, which must divide a
+  /// stage's replicas x shards. The least such number of replicas is ranks / gcd(ranks, shards).
   int fewest_replicas() const {
     const int64_t ranks = int64_t{request_.search.expert_parallel} * request_.search.expert_shards.value_or(1);
-    return static_cast<int>(ranks / std::gcd<int64_t>(ranks, shards()));
+    const int64_t replicas = ranks / std::gcd<int64_t>(ranks, shards());
+    if (replicas > limits::kDevices)
+      fail("its experts need {} ranks, which is over the limit of {} devices", ranks, limits::kDevices);
+    return static_cast<int>(replicas);
   }
 
+  /// The launch's ranks divided by the `in_a_replica` devices of one replica. If its sizes do not agree, or it gives no
+  /// ranks, then its stated replicas, or else the fewest that can run it.
   int replicas_of_the_launch(int64_t in_a_replica) {
     const auto& devices = stated_.devices;
-    const int64_t in_its_own = int64_t{launch_.request.stages.value_or(1)} * launch_.tensor_parallel.value_or(1) *
-                               launch_.request.search.context_parallel;
-    const bool agrees = devices && (!launch_.replicas || *devices == in_its_own * *launch_.replicas);
+    const int64_t in_a_launched_replica = int64_t{launch_.request.stages.value_or(1)} *
+                                          launch_.tensor_parallel.value_or(1) * launch_.request.search.context_parallel;
+    const bool agrees =
+        devices && (!launch_.replicas || *devices == checked_multiply(in_a_launched_replica, *launch_.replicas));
     if (agrees && *devices % (in_a_replica * fewest_replicas()) == 0) return static_cast<int>(*devices / in_a_replica);
 
     const int replicas = launch_.replicas.value_or(fewest_replicas());
     const std::string planned =
         fmt::format("the plan has {} on {}", counted(replicas, "replica"), counted(replicas * in_a_replica, "device"));
     if (devices) {
-      assumptions_.push_back({Severity::Warning, in_a_replica == in_its_own ? Code::LaunchRefused : Code::LaunchAssumed,
+      assumptions_.push_back({Severity::Warning,
+                              in_a_replica == in_a_launched_replica ? Code::LaunchRefused : Code::LaunchAssumed,
                               fmt::format("The launch starts {}, which does not go with the parallel sizes, so {}.",
                                           counted(*devices, "rank"), planned)});
     } else if (!launch_.replicas) {
@@ -154,7 +177,8 @@ class RequestCompleter {
     const bool has_chunks = request_.chunks.value_or(request_.schedule ? default_chunks(*request_.schedule) : 1) > 1;
     const int64_t micro_batches = request_.micro_batches.value_or(static_cast<int>(
         request_.global_batch.value_or(0) / std::max<int64_t>(graph_.micro_batch_size * request_.replicas, 1)));
-    // Rounds of the usual size stay only to show that the launch itself would be refused.
+    // A round of as many micro-batches as stages is the default, and is normally dropped. It stays only if it does not
+    // divide the launch's own micro-batches, so that the trainer's rule on rounds can report that.
     const auto is_given = [&](const char* name) { return given_.contains(name); };
     const bool is_another_step = std::ranges::any_of(
         std::array{"micro-batches", "global-batch", "devices", "replicas", "dim", "chunks", "layers", "labels"},
@@ -166,7 +190,7 @@ class RequestCompleter {
     std::vector<int>& recomputed = request_.recompute_layers;
     if (!given_.contains("recompute-layers") && length(recomputed) > 1 && length(recomputed) != pieces)
       recomputed = {std::ranges::max(recomputed)};
-    const bool chose_chunks = is_given("chunks") || states_a_split_;
+    const bool chose_chunks = is_given("chunks") || user_states_a_split_;
     if (chose_chunks && !is_given("schedule") && request_.schedule && request_.chunks &&
         !allows_chunks(*request_.schedule, *request_.chunks))
       request_.schedule.reset();
@@ -183,7 +207,7 @@ class RequestCompleter {
   }
 
   Request request_;
-  const bool states_a_split_ = !request_.cut.layers.empty() || request_.cut.label_file;  ///< the user does
+  const bool user_states_a_split_ = !request_.cut.layers.empty() || request_.cut.label_file;
   const StatedLaunch& stated_;
   const Launch& launch_;
   const Graph& graph_;

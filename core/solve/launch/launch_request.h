@@ -6,7 +6,7 @@
 #include "core/base/files.h"
 #include "core/trainers/trainer.h"
 
-/// Lays the user's options over what a launch says.
+// Lays the user's options over what a launch says.
 namespace stagecut {
 
 struct Overrides {
@@ -28,14 +28,16 @@ struct LaunchRequest {
   std::vector<Problem> assumptions;
 };
 
-/// The launch's settings for this model, under the overrides. It is enough to bind the model.
+/// The first step: the launch's settings that apply to this model, with the user's overrides on top. That is enough to
+/// bind the model, which the second step needs.
 Request overridden_settings(const Launch& launch, const Model& model, const Overrides& overrides);
 
-/// Whether `settings` from above leave the cut to the launch.
+/// Whether the result of `overridden_settings` still takes its cut from the launch.
 bool keeps_split(const Request& settings, const Launch& launch);
 
-/// Adds the split, the cluster and the hardware to the `settings` from above. What the user changed takes along what
-/// depends on it: other stages drop the launch's split, and other devices change its replicas.
+/// The second step: adds the split, the cluster and the hardware to the result of `overridden_settings`. `given` names
+/// the options that the user set. What depends on those follows them: other stages drop the launch's split, and other
+/// devices change its replicas.
 LaunchRequest complete_request(Request settings, const StatedLaunch& stated, const Graph& graph,
                                const std::set<std::string>& given);
 

@@ -98,10 +98,13 @@ class LaunchReader {
   const StatedLaunch& stated() const { return stated_; }
   const Model& model() const { return model_; }
 
+  /// The user gave no cluster, so variables in the launch's count of ranks must be asked for, unless it states
+  /// replicas.
   void need_devices() {
     if (!stated_.launch.replicas) append(unknowns_, device_unknowns_);
   }
 
+  /// Builds the model from the launch's sizes. If a model was given, only warns where the two differ.
   void read_model() {
     std::optional<TransformerSpec> shape;
     if (form_.read_shape != nullptr) shape = unless_unknown([&] { return form_.read_shape(in_); });
@@ -121,6 +124,7 @@ class LaunchReader {
         .name = Path(launch_.source.name).stem().string(), .format = std::string(form_.title), .transformer = shape};
   }
 
+  /// A split that cannot be used is kept as a failure, and not thrown, since the user may be replacing it anyway.
   void read_split(const Graph& graph) {
     try {
       const auto split =
@@ -156,7 +160,7 @@ class LaunchReader {
   }
 
  private:
-  /// A fault that follows from a value that is not known is no fault of the launch.
+  /// Runs a reader. If it fails while some values are unknown, asks for those, since the failure may follow from them.
   template <class Read>
   std::invoke_result_t<Read> unless_unknown(const Read& read) {
     try {

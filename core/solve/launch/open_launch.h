@@ -3,13 +3,13 @@
 #include "core/solve/launch/launch_request.h"
 #include "core/solve/launch/opened_launch.h"
 
-/// From a launch's text to a model and a request. Errors name the launch, and may be LaunchIncomplete.
+// From a launch's text to a model and a request. Errors name the launch, and may be LaunchIncomplete.
 namespace stagecut {
 
 struct LaunchInput {
   LaunchSource source;
   Path path;                    ///< if it has a file, beside which the files that it names are looked for
-  std::optional<int> position;  ///< of a command as FoundLaunch has it, in place of the source's choice
+  std::optional<int> position;  ///< a `FoundLaunch::position`, which overrides `source.command`
 };
 
 struct LaunchedPlan {
@@ -20,7 +20,8 @@ struct LaunchedPlan {
 /// Whether the text has a training command. Throws an Error if it cannot be read at all.
 bool holds_a_launch(const LaunchInput& input);
 
-/// Without a `model`, the launch must describe one.
+/// Plans `model` as the launch would run it, under the user's overrides. Without a `model`, the launch must describe
+/// one.
 LaunchedPlan open_launch(const LaunchInput& input, std::optional<Model> model, const Overrides& overrides);
 
 /// For a plan that has its own request: the launch gives at most the model, and is kept to be written back.

@@ -2,7 +2,7 @@
 
 #include "core/solve/launch/opened_launch.h"
 
-/// What the user is told of a launch, so that none of it is dropped in silence.
+// What the user is told of a launch, so that none of it is dropped in silence.
 namespace stagecut {
 
 /// What is not modelled, not known or assumed. `in` has read all that it will.
