@@ -6,7 +6,7 @@
 namespace stagecut {
 namespace {
 
-/// They change only values.
+/// Attributes that change only the values of a result, and not its shape or its cost.
 constexpr std::string_view kHarmlessAttributes =
     "alpha beta gamma eps epsilon momentum scale ratio p keep_prob seed approximate ignore_index stash_type min max "
     "value fmod exclusive reverse mode *_mode cubic_coeff_a extrapolation_value count_include_pad largest sorted "
@@ -40,7 +40,8 @@ std::optional<std::pair<Types, Attrs>> outcome_of(const OpDef& def, Call call) {
 }  // namespace
 
 Strings unread_attributes(const OpDef& def, const Call& call) {
-  // An operator that reads an attribute refuses nonsense in its place, or gives something else without it.
+  // Found by experiment, so that no operator has to list its attributes. One that reads an attribute either refuses
+  // nonsense in its place, or gives another outcome without it, or fills in that very value as its default.
   Strings unread;
   for (const auto& [name, value] : call.attrs.all()) {
     const bool restates =

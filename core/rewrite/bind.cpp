@@ -23,6 +23,7 @@ void set_precision(Draft& draft, Precision precision) {
   if (precision == Precision::Fp16) wanted = DType::Float16;
   if (precision == Precision::Fp32) wanted = DType::Float32;
   for (Tensor& tensor : draft.tensors) {
+    // The floats of 16 to 64 bits come first in DType.
     if (tensor.type.dtype <= DType::Float64) tensor.type.dtype = wanted;
   }
   for (DraftNode& drafted : draft.nodes) {
@@ -32,8 +33,9 @@ void set_precision(Draft& draft, Precision precision) {
   }
 }
 
-/// Some exporters store a tied head as an unlinked, transposed copy of the embedding. A wide table with an anonymous
-/// twin that makes the model's output is all that gives it away.
+/// Some exporters store a tied head as a transposed copy of the embedding, with no link between the two. The only sign
+/// is an unnamed weight outside the layers with the embedding's shape reversed, so this adds a note and changes
+/// nothing.
 void note_untied_copy(Graph& graph) {
   const auto read_by = [&](const Tensor& tensor, std::string_view op) {
     return tensor.kind == TensorKind::Parameter && tensor.type.rank() == 2 && !tensor.consumers.empty() &&
@@ -62,7 +64,8 @@ void note_untied_copy(Graph& graph) {
   }
 }
 
-/// An export may hold the traced extent in a constant, and then only that value works.
+/// Infers the types. If that fails for an export, the error names the dims that were assumed: the export may have its
+/// traced sizes baked into constants, and then only those work.
 Draft infer_or_blame_dims(const Model& model, const Dims& dims, const Dims& given) {
   try {
     return infer_types(model, dims);
@@ -82,6 +85,7 @@ void apply_training_options(Draft& draft, const Model& source, const GraphOption
   const bool fp8 = options.precision == Precision::Fp8;
   if (!fp8 && options.lora_rank == 0 && options.frozen.empty()) return;
   relink(draft);
+  // The draft's nodes that pass a test, which gets each one's id in the draft and in the built graph.
   const auto drafted = [&](const Graph& graph, const auto& is_wanted) {
     std::vector<NodeId> nodes;
     for (const NodeId id : draft.nodes.ids()) {

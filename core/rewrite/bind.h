@@ -13,7 +13,7 @@ struct Padding {
   bool operator==(const Padding&) const = default;
 };
 
-/// What the rest of a request means for the graph.
+/// What binding needs from the parts of a request other than its GraphOptions.
 struct Fitting {
   Padding padding;
   Strings named;  ///< the targets of labels and pins, across which branches are never combined

@@ -20,7 +20,8 @@ class GraphBuilder {
   /// An input, a parameter or a constant.
   TensorId add_source(Tensor tensor);
 
-  /// Appends `node`, whose inputs are set, with results of these names and types. Its name must be new.
+  /// Appends `node`, whose inputs are set, with results of these names and types, and passes on to them whether they
+  /// come from data or weights and need a gradient. Throws an Error if its name is taken.
   NodeId add_node(Node node, const std::string& scope, const Strings& result_names, const Types& result_types);
 
   void mark_output(TensorId tensor) { graph_.tensors[tensor].is_output = true; }
@@ -36,6 +37,8 @@ class GraphBuilder {
 
  private:
   ScopeId scope_at(const std::string& path);
+  /// A number that nodes share if they have the same operator, attributes, kernel and kinds of operand, so that what
+  /// follows from those is worked out only once.
   int form_of(const Node& node);
 
   Graph graph_;

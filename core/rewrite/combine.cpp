@@ -5,6 +5,12 @@
 #include "core/base/lists.h"
 #include "core/ops/registry.h"
 
+// A group is a set of branches that multiply one shared tensor by different weights. As x A, x B and x C are the parts
+// of x [A B C], the products become one, on weights joined by a Concat, and a Split hands out the old results.
+// Elementwise operators commute with that Split, so those that follow every branch are merged too, level by level.
+// `side` is the operand that is shared: 0 for x W, and 1 for W x. Axes are negative, counted from the right, so that
+// they hold for operands of any rank.
+
 namespace stagecut {
 namespace {
 
@@ -65,6 +71,7 @@ class Combiner {
     return claims;
   }
 
+  /// Whether `b` may be merged at all, and has the operator, attributes and annotations of `a`.
   bool alike(NodeId a, NodeId b) const {
     const Node& first = draft_[a];
     const Node& second = draft_[b];
@@ -84,6 +91,7 @@ class Combiner {
   int operand_axis(const Node& node, int side, int index) const {
     if (node.op == "Conv") return -draft_[node.inputs[index]].type.rank();
     const bool transposed = index < 2 && node.attrs.flag(index == 0 ? "transpose_a" : "transpose_b");
+    // Branches differ in the columns of a right operand and the rows of a left one. Transposing swaps the two.
     return (side == 0) == transposed ? -2 : -1;
   }
 
@@ -103,6 +111,7 @@ class Combiner {
     return rest[0] == rest[1];
   }
 
+  /// Whether two nodes are products that can be the first level of one group. With a == b, whether that one can.
   bool can_lead(NodeId a, NodeId b, int side) const {
     const Node& node = draft_[a];
     const bool product = (node.op == "MatMul" || node.op == "Gemm") && !node.opaque;
@@ -121,7 +130,8 @@ class Combiner {
            !node.op.ends_with("Linear");
   }
 
-  /// Follows a reader of `shared` for as long as each result has one reader. Two dropouts are never equal.
+  /// Follows a reader of `shared` through elementwise nodes with one reader each, up to a product. A dropout ends the
+  /// search, since two dropouts draw different masks.
   std::optional<Branch> branch_from(TensorId shared, NodeId reader, int side) const {
     Branch branch{.product = reader};
     for (TensorId through = shared; branch.product && !draft_.nodes[branch.product].removed;) {
@@ -160,7 +170,11 @@ class Combiner {
                std::ranges::equal(each[0].approach, branch->approach,
                                   [&](NodeId a, NodeId b) { return compute_alike(a, b); });
       });
-      (group == groups.end() ? groups.emplace_back() : *group).push_back(*branch);
+      if (group == groups.end()) {
+        groups.push_back({*branch});
+      } else {
+        group->push_back(*branch);
+      }
     }
     std::erase_if(groups, [&](const Group& group) { return length(group) < least_; });
     return groups;
@@ -189,6 +203,7 @@ class Combiner {
     return next;
   }
 
+  /// Whether all nodes of a level read the same single number at `index`, which then needs no joining.
   bool is_common_scalar(const Level& level, int index) const {
     const TensorId first = draft_[level[0]].inputs[index];
     return is_weight(first) && draft_[first].type.elements() == 1 && std::ranges::all_of(level, [&](NodeId id) {

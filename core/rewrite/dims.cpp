@@ -27,10 +27,13 @@ std::optional<int64_t> apply_function(std::string_view function, int64_t a, int6
   if (function == "Max") return std::max(a, b);
   if (function == "Min") return std::min(a, b);
   if (b <= 0) return std::nullopt;
-  const int64_t remainder = ((a % b) + b) % b;
+  // Division rounds down, as in Python, where C++ rounds towards zero.
+  const bool rounded_up = a % b < 0;
+  const int64_t quotient = rounded_up ? (a / b) - 1 : a / b;
+  const int64_t remainder = rounded_up ? (a % b) + b : a % b;
   if (function == "Mod") return remainder;
-  if (function == "FloorDiv") return (a - remainder) / b;
-  if (function == "CeilDiv") return ((a - remainder) / b) + (remainder > 0 ? 1 : 0);
+  if (function == "FloorDiv") return quotient;
+  if (function == "CeilDiv") return remainder > 0 ? quotient + 1 : quotient;
   if (function != "Pow" || b > 62) return std::nullopt;
   return product(Ints(b, a));
 }
@@ -70,6 +73,7 @@ std::optional<int64_t> evaluate_dim(const Dim& dim, const Dims& dims) {
   return sum;
 }
 
+/// A guess from a dimension's name and its position in its tensor. The user is warned of every guess.
 int64_t default_extent(const std::string& symbol, int position, int rank) {
   const std::string name = lower(symbol);
   const auto says = [&](std::string_view word) { return name.find(word) != std::string::npos; };

@@ -36,6 +36,8 @@ void remove_dead_nodes(Draft& draft) {
 
 std::vector<int> running_order(int count, const std::function<std::vector<int>(int)>& producers,
                                const std::function<void(const std::vector<int>&)>& on_cycle) {
+  // Depth-first search with its own stack, since a chain of nodes can be millions long. A node is listed once all its
+  // producers are. Meeting one that is still open means a cycle.
   enum class State : uint8_t { Unseen, Open, Done };
   struct Frame {
     int node = 0;
@@ -46,7 +48,8 @@ std::vector<int> running_order(int count, const std::function<std::vector<int>(i
   std::vector<Frame> path;
   const auto enter = [&](int node) {
     states[node] = State::Open;
-    std::ranges::reverse(path.emplace_back(Frame{node, producers(node)}).waiting);
+    path.push_back({node, producers(node)});
+    std::ranges::reverse(path.back().waiting);
   };
   for (int root = 0; root < count; ++root) {
     if (states[root] == State::Unseen) enter(root);

@@ -24,8 +24,9 @@ struct MaskFacts {
   bool has_weights = false;   ///< it is also a learned bias
 };
 
-/// A graph while it is rewritten. Nodes are in an order in which they can run. `producer` and `consumers` are kept up
-/// by `relink`, and nothing else of what GraphBuilder works out is there yet.
+/// A graph while it is rewritten. Inference leaves the nodes in running order, but rewrites may append nodes out of
+/// order, and mark nodes as removed. `producer` and `consumers` are right only after `relink`. Nothing else that
+/// GraphBuilder works out is there yet.
 struct Draft {
   Table<TensorId, Tensor> tensors;
   Table<NodeId, DraftNode> nodes;
@@ -44,13 +45,14 @@ struct Draft {
   }
 };
 
+/// Sets every tensor's `producer` and `consumers` from the nodes that are not removed.
 void relink(Draft& draft);
 
-/// Removes the nodes on which no output depends.
+/// Removes the nodes on which no output depends, and relinks. The nodes must be in running order.
 void remove_dead_nodes(Draft& draft);
 
-/// The nodes 0 to `count` - 1, each after those that `producers` gives for it, and otherwise in their own order.
-/// If there is none such, `on_cycle` gets the nodes of one cycle, and must throw.
+/// A topological order of the nodes 0 to `count` - 1: each comes after those that `producers` gives for it, and
+/// otherwise they keep their own order. If there is a cycle, `on_cycle` gets its nodes, and must throw.
 std::vector<int> running_order(int count, const std::function<std::vector<int>(int)>& producers,
                                const std::function<void(const std::vector<int>&)>& on_cycle);
 

@@ -47,12 +47,13 @@ class Trail {
     return draft_[tensor].values->front();
   }
 
-  /// Loose enough for constants that were rounded to bfloat16.
+  /// Whether a tensor is a constant within 1% of a positive `value`, which allows for rounding to bfloat16.
   bool equals(TensorId tensor, double value) const {
     return std::abs(scalar(tensor).value_or(HUGE_VAL) - value) <= 0.01 * value;
   }
 
-  /// Makes the claimed nodes one, unless something outside reads what lies between them, or a label or pin differs.
+  /// Turns `last` into `op`, and removes the other claimed nodes. Does nothing if something outside reads an inner
+  /// result, or if the nodes differ in a label or a pin.
   void fuse(NodeId last, std::string op, std::vector<TensorId> inputs, Attrs attrs = {}) {
     if (!last || draft_[result(last)].type.shape != draft_[inputs[0]].type.shape) return;
     for (const NodeId id : nodes_) {

@@ -7,12 +7,13 @@
 namespace stagecut {
 namespace {
 
-constexpr int kLongestWalk = 12;
+constexpr int kLongestWalk = 12;  ///< nodes between the softmax and either product; tuned
 
 bool is_plain_product(const Node& node) {
   return !node.opaque && node.op == "MatMul" && node.inputs.size() == 2 && !node.attrs.flag("transpose_a");
 }
 
+/// Whether the node handles each score by itself, as scaling, masking, dropout and reshaping do.
 bool keeps_scores_apart(const Node& node) {
   const Family family = def_of(node).family;
   return contains(std::array{Family::Unary, Family::Binary, Family::Dropout, Family::Reshape}, family) ||
@@ -26,6 +27,8 @@ struct Scores {
   std::vector<TensorId> masks;
 };
 
+/// Searches back from `tensor` to a product, along operands with as many elements as the scores. The other operands on
+/// the way are masks, unless they are single numbers.
 std::optional<Scores> scores_behind(const Draft& draft, TensorId tensor, int steps_left) {
   const NodeId id = draft[tensor].producer;
   if (!id || steps_left == 0) return std::nullopt;
@@ -119,7 +122,8 @@ void fuse_around(Draft& draft, NodeId softmax) {
 TensorId before_repeats(const Draft& draft, TensorId heads) {
   const auto source = [&](TensorId tensor, std::string_view op, std::string_view other_op) {
     const NodeId id = tensor ? draft[tensor].producer : NodeId{};
-    return id && (draft[id].op == op || draft[id].op == other_op) ? draft[id].inputs[0] : TensorId{};
+    if (!id || draft[id].inputs.empty()) return TensorId{};
+    return draft[id].op == op || draft[id].op == other_op ? draft[id].inputs[0] : TensorId{};
   };
   const TensorId grouped = source(source(source(heads, "Reshape", ""), "Expand", "Tile"), "Reshape", "Unsqueeze");
   if (!grouped || draft[grouped].type.rank() != 4 || draft[heads].type.rank() != 4) return heads;

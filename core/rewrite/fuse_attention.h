@@ -2,7 +2,7 @@
 
 #include "core/rewrite/draft.h"
 
-/// Attention in exported graphs. Both leave the nodes that are no longer needed to remove_dead_nodes.
+// Attention in exported graphs. Both leave the nodes that are no longer needed to remove_dead_nodes.
 namespace stagecut {
 
 /// Makes one Attention of each product, softmax and product.

@@ -20,9 +20,10 @@ struct Guard {
   Verdict verdict = Verdict::Unknown;
 };
 
+/// Stores the guard among a node's attributes, under a name that starts with "only if ".
 void add_guard(Attrs& attrs, const Guard& guard);
 
-/// Removes them from the attributes, in which they travel.
+/// Returns the guards that `add_guard` stored, and removes them from the attributes.
 std::vector<Guard> take_guards(Attrs& attrs);
 
 }  // namespace stagecut

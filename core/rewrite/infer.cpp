@@ -17,7 +17,13 @@ namespace stagecut {
 namespace {
 
 /// Why a node has no inferred types.
-enum class Gap : uint8_t { None, UnknownOp, RuntimeOperand, UnknownInput, Overruled };
+enum class Gap : uint8_t {
+  None,
+  UnknownOp,
+  RuntimeOperand,  ///< an operand that decides the shape is no constant
+  UnknownInput,    ///< an input's shape is not known
+  Overruled,       ///< inference failed or disagreed, and the file's stored shapes win
+};
 
 class Inference {
  public:
@@ -104,7 +110,9 @@ class Inference {
     });
   }
 
-  /// Sorts the operands into tensors and attributes. False if one that must be an attribute has no constant value.
+  /// Sorts the operands into tensors and attributes, as `OpDef::folds` says. Where an operand is left out before one
+  /// that is given, the attribute "absent" lists its position. False if one that must be an attribute has no constant
+  /// value.
   bool resolve_operands(const ModelNode& given, const OpDef* def, Node& node) const {
     const auto folds = split(def != nullptr ? def->folds : "", ' ');
     bool constant = true;
@@ -132,7 +140,7 @@ class Inference {
     return constant;
   }
 
-  /// False if one depends on data.
+  /// Evaluates the attributes that are written in symbolic dims. False if one depends on data.
   bool resolve_sizes(const ModelNode& given, Attrs& attrs) const {
     for (const auto& [name, sizes] : given.sized_attrs) {
       const std::optional<Shape> numbers = evaluate_dims(sizes, dims_);
@@ -196,6 +204,7 @@ class Inference {
            work_of(def, call).product.flops() == 0;
   }
 
+  /// The values of a folded node's results. Empty if they are too large, or the operator or an input gives none.
   std::vector<Values> evaluate(const Node& node, const OpDef& def, const Call& call) {
     int64_t elements = 0;
     for (const Type& output : call.outputs) elements += output.elements();
@@ -220,6 +229,8 @@ class Inference {
     return guard.verdict == (values->front() != 0 ? Verdict::True : Verdict::False);
   }
 
+  /// Gives a node its types. With a gap it stays as an opaque box with the stored shapes. If constants alone decide it,
+  /// only its results stay.
   void add_node(const ModelNode& given) {
     const OpDef* def = find_op(given.op);
     Node node{.name = given.name,

@@ -15,7 +15,8 @@ double weight_elements(const Draft& draft, NodeId id) {
   return static_cast<double>(draft[draft[id].inputs[1]].type.elements());
 }
 
-/// Its part of all the projections of one tensor in one module.
+/// Projections of one tensor within one module, such as Q, K and V, run as one product. This is the node's share of
+/// that product, by the size of its weight.
 double share_of_joint_product(const Draft& draft, NodeId id) {
   double joint_elements = 0;
   for (const NodeId other : draft[draft[id].inputs[0]].consumers) {
@@ -40,7 +41,8 @@ bool is_linear(const Draft& draft, NodeId id) {
   if (draft.nodes[id].removed || def_of(node).family != Family::MatMul) return false;
   // Exporters may leave a weight's transposition in the graph.
   const Tensor* weight = &draft[node.inputs[1]];
-  if (weight->producer && draft[weight->producer].op == "Transpose") weight = &draft[draft[weight->producer].inputs[0]];
+  if (weight->producer && draft[weight->producer].op == "Transpose" && !draft[weight->producer].inputs.empty())
+    weight = &draft[draft[weight->producer].inputs[0]];
   return weight->kind == TensorKind::Parameter && weight->type.rank() == (weight->experts ? 3 : 2);
 }
 
@@ -67,10 +69,12 @@ void mark_fp8_kernels(Draft& draft, const std::vector<NodeId>& products) {
   constexpr int64_t kMultiple = 16;  // of both extents, which Transformer Engine and torchao require
   for (const NodeId id : products) {
     Tensor& operand = draft[draft[id].inputs[1]];
+    if (operand.type.rank() < 2) continue;
     const auto matrix = std::span(operand.type.shape).last(2);
     if (matrix[0] % kMultiple != 0 || matrix[1] % kMultiple != 0) continue;
     draft[id].kernel.fp8 = true;
-    (operand.producer ? draft[draft[operand.producer].inputs[0]] : operand).cast_to_fp8 = true;
+    Tensor& weight = operand.producer ? draft[draft[operand.producer].inputs[0]] : operand;  // behind a Transpose
+    weight.cast_to_fp8 = true;
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "core/rewrite/draft.h"
 
-/// Gives nodes their KernelTraits.
+// Gives nodes their KernelTraits.
 namespace stagecut {
 
 /// Whether it multiplies data by a weight that is a matrix, or a matrix for each expert.

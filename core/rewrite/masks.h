@@ -10,6 +10,7 @@ namespace stagecut {
 /// A mask is causal if it comes from a triangle, or from comparing the positions of keys with those of queries.
 void trace_masks(Draft& draft, const Node& node);
 
+/// What `trace_masks` noted. Of any other tensor it is known only whether it is a parameter.
 MaskFacts mask_facts(const Draft& draft, TensorId tensor);
 
 }  // namespace stagecut

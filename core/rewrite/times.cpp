@@ -17,9 +17,10 @@ struct TimedNodes {
   Match match;
 };
 
-/// A rough roofline that needs no hardware: only the ratios within one scope matter.
+/// A node's weight when a scope's time is shared out: the larger of its bytes and its FLOPs counted as bytes. This
+/// roofline needs no hardware, since only the ratios within one scope matter.
 double share_of_time(const Graph& graph, NodeId id) {
-  constexpr double kFlopsPerByte = 150;
+  constexpr double kFlopsPerByte = 150;  // a round figure for a GPU's peak FLOP/s over its memory's bytes/s
   if (graph[id].derived) return 0;
   const OpDef& def = def_of(graph[id]);
   const Call call = call_of(graph, id);
@@ -60,6 +61,7 @@ void apply_times(Graph& graph, std::string_view csv) {
   const auto [rows, doubts] = parse_times(csv);
   for (const std::string& doubt : doubts | std::views::take(kMostDoubts))
     graph.problems.push_back({Severity::Warning, Code::TimesDisagree, "In the measured times: " + doubt});
+  // Inner rows come first, so an outer row shares out only what they leave, among the nodes that they do not cover.
   Table<NodeId, bool> timed(graph.nodes.size());
   Strings exceeded;
   for (const auto& [row, match] : match_rows(graph, rows)) {

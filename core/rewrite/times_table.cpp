@@ -48,8 +48,7 @@ TimeColumn column_at(const Strings& titles, int index) {
 bool is_no_typical_time(const std::string& cell) {
   constexpr std::string_view kOthers =
       "mem memory size *byte *bytes kb mb gb kib mib gib *flop* param* calls count share percent pct % std stdev "
-      "stddev sd "
-      "var variance dev deviation err error min max minimum maximum p9* sum cumulative";
+      "stddev sd var variance dev deviation err error min max minimum maximum p9* sum cumulative";
   return std::ranges::any_of(title_words(cell),
                              [&](const std::string& word) { return !word.empty() && matches_any(kOthers, word); });
 }
@@ -109,7 +108,9 @@ std::optional<TimeColumns> header_of(const Strings& cells) {
   return target ? std::optional(TimeColumns{target->index, *forward, *backward}) : std::nullopt;
 }
 
-/// The decimal mark that a number must have been written with. "1,234" and "1.234" do not tell.
+/// The decimal mark that a number must have been written with. A mark that occurs twice separates thousands, so the
+/// other is the decimal one. A single one could separate thousands only with three digits after it, and one to three
+/// before it that do not start with 0. So "1,234" and "1.234" do not tell.
 std::optional<char> decimal_mark_in(std::string_view cell) {
   const size_t last = cell.find_last_of(".,");
   if (last == std::string_view::npos || !is_digit(cell[0])) return std::nullopt;
@@ -195,7 +196,9 @@ Strings doubts_about_repeats(const std::vector<TimedRow>& rows) {
   Strings doubts;
   std::map<std::string_view, const TimedRow*> seen;
   for (const TimedRow& row : rows) {
-    const TimedRow& earlier = *std::exchange(seen.try_emplace(row.target, &row).first->second, &row);
+    const auto entry = seen.try_emplace(row.target, &row).first;
+    const TimedRow& earlier = *entry->second;
+    entry->second = &row;
     if (earlier.forward_s != row.forward_s || earlier.backward_s != row.backward_s)
       doubts.push_back(fmt::format("Rows {} and {} give different times for '{}', and the later one is used.",
                                    earlier.row, row.row, printable(row.target)));

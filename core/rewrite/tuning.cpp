@@ -62,7 +62,8 @@ class AdapterWriter {
 void freeze_parameters(Draft& draft, const std::vector<NodeId>& nodes) {
   Table<TensorId, bool> from_data(draft.tensors.size());
   const auto is_data = [&](TensorId id) { return from_data[id] || draft[id].kind == TensorKind::Input; };
-  // Rewrites append their nodes out of order, and those always work on data.
+  // Rewrites append their nodes out of order, so the second loop may read a result before it reaches its producer. Such
+  // results always come from data, which is why all start as true.
   for (const NodeId id : draft.nodes.ids()) {
     for (const TensorId output : draft[id].outputs) from_data[output] = true;
   }

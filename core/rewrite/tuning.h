@@ -2,7 +2,7 @@
 
 #include "core/rewrite/draft.h"
 
-/// Rewrites for fine-tuning.
+// Rewrites for fine-tuning.
 namespace stagecut {
 
 /// Stops training every parameter that one of these nodes reads, as it is or through what is made of weights alone.

@@ -28,6 +28,7 @@ void require_usual_keys(const Config& config, const std::string& subject) {
     fail("{}, and without {} it cannot be built like Llama. {}, or as ONNX", subject, listed(missing), kAnyModel);
 }
 
+/// For a model type that is not known: Llama's structure with the file's sizes, and a warning.
 TransformerSpec guessed_spec(const Config& config, const std::string& type, std::vector<Problem>& problems) {
   const std::string subject =
       type.empty() ? "the config has no model_type" : fmt::format("the model_type '{}' is not known", printable(type));

@@ -6,9 +6,10 @@
 #include "core/base/json.h"
 #include "core/graph/model.h"
 
-/// Hugging Face's config.json.
+// Reads Hugging Face's config.json.
 namespace stagecut {
 
+/// Whether a JSON document names a model type, or gives layers and a hidden size, and is no graph of nodes.
 bool is_config(const Field& root);
 
 /// The model has a TransformerSpec and no nodes. Keys that are left out take their family's defaults.

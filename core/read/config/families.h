@@ -18,7 +18,7 @@ struct ConfigFamily {
   bool groups_heads = true;  ///< it obeys the keys for key-value heads and the head size
   int dense_layers = 0;      ///< those before the first with experts
   int shared_experts = 0;
-  int full_attention_every = 0;    ///< where there is a sliding window, every so manyth layer has none
+  int full_attention_every = 0;    ///< with a sliding window, every n-th layer has none; 0: all have it
   Mixer recurrence = Mixer::None;  ///< what its "linear_attention" or "mamba" layers have
   std::string_view other_names;    ///< for the same model, separated by blanks
 };
@@ -34,7 +34,8 @@ std::vector<ConfigFamily> llama_families();  ///< with a gated MLP
 std::vector<ConfigFamily> expert_families();
 std::vector<ConfigFamily> hybrid_families();  ///< with recurrent blocks
 
-/// What a config that says nothing else builds.
+/// The sizes that a family has where a config leaves them out. The family files list them in this order, without names.
+/// A 0 follows from the others.
 struct FamilySizes {
   int layers = 0;
   int64_t hidden = 0;
@@ -49,6 +50,7 @@ struct FamilySizes {
 /// `base` under another name and with other sizes.
 ConfigFamily variant_of(ConfigFamily base, std::string type, const FamilySizes& sizes);
 
+/// A family like Llama: RMSNorm, rotary positions and a gated MLP.
 ConfigFamily gated_family(std::string type, const FamilySizes& sizes, std::vector<ConfigSwitch> switches = {});
 ConfigFamily with_experts(ConfigFamily family, ExpertSpec experts);
 
@@ -57,6 +59,7 @@ ConfigFamily qwen2();
 ConfigFamily qwen3();
 ConfigFamily olmo2();
 
+/// Switches that several families share.
 void read_mlp_bias(const Config& config, TransformerSpec& spec);
 void read_attention_bias(const Config& config, TransformerSpec& spec);
 void read_parallel_residual(const Config& config, TransformerSpec& spec);

@@ -107,7 +107,8 @@ ConfigFamily bamba() {
 
 /// Its shared MLP is all that a model without experts has.
 void read_granite_mlp(const Config& config, TransformerSpec& spec) {
-  (spec.experts.count > 0 ? spec.experts.shared_width : spec.mlp_width) = config.size("shared_intermediate_size", 1024);
+  int64_t& width = spec.experts.count > 0 ? spec.experts.shared_width : spec.mlp_width;
+  width = config.size("shared_intermediate_size", 1024);
   spec.rotary = config.text_or("position_embedding_type", "") == "rope";
 }
 
@@ -139,8 +140,10 @@ void read_nemotron_blocks(const Config& config, TransformerSpec& spec) {
     if (kind == "E" || kind == "moe") return {Mixer::None, Experts};
     fail("its pattern has a layer '{}', which is none of M, *, - and E", printable(kind));
   });
-  if (!spec.has(Experts)) spec.experts = {};
-  if (!spec.has(Experts)) return;
+  if (!spec.has(Experts)) {
+    spec.experts = {};
+    return;
+  }
   if (spec.experts.count == 0) fail("its pattern has layers of experts, but it has no experts");
   spec.experts.shared_width = config.size("moe_shared_expert_intermediate_size", 7688);
   spec.experts.latent_width = config.detail("moe_latent_size", 0);
@@ -160,13 +163,14 @@ ConfigFamily nemotron_h() {
 }
 
 void read_delta_net(const Config& config, TransformerSpec& spec) {
-  RecurrenceSpec& mixer = spec.recurrence = {.heads = config.size("linear_num_value_heads", 32),
-                                             .head_size = config.size("linear_value_head_dim", 128),
-                                             .groups = config.size("linear_num_key_heads", 16),
-                                             .state_size = config.size("linear_key_head_dim", 128),
-                                             .kernel = std::max<int64_t>(config.detail("linear_conv_kernel_dim", 4), 1),
-                                             .chunk = 64,
-                                             .convolution_bias = false};
+  RecurrenceSpec& mixer = spec.recurrence;
+  mixer = {.heads = config.size("linear_num_value_heads", 32),
+           .head_size = config.size("linear_value_head_dim", 128),
+           .groups = config.size("linear_num_key_heads", 16),
+           .state_size = config.size("linear_key_head_dim", 128),
+           .kernel = std::max<int64_t>(config.detail("linear_conv_kernel_dim", 4), 1),
+           .chunk = 64,
+           .convolution_bias = false};
   if (mixer.heads % mixer.groups != 0)
     fail("{} value heads cannot share {} key heads evenly", mixer.heads, mixer.groups);
   const int64_t period = std::max<int64_t>(config.detail("full_attention_interval", 4), 1);

@@ -37,10 +37,10 @@ class Config : public Field {
 
   std::optional<Field> find_any(std::string_view keys) const;
 
-  /// From `least` up. If that is 0, a null is 0 too: none, or what follows from the other sizes. A default above 0 that
-  /// is used is noted.
+  /// A whole number from `least` to kLargestSize. If it is absent it is `otherwise`, and the user is told of that
+  /// default unless it is 0. With a `least` of 0, a null gives 0: none, or what follows from the other sizes.
   int64_t size(std::string_view keys, int64_t otherwise, int64_t least = 1) const;
-  /// The same, from 0, for a setting that configs usually leave out.
+  /// The same from 0, for a setting that configs usually leave out, so that the user is not told of its default.
   int64_t detail(std::string_view keys, int64_t otherwise) const;
 
   /// Those of a list, or `otherwise` if it is absent.
@@ -53,7 +53,8 @@ class Config : public Field {
   ConfigNotes& notes_;
 };
 
-/// A warning if a key looks misspelt, and else a note. Nothing if there are no defaults.
+/// Lists the defaults that were used: as a note, or as a warning if some key looks like a misspelling of one. Nothing
+/// if none was used.
 std::optional<Problem> default_sizes_problem(const ConfigNotes& notes);
 
 }  // namespace stagecut

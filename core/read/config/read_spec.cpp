@@ -14,8 +14,9 @@ void read_dropout(const Config& config, std::string_view keys, double& ratio) {
   if (ratio > 1) field->reject("a dropout probability cannot be above 1");
 }
 
-/// A family's default blocks are those of one layer.
+/// The main sizes. Every layer starts with the family's default blocks, which later readers change.
 void read_stack(const Config& config, TransformerSpec& spec) {
+  // Only to refuse too many, since `size` allows more.
   if (const auto layers = config.find_any(kLayerKeys)) layers->integer(1, limits::kLayers);
   spec.layers = static_cast<int>(config.size(kLayerKeys, spec.layers));
   spec.blocks.assign(spec.layers, spec.blocks_of(0));
@@ -84,6 +85,7 @@ Mixer listed_mixer(const std::string& type, const ConfigFamily& family) {
   return is_recurrent && family.recurrence != Mixer::None ? family.recurrence : Mixer::Attention;
 }
 
+/// Which layers have a sliding window: by the family's rhythm, unless the config lists each layer's type.
 void read_mixers(const Config& config, const ConfigFamily& family, TransformerSpec& spec) {
   spec.window = config.flag_or("use_sliding_window", true) ? config.detail("sliding_window", spec.window) : 0;
   const std::vector<Field> types = config.items_of(config.find("layer_types") ? "layer_types" : "layers_block_type");

@@ -14,7 +14,8 @@ inline constexpr std::string_view kActivationKeys =
 /// The operator for one of transformers' names.
 std::string activation_op(const std::string& name);
 
-/// The keys that most families share, and then the family's own. One that is not `known` may have any of them.
+/// Starts from the family's defaults, reads the keys that most families share, and then runs the family's switches. If
+/// the model type is not `known`, the keys of experts and latent attention count too, whatever the family.
 TransformerSpec read_spec(const Config& config, const ConfigFamily& family, bool known);
 
 }  // namespace stagecut

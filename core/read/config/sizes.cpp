@@ -34,7 +34,8 @@ std::string config_text(const ModelSizes& sizes) {
                    {"n_positions", sizes.sequence}});
     if (sizes.mlp_width > 0) config["n_inner"] = sizes.mlp_width;
   } else {
-    // Three matrices of this width weigh as much as the two of a plain MLP that is four times as wide as the model.
+    // A plain MLP has two matrices of 4 x hidden. Three of 8/3 x hidden weigh the same, rounded up to a multiple of
+    // 256.
     const int64_t usual_width = ceil_divide(checked_multiply(std::max<int64_t>(sizes.hidden, 0), 8) / 3, 256) * 256;
     config.update({{"num_hidden_layers", sizes.layers},
                    {"hidden_size", sizes.hidden},
@@ -52,7 +53,7 @@ std::string config_text(const ModelSizes& sizes) {
                     sizes.chosen_experts > 0 ? sizes.chosen_experts : std::min<int64_t>(sizes.experts, 2)}});
   }
   std::string text = to_text(config);
-  read_config(Field::parse(text));
+  read_config(Field::parse(text));  // throws if the sizes do not go together
   return text;
 }
 

@@ -12,6 +12,7 @@ namespace {
 
 using enum ProjectorStep::Kind;
 
+/// A tower's sizes where its config leaves them out.
 struct TowerSizes {
   int layers = 0;
   int64_t hidden = 0;
@@ -72,7 +73,7 @@ int64_t merged_patches(const Config& config) {
   return side * side;
 }
 
-/// Pixel shuffle makes each side shorter by a ratio.
+/// How many patches pixel shuffle makes one token of. It shortens each side by a ratio r, so that is 1 / r^2.
 int64_t shuffled_patches(const Config& config, std::string_view key) {
   const double ratio = config.amount_or(key, 0.5);
   if (ratio < 0.01 || ratio > 1) config.at(key).reject("it must be from 0.01 to 1");

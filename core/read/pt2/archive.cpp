@@ -35,9 +35,8 @@ zip_uint64_t find_graph(zip_t* archive) {
   }
   if (is_older_export) fail("it was saved by PyTorch 2.7 or earlier; export it again with a later release");
   fail(
-      "it is a PyTorch checkpoint or another archive, which holds weights but no graph; open the model's config.json, "
-      "or "
-      "export it with torch.export or to ONNX");
+      "it is a PyTorch checkpoint or another archive, which holds weights but no graph; open the model's "
+      "config.json, or export it with torch.export or to ONNX");
 }
 
 }  // namespace

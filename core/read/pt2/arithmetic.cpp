@@ -1,7 +1,7 @@
 #include "core/base/lists.h"
 #include "core/read/pt2/call.h"
 
-/// Operators that work element by element, or along some dimensions.
+// Operators that work element by element, or along some dimensions.
 namespace stagecut::pt2 {
 namespace {
 
@@ -9,35 +9,27 @@ namespace {
 constexpr std::string_view kUnary =
     "relu:Relu relu6:Relu6 sigmoid:Sigmoid tanh:Tanh gelu:Gelu silu:Silu mish:Mish elu:Elu selu:Selu celu:Celu "
     "leaky_relu:LeakyRelu softplus:Softplus hardswish:HardSwish hardsigmoid:HardSigmoid hardtanh:Clip clamp:Clip "
-    "clip:Clip "
-    "clamp_min:Clip clamp_max:Clip threshold:ThresholdedRelu log_sigmoid:Softplus exp:Exp exp2:Exp expm1:Expm1 log:Log "
-    "log2:Log "
-    "log10:Log log1p:Log1p sqrt:Sqrt rsqrt:Rsqrt reciprocal:Reciprocal square:Square neg:Neg abs:Abs floor:Floor "
-    "ceil:Ceil "
-    "round:Round trunc:Round sign:Sign sgn:Sign erf:Erf erfc:Erfc sin:Sin cos:Cos tan:Tan sinh:Sinh cosh:Cosh "
-    "asin:Asin "
-    "acos:Acos atan:Atan asinh:Asinh acosh:Acosh atanh:Atanh isnan:IsNaN isinf:IsInf isfinite:IsFinite logical_not:Not "
-    "bitwise_not:BitwiseNot nan_to_num:Clip";
+    "clip:Clip clamp_min:Clip clamp_max:Clip threshold:ThresholdedRelu log_sigmoid:Softplus exp:Exp exp2:Exp "
+    "expm1:Expm1 log:Log log2:Log log10:Log log1p:Log1p sqrt:Sqrt rsqrt:Rsqrt reciprocal:Reciprocal square:Square "
+    "neg:Neg abs:Abs floor:Floor ceil:Ceil round:Round trunc:Round sign:Sign sgn:Sign erf:Erf erfc:Erfc sin:Sin "
+    "cos:Cos tan:Tan sinh:Sinh cosh:Cosh asin:Asin acos:Acos atan:Atan asinh:Asinh acosh:Acosh atanh:Atanh "
+    "isnan:IsNaN isinf:IsInf isfinite:IsFinite logical_not:Not bitwise_not:BitwiseNot nan_to_num:Clip";
 
 constexpr std::string_view kBinary =
     "add:Add sub:Sub rsub:Sub mul:Mul multiply:Mul div:Div true_divide:Div floor_divide:FloorDiv remainder:Mod "
-    "fmod:Mod pow:Pow "
-    "maximum:Max minimum:Min max:Max min:Min atan2:Atan2 eq:Equal ne:NotEqual lt:Less le:LessOrEqual gt:Greater "
-    "ge:GreaterOrEqual and:And or:Or xor:Xor iand:And ior:Or logical_and:And logical_or:Or logical_xor:Xor "
-    "bitwise_and:BitwiseAnd "
-    "bitwise_or:BitwiseOr bitwise_xor:BitwiseXor lshift:BitShift rshift:BitShift";
+    "fmod:Mod pow:Pow maximum:Max minimum:Min max:Max min:Min atan2:Atan2 eq:Equal ne:NotEqual lt:Less "
+    "le:LessOrEqual gt:Greater ge:GreaterOrEqual and:And or:Or xor:Xor iand:And ior:Or logical_and:And "
+    "logical_or:Or logical_xor:Xor bitwise_and:BitwiseAnd bitwise_or:BitwiseOr bitwise_xor:BitwiseXor "
+    "lshift:BitShift rshift:BitShift";
 
 constexpr std::string_view kReductions =
     "sum:ReduceSum nansum:ReduceSum mean:ReduceMean amax:ReduceMax amin:ReduceMin max:ReduceMax min:ReduceMin "
-    "prod:ReduceProd "
-    "any:ReduceAny all:ReduceAll argmax:ArgMax argmin:ArgMin logsumexp:ReduceLogSumExp norm:ReduceL2 "
-    "linalg_norm:ReduceL2 "
-    "linalg_vector_norm:ReduceL2 var:ReduceL2 std:ReduceL2";
+    "prod:ReduceProd any:ReduceAny all:ReduceAll argmax:ArgMax argmin:ArgMin logsumexp:ReduceLogSumExp "
+    "norm:ReduceL2 linalg_norm:ReduceL2 linalg_vector_norm:ReduceL2 var:ReduceL2 std:ReduceL2";
 
 constexpr std::string_view kAlongOneAxis =
     "softmax:Softmax _softmax:Softmax _safe_softmax:Softmax log_softmax:LogSoftmax _log_softmax:LogSoftmax "
-    "cumsum:CumSum "
-    "cumprod:CumSum";
+    "cumsum:CumSum cumprod:CumSum";
 
 /// Empty if the table has no such entry.
 std::string_view our_name(std::string_view table, std::string_view op) {

@@ -210,6 +210,7 @@ void AtenCall::add_node(std::string_view op, const std::vector<Value>& inputs, s
 
 Value AtenCall::step(std::string_view op, const std::vector<Value>& inputs, std::vector<Dim> dims, Attrs attrs,
                      SizedAttrs sized) {
+  if (inputs.empty()) fail("{} has no tensor to work on", printable(op_));
   Value value{fmt::format("{}.{}", result().name, ++steps_), std::move(dims), inputs.front().dtype};
   add_node(op, inputs, {&value, 1}, std::move(attrs), std::move(sized));
   return value;
@@ -221,8 +222,10 @@ void AtenCall::make_same_as(const std::vector<Value>& values) {
 }
 
 void AtenCall::make_constants(size_t from) {
-  for (size_t i = from; i < results_.size(); ++i)
-    add_tensor(frame_.values[result_names_[i]] = results_[i], TensorKind::Constant);
+  for (size_t i = from; i < results_.size(); ++i) {
+    frame_.values[result_names_[i]] = results_[i];
+    add_tensor(results_[i], TensorKind::Constant);
+  }
 }
 
 void AtenCall::make_all(std::string_view op, const std::vector<Value>& inputs, Attrs attrs, SizedAttrs sized) {

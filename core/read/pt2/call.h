@@ -15,15 +15,15 @@ struct Value {
   int64_t rank() const { return std::ssize(dims); }
 };
 
-/// The names of one graph, or of one call of a subgraph.
+/// What the archive's names mean within one graph, or within one call of a subgraph.
 struct Frame {
   Json graph;
-  std::string prefix;  ///< makes its names unique in the Model
-  std::string scope;   ///< of nodes that have none
-  std::unordered_map<std::string_view, Json> types;
-  std::unordered_map<std::string_view, Json> numbers;
-  std::unordered_map<std::string_view, Value> values;
-  std::unordered_map<std::string_view, std::string_view> bases;  ///< of each view
+  std::string prefix;                                            ///< makes its names unique in the Model
+  std::string scope;                                             ///< of nodes that have none
+  std::unordered_map<std::string_view, Json> types;              ///< the archive's entry for each tensor
+  std::unordered_map<std::string_view, Json> numbers;            ///< and for each symbolic integer
+  std::unordered_map<std::string_view, Value> values;            ///< the Model's tensor that each name now stands for
+  std::unordered_map<std::string_view, std::string_view> bases;  ///< the tensor that each view is of
 
   Frame(Json its_graph, std::string its_prefix, std::string outer_scope);
 
@@ -35,8 +35,8 @@ struct Frame {
 /// The names of the tensors in an argument or a result, which may be a list. One that is left out of a list is empty.
 std::vector<std::string_view> tensor_names(Json argument);
 
-/// One node of the archive. Its arguments are found by name, since defaults are left out, and it writes the nodes that
-/// stand for it. A translation must end in one of the functions that make its results.
+/// One node of the archive, and the means to write the Model's nodes for it. Arguments are found by name, since the
+/// archive leaves out defaults. A translation must end in one of the `make` functions, which define its results.
 class AtenCall {
  public:
   AtenCall(Json node, Frame& frame, const Sizes& sizes, Model& model);
@@ -58,6 +58,7 @@ class AtenCall {
   Value operand(std::string_view names);
   /// One for a single number, and none if it is absent.
   std::vector<Dim> sizes(std::string_view names) const;
+  /// As `sizes`, where a symbolic one reads as 0.
   Ints integers(std::string_view names, const Ints& otherwise = {}) const;
   int64_t integer(std::string_view names, int64_t otherwise) const;
   /// Counted from the front of a tensor of that rank.
@@ -66,20 +67,23 @@ class AtenCall {
   std::string text(std::string_view names) const;
   std::optional<Json> argument(std::string_view names) const;
 
-  /// A node with a result of its own, on the way.
+  /// Adds an intermediate node, and returns its result, which has the type of its first input.
   Value step(std::string_view op, const std::vector<Value>& inputs, std::vector<Dim> dims, Attrs attrs = {},
              SizedAttrs sized = {});
 
+  /// Adds a node that makes all the call's results.
   void make_all(std::string_view op, const std::vector<Value>& inputs, Attrs attrs = {}, SizedAttrs sized = {});
-  /// Any further results are statistics or indices, and become constants.
+  /// Adds a node that makes the first result. Any others are statistics or indices, and become constants.
   void make(std::string_view op, const std::vector<Value>& inputs, Attrs attrs = {}, SizedAttrs sized = {});
+  /// Lets the results be these existing tensors, without a node. Any further results become constants.
   void make_same_as(const std::vector<Value>& values);
   void make_constants(size_t from = 0);
-  /// One box under its own name, from all its tensors.
+  /// Adds an opaque node under the operator's own name. Unless it `only_moves_data`, the user is warned of it.
   void make_box(bool only_moves_data, const std::vector<Value>& inputs);
 
-  /// After it has worked in place on a view, whatever that is a view of depends on its result.
+  /// After a call that worked in place on a view: makes later readers of the view's base depend on this result.
   void update_base();
+  /// Records that the results are views of the first tensor, for `update_base`.
   void note_view();
 
  private:

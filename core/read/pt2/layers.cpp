@@ -1,7 +1,8 @@
+#include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/read/pt2/call.h"
 
-/// The operators behind torch.nn's modules.
+// The operators behind torch.nn's modules.
 namespace stagecut::pt2 {
 namespace {
 
@@ -13,10 +14,14 @@ Ints for_each_side(const AtenCall& call, std::string_view name, const Ints& othe
 
 Attrs window_of(const AtenCall& call, const Ints& usual_strides) {
   Ints pads = for_each_side(call, "padding", {0});
-  append(pads, Ints(pads));
+  append(pads, Ints(pads));  // PyTorch pads both ends alike, and we list the starts and then the ends
   Attrs attrs = {{"strides", for_each_side(call, "stride", usual_strides)},
                  {"dilations", for_each_side(call, "dilation", {1})}};
-  call.text("padding") == "same" ? attrs.set("auto_pad", "SAME_UPPER") : attrs.set("pads", pads);
+  if (call.text("padding") == "same") {
+    attrs.set("auto_pad", "SAME_UPPER");
+  } else {
+    attrs.set("pads", pads);
+  }
   return attrs;
 }
 
@@ -45,6 +50,7 @@ bool pools_globally(const AtenCall& call) {
 /// Our operator wants five operands, so the last stands in for those that are left out.
 void normalise_batch(AtenCall& call) {
   std::vector<Value> operands = call.tensors("input weight bias running_mean running_var");
+  if (operands.empty()) fail("a batch norm lacks its argument 'input'");
   if (operands.size() == 1) return call.make("InstanceNormalization", operands);
   operands.resize(5, Value(operands.back()));
   const bool trains = call.integer("training", 0) != 0;
@@ -110,17 +116,13 @@ bool translate_norm(AtenCall& call) {
 /// Those that have no matrix product and no definition of ours.
 constexpr std::string_view kOnlyMovingData =
     "index_put _index_put_impl index_add index_copy index_fill scatter scatter_add scatter_reduce masked_scatter "
-    "masked_select "
-    "slice_scatter select_scatter diagonal_scatter take_along_dim embedding_bag sort argsort histc bincount bucketize "
-    "searchsorted nonzero where unique_consecutive isin diff roll flip rot90 unfold im2col col2im as_strided diagonal "
-    "diag diag_embed "
-    "pixel_shuffle pixel_unshuffle channel_shuffle one_hot repeat tile repeat_interleave meshgrid broadcast_tensors "
-    "hstack vstack outer "
-    "polar view_as_complex view_as_real real imag conj lerp glu prelu var_mean std_mean cummax cummin logcumsumexp "
-    "grid_sampler "
-    "grid_sampler_2d mse_loss l1_loss smooth_l1_loss huber_loss kl_div binary_cross_entropy "
-    "binary_cross_entropy_with_logits "
-    "cosine_similarity multinomial";
+    "masked_select slice_scatter select_scatter diagonal_scatter take_along_dim embedding_bag sort argsort histc "
+    "bincount bucketize searchsorted nonzero where unique_consecutive isin diff roll flip rot90 unfold im2col "
+    "col2im as_strided diagonal diag diag_embed pixel_shuffle pixel_unshuffle channel_shuffle one_hot repeat tile "
+    "repeat_interleave meshgrid broadcast_tensors hstack vstack outer polar view_as_complex view_as_real real imag "
+    "conj lerp glu prelu var_mean std_mean cummax cummin logcumsumexp grid_sampler grid_sampler_2d mse_loss l1_loss "
+    "smooth_l1_loss huber_loss kl_div binary_cross_entropy binary_cross_entropy_with_logits cosine_similarity "
+    "multinomial";
 
 }  // namespace
 

@@ -3,7 +3,7 @@
 #include "core/base/lists.h"
 #include "core/read/pt2/call.h"
 
-/// Operators that make tensors, or only rearrange them. Most take their sizes from the stored shape of their result.
+// Operators that make tensors, or only rearrange them. Most take their sizes from the stored shape of their result.
 namespace stagecut::pt2 {
 namespace {
 
@@ -54,6 +54,7 @@ void slice(AtenCall& call) {
   call.make("Slice", {x}, {{"axes", Ints{call.integer("dim", 0)}}, {"steps", Ints{call.integer("step", 1)}}}, bounds);
 }
 
+/// x[..., index, ...] as a Slice that drops the axis. The end for index -1 cannot be 0, so it is left open.
 Attrs selection(int64_t axis, int64_t index) {
   const int64_t end = index == -1 ? std::numeric_limits<int64_t>::max() : checked_add(index, 1);
   return {{"starts", Ints{index}}, {"ends", Ints{end}}, {"axes", Ints{axis}}, {"shrink", Ints{axis}}};
@@ -83,6 +84,7 @@ void concatenate(AtenCall& call) {
   call.make(call.op() == "stack" ? "Stack" : "Concat", parts, {{"axis", Ints{call.integer("dim", 0)}}});
 }
 
+/// repeat_interleave: a new axis after `dim` is expanded to the number of repeats, and then merged into `dim`.
 void repeat_each(AtenCall& call) {
   const Value x = call.first();
   const int64_t axis = call.axis("dim", 0, x.rank());

@@ -7,6 +7,7 @@ TransformerBlocks::TransformerBlocks(const TransformerSpec& spec, int64_t batch,
     : spec_(spec), out_(out), batch_(batch), sequence_(sequence), eager_(attention == AttentionKind::Eager) {
   if (!spec.rotary) return;
   const Module tables = Module{spec.names.root} / "rotary_emb";
+  // Rotation turns the elements of a head in pairs, so there is one angle for each pair and position.
   const Shape shape = {sequence_,
                        ceil_divide(spec.latent.key_value_rank > 0 ? spec.latent.rotary_size : spec.head_size, 2)};
   cosines_ = out.constant((tables / "cos").path, shape, DType::BFloat16);
@@ -18,6 +19,10 @@ std::string TransformerBlocks::layer(const Module& layer, const std::string& x, 
   const auto norm_if = [&](bool here, const std::string& name, const std::string& input) {
     return here ? norm_if_named(layer, name, input) : input;
   };
+  // With f the mixer and g the MLP, the wirings are:
+  //   NormFirst: m = x + f(norm x), y = m + g(norm m)
+  //   NormLast: m = norm(x + f(x)), y = norm(m + g(m))
+  //   Parallel: m = x + f(norm x), y = m + g(norm x), with one norm for both if the MLP's has no name
   const bool last = spec_.wiring == Wiring::NormLast;
   std::string normed = x;
   std::string middle = x;

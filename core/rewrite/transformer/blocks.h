@@ -14,9 +14,11 @@ class TransformerBlocks {
   /// Its blocks, with their norms and residual connections.
   std::string layer(const Module& layer, const std::string& x, const LayerBlocks& blocks);
 
+  /// x W from `in` to `out` columns. `role` says how Megatron's tensor parallelism splits it.
   std::string linear(const Module& module, const std::string& x, int64_t in, int64_t out, bool bias = false,
                      SplitRole role = SplitRole::Columns);
   std::string norm(const Module& module, const std::string& x, int64_t width);
+  /// A norm over the hidden size, or `x` itself if `name` is empty, which is how a family says that it has none there.
   std::string norm_if_named(const Module& parent, const std::string& name, const std::string& x);
   std::string dropout(const Module& module, std::string_view name, const std::string& x, double ratio);
 
@@ -42,6 +44,7 @@ class TransformerBlocks {
   std::string to_heads(const Module& module, const std::string& name, std::string x, int64_t heads, int64_t size,
                        QueryKeyNorm normed = QueryKeyNorm::None);
   std::string rotated(const Module& module, const std::string& name, const std::string& x);
+  /// Repeats each key-value head for the query heads of its group.
   std::string repeated_heads(const Module& module, const std::string& name, const std::string& x);
 
   // recurrence.cpp

@@ -8,6 +8,7 @@
 namespace stagecut {
 namespace {
 
+/// Rounds the vocabulary up, and repeats the key-value heads up to the least number if that keeps the groups even.
 TransformerSpec padded_spec(TransformerSpec spec, const Padding& padding) {
   spec.vocabulary = ceil_divide(spec.vocabulary, padding.vocabulary_multiple) * padding.vocabulary_multiple;
   const int64_t least = padding.least_key_value_heads;

@@ -97,6 +97,8 @@ class TowerWriter {
     return out_.step(module, name, "Pad", {x}, {{"pads", Ints{0, to - from}}, {"axes", Ints{dim}}});
   }
 
+  /// Takes the tower's output through the projector's steps, and pads it to the language model's [batch, sequence,
+  /// hidden].
   std::string project(const std::vector<ProjectorStep>& steps, const std::string& prefix, std::string x) {
     using enum ProjectorStep::Kind;
     const int64_t samples = batch_ * images_;
@@ -111,7 +113,7 @@ class TowerWriter {
       if (step.kind == Activation) x = out_.module(module, "Gelu", {x});
       if (step.kind == Merge || step.kind == Pool) {
         x = resized(module, "trim", x, 1, patches_, tokens * vision_.merged);
-        const Shape shape = step.kind == Merge ? Shape{samples, tokens, vision_.merged * width}
+        const Shape shape = step.kind == Merge ? Shape{samples, tokens, checked_multiply(vision_.merged, width)}
                                                : Shape{samples, tokens, vision_.merged, width};
         x = out_.step(module, "gather_patches", "Reshape", {x}, {{"shape", shape}});
         if (step.kind == Pool)
