@@ -13,7 +13,7 @@ struct EmbeddedFile {
 /// The data files that the build compiles into the library, so that it runs from anywhere.
 std::span<const EmbeddedFile> embedded_files();
 
-/// Of one that is there.
+/// `name` must be that of one of the `embedded_files`. It is not checked.
 std::string_view embedded_text(std::string_view name);
 
 /// The release, such as "0.1.0".

@@ -31,6 +31,7 @@ void check_text_size(size_t size) {
 std::optional<std::string> to_utf8(std::string_view bytes, const char* encoding) {
   iconv_t converter = iconv_open("UTF-8", encoding);
   if (reinterpret_cast<intptr_t>(converter) == -1) return std::nullopt;
+  // No byte of these encodings becomes more than 3 of UTF-8.
   std::string result(3 * bytes.size(), '\0');
   char* in = const_cast<char*>(bytes.data());  // iconv only reads it
   char* out = result.data();
@@ -65,8 +66,8 @@ void fill_draft(const Descriptor& file, std::string_view content, std::optional<
   if (fsync(file.get()) != 0) fail_with_errno("written");
 }
 
-/// It gets its name only when it is whole, so that a process that is killed meanwhile leaves nothing behind. False if
-/// the file system has no nameless files.
+/// Writes a nameless file, and names it `draft` only when it is whole, so that a process that is killed meanwhile
+/// leaves nothing behind. False if the file system has no nameless files.
 bool write_unseen(const Path& draft, std::string_view content, std::optional<mode_t> mode) {
   const Descriptor file(open((draft.parent_path() / ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666));
   if (!file) return false;
@@ -75,6 +76,7 @@ bool write_unseen(const Path& draft, std::string_view content, std::optional<mod
   return linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, draft.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
+/// Writes a draft beside the target and renames it over that, which is atomic. The old file's permissions are kept.
 void replace_file(const Path& target, std::string_view content) {
   struct stat old{};
   const bool exists = stat(target.c_str(), &old) == 0;

@@ -8,7 +8,8 @@
 
 namespace stagecut {
 
-/// `work(i)` for every i below `count`, on every core.
+/// Calls `work(i)` for every i below `count`, on every core and in no fixed order, and returns when all are done. An
+/// exception from one reaches the caller.
 template <class Work>
 void in_parallel(int count, const Work& work) {
   std::atomic<int> next = 0;

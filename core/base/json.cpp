@@ -32,7 +32,8 @@ std::string_view non_finite_at_start(std::string_view text) {
   return "";
 }
 
-/// Rewrites what the parser would refuse, keeping every line in place, and bounds the nesting.
+/// Blanks out trailing commas and puts NaN and Infinity in quotes, without moving anything to another line, so that the
+/// parser's errors name the right one. Throws an Error if it nests too deep.
 std::string relaxed(std::string text) {
   std::vector<size_t> quotes;  // to be put in before these positions
   int depth = 0;
@@ -64,8 +65,8 @@ std::string relaxed(std::string text) {
   return quoted.append(text, done);
 }
 
-/// The members of one object as they are written, in which no key may have two values. People repeat keys that stand
-/// for comments on purpose.
+/// Throws an Error if one object has a key twice with different values. Keys that stand for comments, such as "_note",
+/// may repeat.
 void check_members(std::vector<std::pair<std::string_view, std::string_view>> members, std::string_view text) {
   std::ranges::stable_sort(members, {}, [](const auto& member) { return member.first; });
   for (size_t i = 1; i < members.size(); ++i) {

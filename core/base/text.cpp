@@ -25,7 +25,8 @@ std::optional<Number> parse_whole(std::string_view text) {
   return value;
 }
 
-/// Two neighbours that have changed places count as one slip.
+/// The fewest insertions, deletions, replacements and swaps of neighbours that turn `a` into `b`. row[j] is the
+/// distance from the first i letters of `a` to the first j of `b`.
 int edit_distance(std::string_view a, std::string_view b) {
   std::vector<int> row = indices(length(b) + 1);
   std::vector<int> above = row;
@@ -122,6 +123,7 @@ std::string did_you_mean(std::string_view word, std::span<const std::string> kno
   constexpr int kLongestCompared = 200;
   if (length(word) > kLongestCompared) return "";
   const std::string wanted = lower(word);
+  // About one slip in three letters is allowed, from 1 to 4; tuned. `best` is the least distance that is too far.
   int best = std::clamp((length(word) + 1) / 3, 1, 4) + 1;
   std::string hint;
   for (const std::string& candidate : known) {
@@ -167,6 +169,7 @@ char32_t take_code_point(std::string_view& text) {
     if (std::countl_one(next) != 1) return kReplacement;
     point = (point << 6U) | (next & 0x3FU);
   }
+  // A code point must use its shortest form: from 2^7 on for two bytes, 2^11 for three and 2^16 for four.
   const char32_t least = size == 2 ? 0x80 : 1U << ((5 * size) - 4);
   if (point < least || point > 0x10FFFF || (point >= 0xD800 && point <= 0xDFFF)) return kReplacement;
   text = whole.substr(size);

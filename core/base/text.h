@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-/// Text helpers. None of them follows the locale.
+// Text helpers. None of them follows the locale.
 namespace stagecut {
 
 using Strings = std::vector<std::string>;
@@ -20,8 +20,10 @@ bool is_number(std::string_view text);  ///< one or more digits and nothing else
 std::string lower(std::string_view text);
 std::string capitalised(std::string_view text);  ///< only its first letter changes
 std::string_view trim(std::string_view text);
+/// Empty parts are kept, so there is always at least one. The parts point into `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
 std::string join(std::span<const std::string> parts, std::string_view separator);
+/// `from` must not be empty.
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
 /// Whether `pattern` spells all of `text`, where `*` stands for any run of characters.
@@ -46,7 +48,7 @@ std::string listed(std::span<const std::string> items, int most = 4, std::string
 /// Ascending numbers as "0-3, 8, 10-11".
 std::string as_ranges(std::span<const int> numbers);
 
-/// Removes and returns the first code point of UTF-8 text. A malformed byte gives U+FFFD.
+/// Removes and returns the first code point of UTF-8 text, which must not be empty. A malformed byte gives U+FFFD.
 char32_t take_code_point(std::string_view& text);
 
 /// Valid UTF-8 in which every control character, line ends included, has become U+FFFD.

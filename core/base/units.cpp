@@ -12,6 +12,7 @@
 namespace stagecut {
 namespace {
 
+/// The thresholds are where rounding would add a digit: 99.95 would print as 100.0, and 9.995 as 10.00.
 std::string three_digits(double value) {
   const double size = std::abs(value);
   if (size >= 99.95 || size == 0) return fmt::format("{:.0f}", value);

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-/// Figures as people read and type them.
+// Figures as people read and type them.
 namespace stagecut {
 
 std::string format_seconds(double seconds);                 ///< "41.2 ms"

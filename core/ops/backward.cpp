@@ -5,14 +5,15 @@
 namespace stagecut {
 namespace {
 
-/// Flash attention does two products going forward. Going back it does five, since it works out the scores again.
+/// Flash attention does two products going forward: the scores, and their product with the values. Going back it does
+/// two for each of those, and a fifth to work out the scores again.
 constexpr double kStreamedBackward = 5.0 / 2;
 
 /// Unfused, cross entropy makes a pass over the float32 logits for each step of its formula, which is twice as many.
 constexpr double kUnfusedLossPasses = 2;
 
-/// A cast reads 16 bits, and writes FP8 twice, since the backward pass needs the transpose. Under delayed scaling
-/// it finds the next scale on the way, at no cost.
+/// A cast to FP8 moves 4 bytes for each element: it reads 2, and writes 1 twice, since the backward pass needs the
+/// transpose too. Under delayed scaling it finds the next scale on the way, at no cost.
 double cast_bytes(const Type& type) {
   return 4 * static_cast<double>(type.elements());
 }
@@ -37,7 +38,8 @@ Kernel own_kernel(const OpDef& def, const Call& call, const Work& work) {
   for (const Types* types : {&call.inputs, &call.outputs}) {
     for (const Type& type : *types) kernel.bytes += type.bytes();
   }
-  // It is priced as its share of the joint product.
+  // Projections that run as one product are as efficient as that wide product. So the kernel describes the whole of it,
+  // and `times` takes this node's share.
   kernel.product.n /= traits.share;
   kernel.bytes /= traits.share;
   if (traits.unfused_loss) kernel.bytes *= kUnfusedLossPasses;

@@ -50,7 +50,16 @@ struct Work {
 };
 
 /// The tensors that an operator's backward pass reads, as PyTorch's autograd has it.
-enum class Keep : uint8_t { Nothing, First, Inputs, Output, Opposite, Rest };
+enum class Keep : uint8_t {
+  Nothing,
+  First,     ///< the first operand
+  Inputs,    ///< every operand
+  Output,    ///< the first result
+  Opposite,  ///< of the first two operands, each only if the other gets a gradient, as in a product
+  Rest,      ///< every operand but the first, such as indices
+};
+
+/// How an operator uses memory. A `Normal` one reads its operands and writes its results, going forward and back.
 
 enum class Traffic : uint8_t {
   Normal,
@@ -85,10 +94,12 @@ class Lowering {
  public:
   virtual ~Lowering() = default;
 
+  /// The call on whole tensors, and on this device's slices.
   virtual const Call& whole() const = 0;
   virtual const Call& local() const = 0;
   virtual const Rule& rule() const = 0;
   virtual const std::vector<BufferId>& inputs() const = 0;
+  /// Into how many parts a factor of the rule is split, and which of them this device has.
   virtual int64_t count(int factor) const = 0;
   virtual int64_t coordinate(int factor) const = 0;
 
@@ -105,6 +116,7 @@ class Lowering {
 
   BufferId emit(std::string_view op, std::vector<BufferId> operands) { return emit(op, std::move(operands), {}); }
 
+  /// `run_as` under the operator's own name.
   std::vector<BufferId> run(std::vector<BufferId> operands, Attrs attrs) {
     return run_as(whole().op, std::move(operands), std::move(attrs));
   }
@@ -133,12 +145,12 @@ struct OpDef {
 
   /// The types of all results, optional ones included.
   Types (*infer)(const Call&) = nullptr;
-  bool all_results = false;  ///< none is optional
+  bool all_results = false;  ///< none is optional; otherwise only as many are kept as the file names
 
   Rule (*rule)(const Call&) = nullptr;
   Keep keep = Keep::Nothing;
   Traffic traffic = Traffic::Normal;
-  Work (*work)(const Call&) = nullptr;
+  Work (*work)(const Call&) = nullptr;  ///< null if it only reads its operands and writes its results
 
   /// The values of the results, for folding small constants. May be empty.
   std::function<std::vector<Values>(const Call&, std::span<const Values>)> evaluate;

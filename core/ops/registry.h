@@ -21,6 +21,7 @@ Call call_of(const Graph& graph, NodeId id);
 /// A node's sharding rule. Without one of its own, it can split only a leading batch dimension.
 Rule rule_of(const Graph& graph, NodeId id);
 
+/// The definition's `work`, or an empty one if it has none.
 Work work_of(const OpDef& def, const Call& call);
 
 /// The forward pass's FLOPs in matrix products, at two for each multiply-add and with no causal discount.

@@ -52,6 +52,7 @@ struct Rule {
   /// A rule with no factors yet, so that nothing can be split.
   static Rule blank(std::span<const Type> input_types, std::span<const Type> output_types);
 
+  /// Adds a factor, and returns its index.
   int add(int64_t size, std::string name, Role role = Role::Free);
 
   /// Adds a factor for each dimension, Fixed for those in `fixed`, and returns them.

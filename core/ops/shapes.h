@@ -7,7 +7,7 @@
 #include "core/base/units.h"
 #include "core/ops/op.h"
 
-/// What the operator definitions share.
+// What the operator definitions share.
 namespace stagecut {
 
 /// `axis` counted from the front, where negative counts from the end.
@@ -22,6 +22,7 @@ int axis_of(const Call& call, int64_t otherwise);
 /// first, first + 1, ..., rank - 1.
 Ints dims_from(int first, int rank);
 
+/// By NumPy's rule. Throws an Error if they cannot be broadcast.
 Shape broadcast_shapes(const Shape& a, const Shape& b);
 
 /// Refuses an operand whose rank is outside `least` to `most`.
@@ -38,7 +39,9 @@ Types shaped(const Call& call, Shape shape);
 
 /// A factor for each dimension of the first result, and every tensor broadcast against them.
 Rule aligned_rule(const Call& call, const Ints& fixed);
+/// Every dimension splits.
 Rule pointwise_rule(const Call& call);
+/// Nothing splits.
 Rule unsplit_rule(const Call& call);
 
 /// Dimension 0 of the first `operands` operands and of every result splits, and nothing else does.
@@ -57,7 +60,10 @@ Values tabulate(const Shape& shape, const Function& value) {
   Ints index(shape.size());
   for (double& element : values) {
     element = value(index);
-    for (int d = length(shape) - 1; d >= 0 && ++index[d] == shape[d]; --d) index[d] = 0;
+    for (int d = length(shape) - 1; d >= 0; --d) {  // the next index, with the last dimension running fastest
+      if (++index[d] < shape[d]) break;
+      index[d] = 0;
+    }
   }
   return values;
 }

@@ -6,7 +6,7 @@
 #include "core/base/lists.h"
 #include "core/options/options.h"
 
-/// Makers of options. Each takes `field`, which picks the option's member out of a Request, const or not.
+// Makers of options. Each takes `field`, which picks the option's member out of a Request, const or not.
 namespace stagecut::option_kinds {
 
 struct About {

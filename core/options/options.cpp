@@ -35,7 +35,7 @@ Attachment load_file(const std::string& path) {
 Attachment load_hardware(const std::string& name) {
   std::error_code ignored;
   if (contains(hardware_preset_names(), lower(name)) || !std::filesystem::exists(name, ignored)) {
-    hardware_presets(name);
+    hardware_presets(name);  // throws if it names no presets
     return {replace_all(lower(name), " ", "")};
   }
   Attachment file = load_file(name);
@@ -51,6 +51,7 @@ double parse_memory(std::string_view text) {
   return bytes;
 }
 
+/// A size that `parse_memory` reads back exactly: in GiB if three decimals hold it, and otherwise in bytes.
 std::string exact_size(double bytes) {
   const double gib = bytes / 0x1p30;
   return gib * 1000 == std::round(gib * 1000) ? fmt::format("{}GiB", gib)
@@ -317,7 +318,10 @@ std::span<const Option> plan_options() {
                                       {"Strategies", &strategy_options},
                                       {"Training", &training_options},
                                       {"Measured", &measured_options}}) {
-      for (Option& option : make()) all.emplace_back(std::move(option)).group = group;
+      for (Option& option : make()) {
+        option.group = group;
+        all.push_back(std::move(option));
+      }
     }
     return all;
   }();

@@ -43,6 +43,7 @@ OpDef clip_op() {
   OpDef def = unary("Clip", "ClipByValue Clamp", Keep::First);
   def.evaluate = [](const Call& call, std::span<const Values> inputs) {
     Values bounds = {call.attrs.real("min", -HUGE_VAL), call.attrs.real("max", HUGE_VAL)};
+    // The bounds may also be operands. If the lower one is left out, the second operand is the upper.
     const int skipped = call.attrs.has("absent") ? 1 : 0;
     for (int i = 1; i < length(inputs) && i + skipped <= 2; ++i)
       bounds[i + skipped - 1] = inputs[i].empty() ? 0 : inputs[i][0];

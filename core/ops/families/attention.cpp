@@ -90,8 +90,9 @@ Rule attention_rule(const Call& call) {
   return rule;
 }
 
-/// A causal mask leaves a triangle of the scores. A window takes from that a smaller triangle of the keys too far back,
-/// and a choice of keys takes as many. Chunks leave squares along the diagonal, or halves of them.
+/// The share of the keys x keys square of scores that a kernel must compute. A causal mask leaves a triangle, 1/2. A
+/// window of w keys takes from that the smaller triangle of keys too far back, (1 - w / keys)^2 / 2, and so does a
+/// choice of w keys. Chunks of c leave keys / c squares of c^2 along the diagonal, which is c / keys.
 double unmasked_share(const Attrs& attrs, double keys) {
   const auto chunk = static_cast<double>(attrs.integer("chunk", 0));
   const double in_chunks = chunk > 0 && chunk < keys ? chunk / keys : 1;
@@ -101,7 +102,10 @@ double unmasked_share(const Attrs& attrs, double keys) {
   return in_chunks * (1 - (too_far * too_far)) / 2;
 }
 
-/// Taken from the shapes alone, because slices of packed operands no longer hold the heads that the attributes count.
+/// Q K' costs queries x keys x key size for each head, and the product with V the same with the value size, so they are
+/// written as one product over the sum of the sizes. A float32 statistic of the softmax is kept for each query.
+///
+/// It goes by the shapes alone, because slices of packed operands no longer hold the heads that the attributes count.
 Work attention_work(const Call& call) {
   const Shape& q = call.shape(0);
   const size_t sequence = q.size() - 2;
@@ -124,11 +128,12 @@ Attrs with_local_heads(const Lowering& lowering) {
   return attrs;
 }
 
+/// With the queries split, a mask that depends on position must know where this device's queries start.
 std::vector<BufferId> lower_attention(Lowering& lowering) {
   Attrs attrs = with_local_heads(lowering);
   if (lowering.count(kQueries) > 1 && (attrs.flag("is_causal") || attrs.has("chunk"))) {
-    attrs.set("first_query",
-              Ints{lowering.coordinate(kQueries) * heads_of(lowering.whole()).queries / lowering.count(kQueries)});
+    attrs.set("first_query", Ints{checked_multiply(lowering.coordinate(kQueries), heads_of(lowering.whole()).queries) /
+                                  lowering.count(kQueries)});
   }
   return lowering.run(lowering.inputs(), attrs);
 }
@@ -197,6 +202,7 @@ OpDef sparse_index() {
           .work =
               [](const Call& call) {
                 const auto size = [&](int input, int dim) { return static_cast<double>(call.shape(input)[dim]); };
+                // One float32 score for each query and key. The mask is causal, hence the half.
                 const double score_bytes = 4 * size(0, 0) * size(0, 1) * size(1, 1);
                 return Work{.product = {size(0, 0) * size(0, 2), size(0, 1), size(1, 1), size(0, 3)},
                             .streamed = true,

@@ -57,6 +57,8 @@ Ints explicit_pads(const Call& call) {
   return mapped(indices(2 * rank), [&](int i) { return pads[(2 * (i % rank)) + (i / rank)]; });
 }
 
+/// "SAME" pads so that the output has ceil(extent / stride) positions: by as much as the last window reaches past the
+/// end. That is shared between the two ends, and `more_before` says which gets the odd one.
 void resolve_same_padding(Call& call, bool more_before) {
   const auto windows = windows_of(call);
   Ints pads(2 * windows.size());
@@ -103,6 +105,8 @@ void normalise_window(Call& call) {
   for (const std::string_view name : {"auto_pad", "pad", "pad_list", "out_channel"}) attrs.erase(name);
 }
 
+/// Each spatial extent is (extent + pads - reach) / stride + 1, rounded down, or up under "ceil_mode". Even then, a
+/// window that would start in the padding at the end does not count.
 Shape windowed_shape(const Call& call, int64_t channels) {
   Shape shape = {call.shape(0)[0], channels};
   for (const Window& w : windows_of(call)) {
@@ -185,6 +189,7 @@ Rule conv_rule(const Call& call) {
   return rule;
 }
 
+/// A convolution as one product for each group: positions x the weights of one filter, times the group's filters.
 Work conv_work(const Call& call) {
   const Type& image = call.op == "ConvTranspose" ? call.inputs[0] : call.outputs[0];
   const auto groups = static_cast<double>(groups_of(call));
@@ -253,6 +258,7 @@ OpDef pool(std::string_view name, std::string_view aliases) {
 
 std::vector<OpDef> conv_ops() {
   OpDef max_pool = pool("MaxPool", "MaxPool3D MaxPoolWithArgmax");
+  // It keeps the int64 index of each maximum.
   max_pool.work = [](const Call& call) {
     return Work{.kept_bytes = 8 * static_cast<double>(call.outputs[0].elements())};
   };

@@ -24,6 +24,7 @@ Equation parse_equation(const Call& call) {
   Equation equation;
   size_t ellipsis = 0;
   for (int i = 0; i < length(terms); ++i) {
+    // The dimensions that "..." stands for: the rank less the term's other letters, of which the dots are 3.
     const size_t spanned = std::clamp(call.inputs[i].rank() - length(terms[i]) + 3, 0, length(kEllipsisLetters));
     if (terms[i].find("...") != std::string_view::npos) ellipsis = std::max(ellipsis, spanned);
     const std::string letters =
@@ -76,6 +77,8 @@ Rule einsum_rule(const Call& call) {
   return rule;
 }
 
+/// As a product of the first operand and the last. A letter that is summed over goes to k. Of the others, one that both
+/// have is a batch, and the rest go to m or n.
 Work einsum_work(const Call& call) {
   const Equation equation = parse_equation(call);
   if (equation.operands.size() < 2) return {};
@@ -84,10 +87,17 @@ Work einsum_work(const Call& call) {
   for (const auto& [letter, extent] : equation.extents) {
     const bool left = contains(equation.operands.front(), letter);
     const bool right = contains(equation.operands.back(), letter);
-    double& outer = left ? work.m : work.n;
-    double& kept = left && right ? work.batches : outer;
-    (contains(equation.result, letter) ? kept : work.k) *= static_cast<double>(extent);
-    contracts = contracts || !contains(equation.result, letter);
+    const auto size = static_cast<double>(extent);
+    if (!contains(equation.result, letter)) {
+      work.k *= size;
+      contracts = true;
+    } else if (left && right) {
+      work.batches *= size;
+    } else if (left) {
+      work.m *= size;
+    } else {
+      work.n *= size;
+    }
   }
   return {.product = contracts ? work : Product{}};
 }

@@ -102,6 +102,7 @@ OpDef dropout_op() {
           .rule = pointwise_rule,
           .work =
               [](const Call& call) {
+                // The mask has one byte for each element. It is written even if it is not among the results.
                 const double mask = call.results > 1 ? 0 : static_cast<double>(call.inputs[0].elements());
                 return Work{.extra_bytes = mask, .kept_bytes = static_cast<double>(call.inputs[0].elements())};
               }};

@@ -28,7 +28,9 @@ Types infer_combine(const Call& call) {
   return shaped(call, {call.shape(1)[0], call.shape(1)[1], call.shape(0)[2]});
 }
 
-/// Tokens split in runs that fill every expert equally. Moving them to the experts' devices is then a redistribution.
+/// Tokens split only in runs that fill every expert equally. Moving them to the experts' devices is then a
+/// redistribution. A sample has sequence x chosen copies, so each expert gets copies / experts of them, and a split of
+/// the sequence must divide both that and the sequence: hence their gcd.
 Rule routing_rule(const Call& call) {
   const bool dispatch = call.op == "Dispatch";
   const Shape& gates = call.shape(1);

@@ -57,21 +57,23 @@ std::vector<Values> gather_values(const Call& call, std::span<const Values> inpu
   })};
 }
 
-/// With the rows split, a device looks up the rows that it holds and gives zeros for the rest.
-std::vector<BufferId> lower_gather(Lowering& l) {
-  const Call& call = l.local();
-  if (l.count(Role::Sum) == 1) return l.run(l.inputs(), call.attrs);
+/// With the rows split, a device shifts the indices to its own rows and clamps them into range. An index that clamping
+/// changed is another device's, and its result is multiplied by 0, so that the sum over the devices is the lookup.
+std::vector<BufferId> lower_gather(Lowering& lowering) {
+  const Call& call = lowering.local();
+  if (lowering.count(Role::Sum) == 1) return lowering.run(lowering.inputs(), call.attrs);
   const auto rows = static_cast<double>(call.shape(0)[0]);
   const DType index_type = call.inputs[1].dtype;
-  const BufferId shifted =
-      l.emit("Sub", {l.inputs()[1], l.scalar(rows * static_cast<double>(l.coordinate(0)), index_type)});
-  const BufferId clamped = l.emit("Min", {l.emit("Relu", {shifted}), l.scalar(rows - 1, index_type)});
-  const BufferId own = l.emit("Equal", {shifted, clamped});
-  const BufferId found = l.run({l.inputs()[0], clamped}, call.attrs).front();
-  BufferId mask = l.emit("Cast", {own}, {{"to", std::string(name_of(call.inputs[0].dtype))}});
+  const BufferId shifted = lowering.emit(
+      "Sub", {lowering.inputs()[1], lowering.scalar(rows * static_cast<double>(lowering.coordinate(0)), index_type)});
+  const BufferId clamped =
+      lowering.emit("Min", {lowering.emit("Relu", {shifted}), lowering.scalar(rows - 1, index_type)});
+  const BufferId own = lowering.emit("Equal", {shifted, clamped});
+  const BufferId found = lowering.run({lowering.inputs()[0], clamped}, call.attrs).front();
+  BufferId mask = lowering.emit("Cast", {own}, {{"to", std::string(name_of(call.inputs[0].dtype))}});
   if (call.inputs[0].rank() > 1)
-    mask = l.emit("Unsqueeze", {mask}, {{"axes", dims_from(call.inputs[1].rank(), call.outputs[0].rank())}});
-  return {l.emit("Mul", {found, mask})};
+    mask = lowering.emit("Unsqueeze", {mask}, {{"axes", dims_from(call.inputs[1].rank(), call.outputs[0].rank())}});
+  return {lowering.emit("Mul", {found, mask})};
 }
 
 /// A lookup reads only the rows that it returns.
@@ -103,19 +105,22 @@ Rule one_hot_rule(const Call& call) {
 }
 
 /// With the classes split, an index that belongs to another device becomes one that no class has.
-std::vector<BufferId> lower_one_hot(Lowering& l) {
-  const int classes = l.whole().inputs[0].rank();
-  std::vector<BufferId> operands = l.inputs();
-  Attrs attrs = l.whole().attrs;
-  if (l.count(classes) > 1) {
-    const int64_t depth = attrs.integer("depth") / l.count(classes);
-    const auto number = [&](int64_t value) { return l.scalar(static_cast<double>(value), l.whole().inputs[0].dtype); };
-    const BufferId owner = l.emit("FloorDiv", {operands[0], number(depth)});
-    const BufferId local = l.emit("Sub", {operands[0], l.emit("Mul", {owner, number(depth)})});
-    operands[0] = l.emit("Where", {l.emit("Equal", {owner, number(l.coordinate(classes))}), local, number(depth)});
+std::vector<BufferId> lower_one_hot(Lowering& lowering) {
+  const int classes = lowering.whole().inputs[0].rank();
+  std::vector<BufferId> operands = lowering.inputs();
+  Attrs attrs = lowering.whole().attrs;
+  if (lowering.count(classes) > 1) {
+    const int64_t depth = attrs.integer("depth") / lowering.count(classes);
+    const auto number = [&](int64_t value) {
+      return lowering.scalar(static_cast<double>(value), lowering.whole().inputs[0].dtype);
+    };
+    const BufferId owner = lowering.emit("FloorDiv", {operands[0], number(depth)});
+    const BufferId local = lowering.emit("Sub", {operands[0], lowering.emit("Mul", {owner, number(depth)})});
+    operands[0] = lowering.emit(
+        "Where", {lowering.emit("Equal", {owner, number(lowering.coordinate(classes))}), local, number(depth)});
     attrs.set("depth", Ints{depth});
   }
-  return l.run(operands, attrs);
+  return lowering.run(operands, attrs);
 }
 
 /// Indexed operators whose operands have one rank: a dimension splits where all agree and the indices do not point.

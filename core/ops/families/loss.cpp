@@ -44,37 +44,45 @@ Rule sparse_loss_rule(const Call& call) {
   return rule;
 }
 
-/// Losses work on logits in float32, and keep them for the backward pass.
+/// Losses work on logits in float32. One such copy is kept for the backward pass and one is needed meanwhile. They are
+/// priced as three passes over it, which is an estimate.
 Work loss_work(const Call& call) {
   const double logits = kFloat32Bytes * static_cast<double>(call.inputs[0].elements());
   return {.extra_bytes = 3 * logits, .kept_bytes = logits, .scratch_bytes = logits};
 }
 
-/// Cross entropy over classes that lie on several devices, which exchange only three numbers for each sample.
-BufferId class_parallel_loss(Lowering& l) {
-  const Call& call = l.local();
+/// Cross entropy over classes that lie on several devices. With m the largest logit, the loss is log(sum(exp(x - m))) -
+/// (x[label] - m). So the devices exchange only three numbers for each sample: m, that sum, and the label's logit,
+/// which is 0 on all devices but one.
+BufferId class_parallel_loss(Lowering& lowering) {
+  const Call& call = lowering.local();
   const int axis = class_axis(call);
   const DType dtype = call.inputs[0].dtype;
   const int64_t classes = call.shape(0)[axis];
   const auto over_classes = [&](std::string_view op, BufferId tensor, int64_t keep) {
-    const BufferId local = l.emit(op, {tensor}, {{"axes", Ints{axis}}, {"keepdims", Ints{keep}}});
-    return l.synchronise(local, op == "ReduceMax" ? Role::Max : Role::Sum);
+    const BufferId local = lowering.emit(op, {tensor}, {{"axes", Ints{axis}}, {"keepdims", Ints{keep}}});
+    return lowering.synchronise(local, op == "ReduceMax" ? Role::Max : Role::Sum);
   };
-  const BufferId shifted = l.emit("Sub", {l.inputs()[0], over_classes("ReduceMax", l.inputs()[0], 1)});
-  const BufferId log_sum = l.emit("Log", {over_classes("ReduceSum", l.emit("Exp", {shifted}), 0)});
-  const BufferId own_label =
-      l.emit("Sub", {l.inputs()[1], l.scalar(static_cast<double>(classes * l.coordinate(axis)), call.inputs[1].dtype)});
-  const BufferId chosen = l.emit("OneHot", {own_label, l.scalar(1, dtype), l.scalar(0, dtype)},
-                                 {{"depth", Ints{classes}}, {"axis", Ints{axis}}});
-  const BufferId each = l.emit("Sub", {log_sum, over_classes("ReduceSum", l.emit("Mul", {shifted, chosen}), 0)});
+  const BufferId shifted =
+      lowering.emit("Sub", {lowering.inputs()[0], over_classes("ReduceMax", lowering.inputs()[0], 1)});
+  const BufferId log_sum = lowering.emit("Log", {over_classes("ReduceSum", lowering.emit("Exp", {shifted}), 0)});
+  const BufferId own_label = lowering.emit(
+      "Sub", {lowering.inputs()[1],
+              lowering.scalar(static_cast<double>(classes * lowering.coordinate(axis)), call.inputs[1].dtype)});
+  const BufferId chosen = lowering.emit("OneHot", {own_label, lowering.scalar(1, dtype), lowering.scalar(0, dtype)},
+                                        {{"depth", Ints{classes}}, {"axis", Ints{axis}}});
+  const BufferId each =
+      lowering.emit("Sub", {log_sum, over_classes("ReduceSum", lowering.emit("Mul", {shifted, chosen}), 0)});
   if (per_sample_loss(call)) return each;
-  return l.emit(call.attrs.text("reduction") == "sum" ? "ReduceSum" : "ReduceMean", {each}, {{"keepdims", Ints{0}}});
+  return lowering.emit(call.attrs.text("reduction") == "sum" ? "ReduceSum" : "ReduceMean", {each},
+                       {{"keepdims", Ints{0}}});
 }
 
 std::vector<BufferId> lower_sparse_loss(Lowering& lowering) {
   const Call& call = lowering.whole();
   auto results = lowering.count(Role::Synced) > 1 ? std::vector{class_parallel_loss(lowering)}
                                                   : lowering.run(lowering.inputs(), call.attrs);
+  // The devices' results are added, so each one's mean is divided by their number.
   const int64_t devices = lowering.count(Role::Sum);
   if (devices > 1 && call.attrs.text("reduction", "mean") == "mean") {
     results[0] =

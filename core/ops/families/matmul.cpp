@@ -17,6 +17,7 @@ Operand matrix_operand(const Call& call, int input) {
   const Shape& shape = call.shape(input);
   const int rank = length(shape);
   if (rank == 1) return {};
+  // The inner dimension is the last of A and the second last of B, unless that operand is transposed.
   const bool inner_last = call.attrs.flag(input == 0 ? "transpose_a" : "transpose_b") == (input == 1);
   return {{shape.begin(), shape.end() - 2}, inner_last ? rank - 2 : rank - 1, inner_last ? rank - 1 : rank - 2};
 }
@@ -47,9 +48,15 @@ Rule matmul_rule(const Call& call) {
   TensorFactors result = rule.add_dims(broadcast_shapes(a.batch, b.batch));
   std::ranges::copy(rule.broadcast(a.batch, result), rule.inputs[0].begin());
   std::ranges::copy(rule.broadcast(b.batch, result), rule.inputs[1].begin());
-  if (a.outer >= 0) result.push_back(rule.inputs[0][a.outer] = {rule.add(call.shape(0)[a.outer], "rows")});
+  if (a.outer >= 0) {
+    rule.inputs[0][a.outer] = {rule.add(call.shape(0)[a.outer], "rows")};
+    result.push_back(rule.inputs[0][a.outer]);
+  }
   rule.inputs[0][a.inner] = rule.inputs[1][b.inner] = {rule.add(call.shape(0)[a.inner], "inner dimension", Role::Sum)};
-  if (b.outer >= 0) result.push_back(rule.inputs[1][b.outer] = {rule.add(call.shape(1)[b.outer], "columns")});
+  if (b.outer >= 0) {
+    rule.inputs[1][b.outer] = {rule.add(call.shape(1)[b.outer], "columns")};
+    result.push_back(rule.inputs[1][b.outer]);
+  }
   for (int i = 2; i < length(call.inputs); ++i) rule.inputs[i] = rule.broadcast(call.shape(i), result);
   rule.outputs[0] = result;
   return rule;

@@ -25,6 +25,7 @@ OpDef along_axes(std::string_view name, std::string_view aliases, Keep keep) {
           .keep = keep};
 }
 
+/// Of the mean, and of the deviation: one float32 for each line that is normalised. The backward pass keeps both.
 Type statistics_type(const Call& call) {
   Shape shape = call.shape(0);
   std::fill(shape.begin() + axis_of(call, -1), shape.end(), 1);
@@ -78,7 +79,8 @@ Rule batch_norm_rule(const Call& call) {
   return rule;
 }
 
-/// With the batch or the image split, the devices first agree on the statistics, and then normalise by them.
+/// With the batch or the image split, the devices first agree on the mean and on the variance, E[x^2] - E[x]^2. Each
+/// then runs the operator as in inference, with those in place of the running statistics.
 std::vector<BufferId> lower_batch_norm(Lowering& lowering) {
   const Call& call = lowering.whole();
   std::vector<BufferId> operands = lowering.inputs();

@@ -2,7 +2,7 @@
 
 #include "core/ops/op.h"
 
-/// Makers of operators that treat each element by itself.
+// Makers of operators that treat each element by itself.
 namespace stagecut {
 
 Types infer_broadcast(const Call& call);

@@ -39,12 +39,14 @@ Rule recurrent_rule(const Call& call) {
     if (call.inputs[i].rank() == 3) rule.inputs[i][dim] = {batch};  // an initial state
     if (call.inputs[i].rank() == 1) rule.inputs[i][0] = {batch};    // the sequences' lengths
   }
+  // ONNX's first result has an axis of directions, which moves the batch from 1 to 2 unless the batch is first.
   for (int i = 0; i < std::min(length(call.outputs), 3); ++i)
     rule.outputs[i][i == 0 && !flat ? 2 * dim : dim] = {batch};
   return rule;
 }
 
-/// Each time step multiplies one batch by all the weights, and the gates are kept for the backward pass.
+/// Each time step multiplies one batch by all the weights. What is kept for the backward pass is estimated from the
+/// output: once for a plain RNN, and otherwise five times, as for an LSTM's four gates and its cell.
 Work recurrent_work(const Call& call) {
   const bool flat = has_flat_weights(call);
   const auto weights =

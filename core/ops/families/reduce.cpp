@@ -64,6 +64,7 @@ auto reducing(double start, double (*combine)(double, double), bool average = fa
   };
 }
 
+/// The devices' results are added, and their slices are equal in size, so each one's mean is divided by their number.
 std::vector<BufferId> lower_mean(Lowering& lowering) {
   const BufferId local = lowering.run(lowering.inputs(), lowering.whole().attrs).front();
   const int64_t devices = lowering.count(Role::Sum);
@@ -109,6 +110,7 @@ Rule along_axis_rule(const Call& call) {
   return aligned_rule(call, {axis_of(call, -1)});
 }
 
+/// It keeps the int64 index of each result.
 OpDef top_k() {
   return {
       .name = "TopK",

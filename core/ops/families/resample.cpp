@@ -62,8 +62,8 @@ Types infer_block_move(const Call& call) {
   const bool to_space = call.op == "DepthToSpace";
   if (block < 1 || (to_space ? x[1] % area != 0 : x[2] % block != 0 || x[3] % block != 0))
     fail("blocks of {} do not fit {}", block, format_list(x));
-  if (to_space) return shaped(call, {x[0], x[1] / area, x[2] * block, x[3] * block});
-  return shaped(call, {x[0], x[1] * area, x[2] / block, x[3] / block});
+  if (to_space) return shaped(call, {x[0], x[1] / area, checked_multiply(x[2], block), checked_multiply(x[3], block)});
+  return shaped(call, {x[0], checked_multiply(x[1], area), x[2] / block, x[3] / block});
 }
 
 Types infer_grid_sample(const Call& call) {

@@ -7,7 +7,9 @@
 namespace stagecut {
 namespace {
 
-/// The factors that two shapes of the same elements have in common, from the major end of each dimension.
+/// Walks both shapes from the major end. While the same number of elements lies before the two current dimensions, any
+/// common divisor of theirs cuts the data into the same runs on both sides, and so is a factor that can be split. [6,
+/// 4] to [2, 12] gives the factors 2, 3 and 4: the input is (2 3, 4), and the result (2, 3 4).
 Rule reshape_rule(const Call& call) {
   Rule rule = unsplit_rule(call);
   if (call.inputs[0].elements() == 0) return rule;

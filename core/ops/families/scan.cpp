@@ -141,6 +141,7 @@ Work chunked_work(const HeadSizes& s, double multiply_adds, double extra_bytes) 
 Work state_space_work(const Call& call) {
   const HeadSizes s = head_sizes(call);
   const double within = as_real(s.chunk) * ((as_real(s.state * s.groups) / as_real(s.heads)) + as_real(s.size));
+  // Passing on reads and writes, so that is 4 passes over the states, at 4 bytes each.
   Work work = chunked_work(s, within + (2 * as_real(s.state) * as_real(s.size)), 4 * 4 * s.states());
   work.scratch_bytes = 4 * s.states();
   return work;

@@ -16,6 +16,8 @@ struct Stride {
   int64_t step = 1;
 };
 
+/// Negative positions count from the end. Both are then clamped, to [0, extent] going forward and to [-1, extent - 1]
+/// going back.
 Stride stride_of(int64_t extent, int64_t start, int64_t end, int64_t step) {
   if (step == 0) fail("a slice has step 0");
   step = std::clamp(step, -limits::kElements, limits::kElements);
