@@ -18,6 +18,7 @@ constexpr bool is_digit(char c) {
 bool is_number(std::string_view text);  ///< one or more digits and nothing else
 
 std::string lower(std::string_view text);
+std::string upper(std::string_view text);
 std::string capitalised(std::string_view text);  ///< only its first letter changes
 std::string_view trim(std::string_view text);
 /// Empty parts are kept, so there is always at least one. The parts point into `text`.

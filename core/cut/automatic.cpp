@@ -60,9 +60,9 @@ class Cutter {
 
     // Memory is bounded from below here, so a cut that this rules out does not fit.
     Partition narrowest = partition_exactly(weights_.bounds, progress_);
-    may_fit_ = static_cast<bool>(narrowest);
-    if (!may_fit_ && search_.effort == Effort::IfItFits) return trials_.cut_of({by_count().piece_of});
-    if (!may_fit_) narrowest = required(partition_exactly(without_memory(weights_.bounds), progress_));
+    may_fit_ = narrowest || !narrowest.is_proved;
+    if (!narrowest && search_.effort == Effort::IfItFits) return trials_.cut_of({by_count().piece_of});
+    if (!narrowest) narrowest = required(partition_exactly(without_memory(weights_.bounds), progress_));
     Cut cut = search_.kind == CutKind::Bottleneck ? narrowest_cut(narrowest) : fastest_cut(narrowest);
     if (weights_.loads_are_bounds) cut.lower_bound_s = std::max(cut.lower_bound_s, narrowest.lower_bound);
     return cut;
@@ -137,7 +137,6 @@ class Cutter {
   /// analysis lets it fit and finds it as narrow as the bound. Otherwise narrowest_fit searches among analysed cuts.
   Cut narrowest_cut(const Partition& relaxed) {
     consider(relaxed);
-    const bool is_exact = relaxed.lower_bound >= relaxed.bottleneck * (1 - kRounding);
     const bool meets_bound = tried_.front().bottleneck_s <= relaxed.lower_bound * (1 + kRounding);
     NarrowestFit found{tried_.front(), meets_bound};
     if (!may_fit_) return trials_.cut_of(tried_.front());
@@ -146,7 +145,7 @@ class Cutter {
       if (!best_tried().fits()) shift_the_best();
       found = narrowest_fit(trials_, plan_.setup, weights_.bounds,
                             best_tried().fits() ? std::optional(best_tried()) : std::nullopt);
-    } else if (is_exact && !meets_bound) {
+    } else if (relaxed.is_proved && !meets_bound) {
       found = narrowest_fit(trials_, plan_.setup, weights_.bounds, tried_.front());
     }
     Cut cut = trials_.cut_of(found.trial.value_or(tried_.front()));

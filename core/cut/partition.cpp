@@ -236,7 +236,8 @@ Partition partition_in_order(const Partitioning& problem, const Progress& progre
 
 Partition partition_exactly(const Partitioning& problem, const Progress& progress) {
   Partition best = partition_in_order(problem, progress);
-  if (best && best.bottleneck <= best.lower_bound * (1 + kTolerance)) return best;
+  best.is_proved = best && best.bottleneck <= best.lower_bound * (1 + kTolerance);
+  if (best.is_proved) return best;
   const auto improve = [&](Programme& programme, const std::vector<int>& unit_of) {
     for (const Aim aim : {Aim::Any, Aim::Narrowest}) {
       const Partition better = programme.run(bound_below(best, problem), aim);
@@ -245,7 +246,7 @@ Partition partition_exactly(const Partitioning& problem, const Progress& progres
     }
   };
   const auto proved = [&] {
-    return Partition{best.piece_of, best.bottleneck, best ? best.bottleneck : best.lower_bound};
+    return Partition{best.piece_of, best.bottleneck, best ? best.bottleneck : best.lower_bound, true};
   };
 
   // The problem without riders has far fewer ideals, so it goes first. Moving a rider away from its neighbour can help

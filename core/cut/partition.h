@@ -10,6 +10,7 @@ struct Partition {
   std::vector<int> piece_of;  ///< for each unit; empty if no cut was found
   double bottleneck = std::numeric_limits<double>::infinity();
   double lower_bound = 0;
+  bool is_proved = false;  ///< no cut is narrower; or, if none was found, none exists
 
   explicit operator bool() const { return !piece_of.empty(); }
 };

@@ -92,7 +92,7 @@ void complete_timeline(Timeline& timeline, double step_s) {
     for (const Block& block : row.blocks) {
       row.busy += block.end - block.start;
       // A split backward pass frees its micro-batch only with its second half, the weights' gradient.
-      if (block.action.pass != Pass::InputGrad) in_flight += block.action.pass == Pass::Forward ? 1 : -1;
+      in_flight += change_in_flight(block.action.pass);
       row.peak_in_flight = std::max(row.peak_in_flight, in_flight);
     }
     if (row.blocks.empty()) continue;

@@ -71,7 +71,7 @@ std::optional<int64_t> applied(std::string_view mark, int64_t a, int64_t b) {
   return mark == "&" ? left & right : left ^ right;
 }
 
-/// Evaluates as it parses, by recursive descent. Both sides of `&&`, `||` and `?:` are always evaluated.
+/// Evaluates as it parses, by recursive descent.
 class Calculator {
  public:
   Calculator(const Text& expression, Variables& variables, int depth)
@@ -127,12 +127,25 @@ class Calculator {
     return number;
   }
 
+  static bool is_false(Number number) { return number.doubt == kCertain && number.value == 0; }
+  Number negated(Number number) { return combined("==", {0}, number); }
+
+  /// Parses an operand that Bash evaluates only if `condition` holds, so that its assignments depend on that too.
+  template <class Work>
+  Number only_if(Number condition, const Work& work) {
+    const Number outer = reached_;
+    if (!is_false(outer)) reached_ = is_false(condition) ? condition : combined("&&", outer, condition);
+    const Number number = work();
+    reached_ = outer;
+    return number;
+  }
+
   Number choice() {
     return nested([&] {
       const Number condition = binary(1);
       if (!take("?")) return condition;
-      const Number yes = choice();
-      const Number no = take(":") ? choice() : give_up();
+      const Number yes = only_if(condition, [&] { return choice(); });
+      const Number no = take(":") ? only_if(negated(condition), [&] { return choice(); }) : give_up();
       if (condition.doubt != kCertain) return condition;
       return condition.value != 0 ? yes : no;
     });
@@ -149,7 +162,14 @@ class Calculator {
       if (found == kOperators.end() || found->precedence < least_precedence) return left;
       take(found->mark);
       const int tighter = found->mark == "**" ? found->precedence : found->precedence + 1;
-      left = combined(found->mark, left, nested([&] { return binary(tighter); }));
+      const auto right = [&] { return nested([&] { return binary(tighter); }); };
+      if (found->mark != "&&" && found->mark != "||") {
+        left = combined(found->mark, left, right());
+        continue;
+      }
+      const Number goes_on = found->mark == "&&" ? left : negated(left);
+      const Number second = only_if(goes_on, right);
+      left = combined(found->mark, left, is_false(goes_on) ? left : second);
     }
   }
 
@@ -166,7 +186,7 @@ class Calculator {
     const auto next = [&] { return nested([&] { return operand(); }); };
     if (take("-")) return combined("-", {0}, next());
     if (take("+")) return next();
-    if (take("!")) return combined("==", {0}, next());
+    if (take("!")) return negated(next());
     const std::string word = take_word();
     if (word.empty()) return give_up();
     return is_digit(word[0]) ? literal(word) : variable(word);
@@ -211,6 +231,8 @@ class Calculator {
   }
 
   Number store(const std::string& name, Number number) {
+    if (is_false(reached_)) return number;
+    number.doubt = variables_.doubts.both(number.doubt, reached_.doubt);
     variables_.set(name, Variable::plain(number.text()));
     return number;
   }
@@ -220,6 +242,7 @@ class Calculator {
   Doubt doubt_;
   Variables& variables_;
   int depth_;
+  Number reached_{1};  ///< whether Bash evaluates the part that is being parsed
 };
 
 }  // namespace

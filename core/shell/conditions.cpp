@@ -63,7 +63,10 @@ class Tester {
     const std::string word = spelling(first);
     if (word == "-z") return is_filled(next()).negated();
     if (word == "-n") return is_filled(next());
-    if (word == "-v") return {variables_.find(spelling(next())) != nullptr};
+    if (word == "-v") {
+      const auto variable = variables_.find(spelling(next()));
+      return {variable && !variable->is_unset()};
+    }
     if (word.size() != 2 || word[0] != '-') return is_filled(first);
     next();
     return unknown();

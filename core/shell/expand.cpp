@@ -191,7 +191,9 @@ std::optional<std::vector<Text>> Expander::look_up(const std::string& name, cons
 /// ${name:-default}, ${name:=default} and ${name:+other}, with or without the colon.
 std::vector<Text> Expander::with_default(const Part& part, std::optional<std::vector<Text>> found) {
   if (!found) variables_.assumed_unset.insert(part.name);
-  const bool is_missing = !found || (part.operation[0] == ':' && joined(*found, "").empty());
+  const auto variable = variables_.find(part.name);
+  const bool is_unset = !found || (variable && variable->is_unset());
+  const bool is_missing = is_unset || (part.operation[0] == ':' && joined(*found, "").empty());
   if (part.operation.back() == '+') {
     if (is_missing) return {Text()};
     Text other = whole(part.operands[0]);
@@ -219,11 +221,7 @@ Text Expander::edited(const Part& part, const Text& value) {
   if (operation[0] == '/' && first.find_first_of("*?[#%") == std::string::npos)
     return with_replacement(value, first, operands.size() > 1 ? operands[1] : Text(), operation == "//");
   if (operation == ",,") return text_of(lower(spelling(value)));
-  if (operation == "^^") {
-    return mapped(value, [](const Letter& letter) {
-      return Letter{static_cast<char>(std::toupper(static_cast<unsigned char>(letter.c)))};
-    });
-  }
+  if (operation == "^^") return text_of(upper(spelling(value)));
   if (operation == ":") {
     const Number start = calculate(operands[0], variables_);
     const Number count = operands.size() > 1 ? calculate(operands[1], variables_) : Number{length(value)};

@@ -76,7 +76,7 @@ std::optional<Truth> Tracer::run_builtin(const std::vector<Text>& words, const S
   if (is_among(program, "export declare local readonly typeset")) {
     declare(words, statement);
   } else if (program == "unset") {
-    for (const Text& name : arguments) variables_.set(spelling(name), Variable::plain({}));
+    for (const Text& name : arguments) variables_.set(spelling(name), Variable());
   } else if (program == "let") {
     for (const Text& expression : arguments) calculate(expression, variables_);
   } else if (program == "printf" && first == "-v" && arguments.size() > 2) {

@@ -17,6 +17,8 @@ struct Variable {
   static Variable plain(Text value);
   static Variable array(std::vector<Text> values);
 
+  /// Whether the script itself has unset it. A variable that it never mentions may still be set outside.
+  bool is_unset() const { return keys.empty() && !is_array; }
   const Text* at(const std::string& key) const;
   void put(const std::string& key, Text value);
 };

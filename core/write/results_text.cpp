@@ -150,11 +150,11 @@ std::string verdict(const Solution& solution) {
                              analysis.caveat.empty() ? "" : ", but ", analysis.caveat)},
       {"Limit", what_limits(solution)}};
   if (const double even_s = even_split_step_s(solution); even_s > 0 && analysis.step_s > 0) {
-    const double gain = (even_s / analysis.step_s) - 1;
+    const double gain = 1 - (analysis.step_s / even_s);
     rows.push_back({"Even split", std::abs(gain) < 5e-4
                                       ? "as fast as this cut"
-                                      : fmt::format("{}, so this cut is {} {}", format_seconds(even_s),
-                                                    format_percent(std::abs(gain)), gain > 0 ? "faster" : "slower")});
+                                      : fmt::format("{}, so this cut's step is {} {}", format_seconds(even_s),
+                                                    format_percent(std::abs(gain)), gain > 0 ? "shorter" : "longer")});
   }
   if (const MeasuredRun* run = solution.run(); run != nullptr && run->step_s > 0)
     rows.push_back({"Measured", fmt::format("{} a step, from {}", format_seconds(run->step_s), run->source)});

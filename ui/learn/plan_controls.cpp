@@ -23,7 +23,7 @@ void keep_current(QWidget* control, Document& document, const std::function<void
 }
 
 QWidget* make_count_control(Document& document, int Setup::* count, const std::function<void(int)>& set) {
-  QSpinBox* box = make_spin_box({}, 1, limits::kPieces);
+  QSpinBox* box = make_spin_box({}, 1, limits::kMicroBatches);
   QObject::connect(box, &QSpinBox::valueChanged, box, set);
   keep_current(box, document, [box, count](const Plan& plan) { box->setValue(plan.setup.*count); });
   return box;

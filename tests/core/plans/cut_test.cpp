@@ -82,6 +82,7 @@ TEST(Cut, TheExactSearchEqualsBruteForceWithMemoryLimitsAndLocks) {
     for_every_assignment(problem.units(), problem.pieces(),
                          [&](const auto& piece_of) { least = std::min(least, bottleneck_of(problem, piece_of)); });
     const Partition found = partition_exactly(problem);
+    EXPECT_TRUE(found.is_proved);
     ASSERT_EQ(found ? bottleneck_of(problem, found.piece_of) : HUGE_VAL, least) << "seed " << seed;
     if (found) EXPECT_NEAR(found.lower_bound, least, 1e-6) << "seed " << seed;
   }
