@@ -34,7 +34,7 @@ Point along_wire(const std::vector<Point>& wire, double share) {
 double fullest_moment(const StageTimeline& stage) {
   int held = 0;
   for (const Block& block : stage.blocks) {
-    if (block.action.pass != Pass::InputGrad) held += block.action.pass == Pass::Forward ? 1 : -1;
+    held += change_in_flight(block.action.pass);
     if (held == stage.peak_in_flight) return block.start;
   }
   return 0;
