@@ -28,9 +28,9 @@ double board_bar_scale(const Board& board) {
   return kBoardBarWidth / (tick * (std::floor(longest_stage_time(board) / tick) + 1));
 }
 
-Board with_bar_dragged(Board board, int stage, double x) {
+Board with_bar_dragged(Board board, int stage, double x, double scale) {
   const double notch = tick_step(longest_stage_time(board), 24);
-  const double time = std::clamp(std::round((x - kBoardBarLeft) / board_bar_scale(board) / notch) * notch, notch, 1e9);
+  const double time = std::clamp(std::round((x - kBoardBarLeft) / scale / notch) * notch, notch, 1e9);
   const double forward_share = stage_time(board, stage) > 0 ? board.forward[stage] / stage_time(board, stage) : 1.0 / 3;
   const double fine = notch / 100;
   board.forward[stage] = std::round(time * forward_share / fine) * fine;

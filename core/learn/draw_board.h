@@ -16,7 +16,8 @@ Drawing draw_board_stages(const Board& board, const BoardRun& run, const TimeAxi
 /// The scale at which the longest bar has some room to grow.
 double board_bar_scale(const Board& board);
 
-/// The board once a stage's bar ends at `x`, or at the nearest round time. Forward and backward keep their ratio.
-Board with_bar_dragged(Board board, int stage, double x);
+/// The board once a stage's bar ends at `x` on this `scale`, or at the nearest round time. Forward and backward keep
+/// their ratio.
+Board with_bar_dragged(Board board, int stage, double x, double scale);
 
 }  // namespace stagecut

@@ -180,6 +180,8 @@ Strings missed_goals(const Task& task, const Figures& figures) {
   if (const auto hangs = figures.find("hangs"); hangs != figures.end() && hangs->second.value > 0)
     return {"the schedule hangs"};
   Strings missed;
+  if (figures.contains("errors.before") && figures.at("errors").value > figures.at("errors.before").value)
+    missed.emplace_back("the plan has an error that it did not start with");
   for (const Task::Goal& goal : task.goals) {
     const Figure& figure = figure_named(figures, goal.figure);
     const double rounding = 1e-9 * std::max(1e-3, std::abs(figure.value));

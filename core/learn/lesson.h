@@ -95,6 +95,7 @@ Solution solution_of(const Lesson& lesson, const LessonStep& step, bool solved =
 Figures with_goals(Figures figures, const Task& task);
 
 /// "bubble 27% (goal: at most 20%)", for each goal that is not met. A schedule that hangs meets none.
+/// If the figures have their starting values too, a plan must not have gained an error.
 Strings missed_goals(const Task& task, const Figures& figures);
 bool is_done(const Task& task, const Figures& figures);
 

@@ -1,6 +1,7 @@
 #include "core/learn/locks.h"
 
 #include "core/base/lists.h"
+#include "core/schedule/edit_order.h"
 
 namespace stagecut {
 namespace {
@@ -11,11 +12,20 @@ Strings stated_value(const Option& option, Request request) {
   return has_text ? Strings{option.attachment(request).text} : option.get(request);
 }
 
+/// Whether the pieces lie on the stages in a loop or in a V.
+bool has_built_in_placement(const Setup& setup) {
+  const auto is_looped = [&](PieceId piece) { return setup.stage_of(piece).index == piece.index % setup.stages; };
+  return std::ranges::all_of(setup.piece_ids(), is_looped) ||
+         setup.schedule->stage_of_piece == zigzag_placement(setup.stages, setup.chunks);
+}
+
 }  // namespace
 
 // The student's free settings are put on the starting board. Whatever still differs was changed by other means.
 Strings changed_locks(const LessonStep& step, const Board& start, const Board& now) {
   Board expected = start;
+  // A V needs two chunks, which bring their own schedule. Both stay if the student goes back to a loop.
+  if (step.allows("placement") && start.chunks == 1 && now.chunks == 2) set_board_option(expected, "placement", "v");
   Strings changed;
   for (const auto& [name, value] : board_options(now)) {
     if (board_option(expected, name) == value) continue;
@@ -50,7 +60,9 @@ Strings changed_locks(const LessonStep& step, const Solution& start, const Solut
     const auto allowed = [&](std::string_view control) { return step.allows(control); };
     if (differs && std::ranges::none_of(controls, allowed)) changed.emplace_back(*controls.begin());
   };
-  const bool reorders = !setup.schedule_kind && setup.schedule->stage_of_piece == was.schedule->stage_of_piece;
+  const bool keeps_placement = setup.schedule->stage_of_piece == was.schedule->stage_of_piece ||
+                               (step.allows("schedule") && has_built_in_placement(setup));
+  const bool reorders = !setup.schedule_kind && keeps_placement;
   const bool recounts = was.micro_batches != setup.micro_batches;
   check(was.stages != setup.stages, {"stages"});
   check(was.shards != setup.shards, {"shards", "devices"});

@@ -46,7 +46,8 @@ class StepMarker {
       return faults_of(*step_.task, changed_locks(step_, board_, *answer.board), figures_of(*answer.board));
     }
     const Solution made = replay_answer(solution_, answer.plan, progress_);
-    return faults_of(*step_.task, changed_locks(step_, solution_, made), figures_of(made));
+    return faults_of(*step_.task, changed_locks(step_, solution_, made),
+                     with_start(figures_of(made), figures_of(solution_)));
   }
 
   Strings prediction_faults(const Answer& answer) const {
@@ -98,10 +99,17 @@ std::vector<Strings> marks_table(const Lesson& lesson, std::span<const MarkSheet
   return rows;
 }
 
+/// Whether a spreadsheet would read the text as a formula, a number, a truth value or a date such as "May 5".
+bool is_converted_by_spreadsheets(std::string_view text) {
+  const std::string plain = lower(trim(text));
+  if (plain.empty()) return false;
+  const bool starts_with_a_month = matches_any("jan feb mar apr may jun jul aug sep oct nov dec", plain.substr(0, 3));
+  return plain.find_first_of("=+-@.0123456789") == 0 || plain == "true" || plain == "false" ||
+         (starts_with_a_month && is_digit(plain.back()));
+}
+
 std::string spreadsheet_text(std::string_view text) {
-  const std::string_view start = trim(text).substr(0, 1);
-  const bool looks_like_a_value = start.find_first_of("=+-@.0123456789") != std::string_view::npos;
-  return fmt::format("\"{}{}\"", looks_like_a_value ? "'" : "", replace_all(text, "\"", "\"\""));
+  return fmt::format("\"{}{}\"", is_converted_by_spreadsheets(text) ? "'" : "", replace_all(text, "\"", "\"\""));
 }
 
 }  // namespace

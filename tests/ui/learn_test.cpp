@@ -98,6 +98,29 @@ TEST_F(Window, AStepShowsOnlyWhatItNeedsAndKeepsItsAnswer) {
   EXPECT_TRUE(child<QTabWidget>("Bottom panels").isTabVisible(0));
 }
 
+TEST_F(Window, ALockedBoundarySpringsBackAndStartingAgainCanBeUndone) {
+  const Lesson balance = built_in_lessons()[3];
+  window.resize(1300, 900);
+  window.open_lesson(balance);
+  settle();
+  grab_boundary(2, 1);
+  release();
+  EXPECT_THAT(layer_counts(), ElementsAre(4, 4, 4, 4));
+
+  for (int i = 0; i < 2; ++i) trigger("Next step");
+  trigger("Show a solution");
+  trigger("Start the step again");
+  EXPECT_THAT(layer_counts(), ElementsAre(4, 4, 4, 4));
+  document.undo_stack().undo();
+  EXPECT_THAT(layer_counts(), ElementsAre(5, 5, 5, 1));
+
+  window.open_lesson(built_in_lessons()[1]);
+  window.open_lesson(balance);
+  settle();
+  for (int i = 0; i < 2; ++i) trigger("Next step");
+  EXPECT_THAT(layer_counts(), ElementsAre(5, 5, 5, 1)) << "the answer outlasts another lesson";
+}
+
 TEST_F(Window, HomeworkIsSetAnsweredAndMarked) {
   const Path lesson = scratch / "week.lesson.json";
   trigger("New schedule");

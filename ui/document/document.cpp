@@ -1,6 +1,7 @@
 #include "ui/document/document.h"
 
 #include "core/base/lists.h"
+#include "core/learn/locks.h"
 #include "ui/document/disposal.h"
 
 namespace stagecut::ui {
@@ -96,6 +97,7 @@ void Document::open(Work work, const Path& plan_path) {
              [this, plan_path](State state) {
                plan_path_ = plan_path;
                baseline_.reset();
+               locks_ = {};
                selection_ = {};
                set_state(std::move(state));
                undo_stack_.clear();
@@ -134,11 +136,20 @@ void Document::revise(const QString& title, const std::function<void(Request&)>&
 }
 
 void Document::replace(const QString& title, Work work) {
+  solve_edit(title, std::move(work), true);
+}
+
+void Document::impose(const QString& title, Work work) {
+  solve_edit(title, std::move(work), false);
+}
+
+void Document::solve_edit(const QString& title, Work work, bool obeys_locks) {
   opening_ = false;
   pending_.reset();
   job_.start(
       [work = std::move(work), before = state_](const Progress& progress) { return before.after(work(progress)); },
-      [this, title](State state) {
+      [this, title, obeys_locks](State state) {
+        if (obeys_locks && refuses(state.solution)) return;
         const Plan& before = solution().plan;
         const Plan& after = state.solution.plan;
         if (state.outline == outline() && after.request == before.request && after.cut == before.cut &&
@@ -150,8 +161,26 @@ void Document::replace(const QString& title, Work work) {
       });
 }
 
-void Document::commit(const QString& title, Solution solution) {
+bool Document::commit(const QString& title, Solution solution) {
+  if (refuses(solution)) return false;
   undo_stack_.push(new Change(*this, title, {std::move(solution), state_.outline}));
+  return true;
+}
+
+void Document::lock_as(const LessonStep& step) {
+  locks_ = {step, solution()};
+  if (is_open()) Q_EMIT figures_changed();
+}
+
+/// An edit passes if it keeps the locks as the step started with them, or as they are now. They can differ once the
+/// lesson has imposed a plan.
+bool Document::refuses(const Solution& edited) {
+  if (!has_locks() || changed_locks(locks_.step, locks_.start, edited).empty()) return false;
+  const Strings changed = changed_locks(locks_.step, solution(), edited);
+  if (changed.empty()) return false;
+  preview(std::nullopt);
+  Q_EMIT edit_failed(tr("this step of the lesson locks “%1”").arg(QString::fromStdString(changed.front())));
+  return true;
 }
 
 void Document::preview(std::optional<Solution> solution) {

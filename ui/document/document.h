@@ -5,6 +5,7 @@
 
 #include <optional>
 
+#include "core/learn/lesson.h"
 #include "core/picture/scene/outline.h"
 #include "core/solve/open.h"
 #include "ui/document/job.h"
@@ -66,11 +67,19 @@ class Document : public QObject {
 
   /// Replaces the plan with what `work` makes in the background.
   void replace(const QString& title, Work work);
+  /// The same, whatever is locked. A lesson shows its solutions with this.
+  void impose(const QString& title, Work work);
 
-  /// Replaces the plan at once with another for the same graph.
-  void commit(const QString& title, Solution solution);
+  /// Replaces the plan at once with another for the same graph. Returns false if a lock forbids it.
+  bool commit(const QString& title, Solution solution);
   /// Makes shown() this plan, without an undo step. With nothing, it is solution() again.
   void preview(std::optional<Solution> solution);
+
+  /// From now on, an edit fails if it changes a control that the lesson's step does not allow. Opening a model ends
+  /// that, and so does a step without a list of controls.
+  void lock_as(const LessonStep& step);
+  bool has_locks() const { return locks_.step.controls.has_value(); }
+  bool allows(std::string_view control) const { return locks_.step.allows(control); }
 
   QUndoStack& undo_stack() { return undo_stack_; }
   Job& job() { return job_; }
@@ -98,12 +107,20 @@ class Document : public QObject {
     /// The state for `next`, which shares what it can with this one. It may make an outline, so call it in a job.
     State after(Solution next) const;
   };
+  struct Locks {
+    LessonStep step;
+    Solution start;
+  };
   class Change;
+
+  void solve_edit(const QString& title, Work work, bool obeys_locks);
+  bool refuses(const Solution& edited);
   void set_state(State state);
 
   State state_;
   std::optional<Solution> preview_;
   std::optional<Solution> baseline_;
+  Locks locks_;
   Selection selection_;
   Path plan_path_;
   std::optional<std::pair<Request, Redo>> pending_;  ///< the edit that is being solved, which the next builds on

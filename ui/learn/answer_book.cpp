@@ -16,7 +16,9 @@ constexpr const char* kFinishedLessons = "finished lessons";
 }  // namespace
 
 void AnswerBook::start(const Lesson& lesson, bool homework) {
+  if (!homework_) practice_[answers_.lesson] = answers_.steps;
   saved_ = answers_ = {.lesson = lesson.title, .student = answers_.student};
+  if (!homework) answers_.steps = practice_[lesson.title];
   path_.clear();
   done_.assign(lesson.steps.size(), false);
   homework_ = homework;
@@ -52,6 +54,7 @@ bool AnswerBook::save() {
   if (path.empty() || !reporting_errors(parent_, [&] { write_file(path, answers_text(answers_)); })) return false;
   path_ = path;
   saved_ = answers_;
+  homework_ = true;
   return true;
 }
 
@@ -66,8 +69,10 @@ bool AnswerBook::open(const Lesson& lesson) {
 }
 
 bool AnswerBook::settle_unsaved_answers() {
-  return !homework_ || answers_.steps == saved_.steps ||
-         offer_to_save(parent_, QObject::tr("Save your answers to the lesson?"), [this] { return save(); });
+  if (!homework_ || answers_.steps == saved_.steps) return true;
+  if (!offer_to_save(parent_, QObject::tr("Save your answers to the lesson?"), [this] { return save(); })) return false;
+  saved_ = answers_;  // also if they were given up, so that the question is not asked again
+  return true;
 }
 
 bool is_finished(const Lesson& lesson) {

@@ -13,7 +13,8 @@ class AnswerBook {
  public:
   explicit AnswerBook(QWidget* parent) : parent_(parent) {}
 
-  /// Starts empty. Only for `homework` is the user asked to save answers before they are lost.
+  /// Homework starts empty, and the user is asked to save its answers before they are lost. Any other lesson goes on
+  /// from where it was left in this window, and becomes homework once its answers are saved.
   void start(const Lesson& lesson, bool homework);
 
   Answer answer(int step) const;
@@ -33,6 +34,7 @@ class AnswerBook {
   QWidget* parent_;
   Answers answers_;
   Answers saved_;
+  std::map<std::string, std::map<int, Answer>> practice_;  ///< by title, for lessons that are no homework
   Path path_;
   std::vector<bool> done_;
   bool homework_ = false;

@@ -84,11 +84,8 @@ void LessonBar::start(Lesson lesson) {
   const std::vector<Lesson> course = built_in_lessons();
   const int number = lesson_.folder.empty() ? index_of(mapped(course, std::mem_fn(&Lesson::title)), lesson_.title) : -1;
   sequel_ = number >= 0 && number + 1 < length(course) ? std::optional(course[number + 1]) : std::nullopt;
-  const bool is_homework =
-      number < 0 &&
-      std::ranges::any_of(lesson_.steps, [](const LessonStep& each) { return each.task || each.prediction; });
-  answers_.start(lesson_, is_homework);
-  save_->setVisible(is_homework);
+  answers_.start(lesson_, number < 0 && takes_answers());
+  save_->setVisible(takes_answers());
   window()->setWindowTitle(qt(printable(lesson_.title)).replace("[*]", "[*][*]") + " – Stagecut");
   window()->setWindowModified(false);
   show();
@@ -97,12 +94,14 @@ void LessonBar::start(Lesson lesson) {
 
 void LessonBar::stop() {
   if (!is_running()) return;
+  answers_.settle_unsaved_answers();  // if the user cancels, they are asked again on closing
   lesson_ = {};
   loading_ = false;
   start_figures_.clear();
   delete ring_;
   delete inputs_;
   hide();
+  document_.lock_as({});
   whiteboard_.start(Board(whiteboard_.board()));
   Q_EMIT stopped();
 }
@@ -142,6 +141,7 @@ void LessonBar::set_up() {
       whiteboard_.start(start_board_, step());
     } else {
       start_solution_ = document_.solution();
+      document_.lock_as(step());
     }
     start_figures_ = on_board ? whiteboard_.figures() : figures_of(start_solution_);
     Q_EMIT step_set_up();
@@ -176,7 +176,7 @@ void LessonBar::restore_answer() {
   } else if (answer.board && step().model.empty()) {
     whiteboard_.edit(title, *answer.board);
   } else if (!answer.plan.empty() && !step().model.empty()) {
-    document_.replace(title, [start = start_solution_, plan = answer.plan](const Progress& progress) {
+    document_.impose(title, [start = start_solution_, plan = answer.plan](const Progress& progress) {
       return replay_answer(start, plan, progress);
     });
   }
@@ -187,7 +187,7 @@ void LessonBar::show_outcome(const QString& title) {
   if (step().outcome().empty()) return;
   // The outcome is rebased onto the step's own copy of the model. With another copy, the window would announce that the
   // model's file had been read again.
-  document_.replace(title, [lesson = lesson_, index = index_, model = start_solution_.model](const Progress& progress) {
+  document_.impose(title, [lesson = lesson_, index = index_, model = start_solution_.model](const Progress& progress) {
     return rebase(solution_of(lesson, lesson.steps[index], true, progress), model, progress);
   });
 }
@@ -201,8 +201,18 @@ void LessonBar::show_solution() {
 }
 
 void LessonBar::start_step_again() {
-  if (step().task) answers_.record(index_, {.saw_solution = answers_.answer(index_).saw_solution});
-  go_to(index_);
+  if (!step().task || start_figures_.empty()) return go_to(index_);
+  // It is an edit like any other, so that a slip of the mouse can be undone.
+  const QString title = tr("Start again");
+  if (step().model.empty()) {
+    whiteboard_.edit(title, start_board_);
+  } else {
+    document_.impose(title, [start = start_solution_](const Progress&) { return start; });
+  }
+}
+
+bool LessonBar::takes_answers() const {
+  return std::ranges::any_of(lesson_.steps, [](const LessonStep& each) { return each.task || each.prediction; });
 }
 
 void LessonBar::open_answers() {

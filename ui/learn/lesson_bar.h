@@ -34,6 +34,8 @@ class LessonBar : public QWidget {
   void show_solution();
   void start_step_again();
 
+  /// Whether a lesson with tasks or predictions is running.
+  bool takes_answers() const;
   AnswerBook& answers() { return answers_; }
   void open_answers();
 

@@ -48,11 +48,14 @@ QWidget* make_choice_control(Document& document, const Option& option) {
 
 QWidget* make_text_control(Document& document, const Option& option) {
   auto* field = new QLineEdit;
-  field->setPlaceholderText(qt(option.placeholder));
+  field->setPlaceholderText(qt(lower(option.placeholder)));
   share_undo_keys(field);
   QObject::connect(field, &QLineEdit::editingFinished, field, [&document, &option, field] {
+    // Spaces separate the values of an option that repeats, and mean nothing in any other.
+    QString text = field->text();
+    if (option.kind != OptionKind::List) text.remove(' ');
     Strings values;
-    for (const QString& word : field->text().split(' ', Qt::SkipEmptyParts)) values.push_back(word.toStdString());
+    for (const QString& word : text.split(' ', Qt::SkipEmptyParts)) values.push_back(word.toStdString());
     if (field->isModified()) set_plan_option(document, option.name, values);
   });
   keep_current(field, document,

@@ -29,7 +29,7 @@ void Ring::paintEvent(QPaintEvent* /*event*/) {
 }
 
 QWidget* find_sight(const QWidget& window, Sight sight) {
-  // For each sight, its names among a lesson's own controls, beside a model and on the whiteboard.
+  // For each sight, the names of the widgets that can show it. The first that is visible is taken.
   constexpr std::array<std::array<const char*, 3>, 12> kNames{
       {{},
        {"Lesson stages", "Stages", "Whiteboard stages"},
@@ -38,7 +38,7 @@ QWidget* find_sight(const QWidget& window, Sight sight) {
        {"Transfers panel", "Whiteboard transfer"},
        {"Play or pause"},
        {"Stage bars", "Stage times"},
-       {"Timeline", "Schedule timeline"},
+       {"Measured timeline", "Timeline", "Schedule timeline"},
        {"Graph"},
        {"Inspector panel"},
        {"Machine", "Machines"},

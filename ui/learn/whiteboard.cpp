@@ -90,8 +90,8 @@ Whiteboard::Lane Whiteboard::make_lane(int index) {
       });
   lane.bars = new DrawingView(name(tr("Stage times"), tr("Rival's stage times")), DrawingView::Height::Given,
                               [this, index, moment, view = lane.timeline](Size size, const Palette& palette) {
-                                return draw_board_stages(shown().board, run(index), view->axis(), size,
-                                                         board_bar_scale(kept_.board), palette, moment());
+                                return draw_board_stages(shown().board, run(index), view->axis(), size, bar_scale(),
+                                                         palette, moment());
                               });
   lane.bars->set_natural_width(250);
   lane.bars->installEventFilter(this);
@@ -125,6 +125,12 @@ OrderTool::Target Whiteboard::order_target() {
       .commit = [this, reordered](const QString& title, Schedule order) { edit(title, reordered(std::move(order))); }};
 }
 
+/// In a lesson, the bars never grow when the longest is shortened, since a task may be to compare their lengths.
+double Whiteboard::bar_scale() const {
+  const double fitting = board_bar_scale(kept_.board);
+  return step_.controls ? std::min(fitting, starting_bar_scale_) : fitting;
+}
+
 double Whiteboard::axis_length() const {
   return std::max({kept_.runs.front().timeline.length, run(0).timeline.length, run(1).timeline.length});
 }
@@ -139,6 +145,7 @@ Whiteboard::State Whiteboard::state_of(const Board& board) const {
 void Whiteboard::start(const Board& board, const LessonStep& step) {
   State state = state_of(board);
   step_ = step;
+  starting_bar_scale_ = board_bar_scale(board);
   TimelineLook look = range_.look();
   look.machine = step.shows(Sight::Machine);
   playback_->stop();
@@ -247,7 +254,8 @@ bool Whiteboard::eventFilter(QObject* watched, QEvent* event) {
     if (event->type() == QEvent::Resize && isVisible()) arrange();
   } else if (grabbed_bar_ && event->type() == QEvent::MouseMove) {
     const double x = static_cast<DrawingView*>(watched)->to_drawing(static_cast<QMouseEvent*>(event)->position()).x;
-    if (const Board board = with_bar_dragged(kept_.board, *grabbed_bar_, x); board != shown().board) preview(board);
+    if (const Board board = with_bar_dragged(kept_.board, *grabbed_bar_, x, bar_scale()); board != shown().board)
+      preview(board);
   } else if (grabbed_bar_ && event->type() == QEvent::MouseButtonRelease) {
     grabbed_bar_.reset();
     edit(tr("Drag a stage's time"), Board(shown().board));

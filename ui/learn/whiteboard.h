@@ -56,6 +56,7 @@ class Whiteboard : public QWidget {
   OrderTool::Target order_target();
   const State& shown() const { return preview_ ? *preview_ : kept_; }
   const BoardRun& run(int index) const { return index == 0 ? shown().runs.front() : shown().runs.back(); }
+  double bar_scale() const;
   double axis_length() const;
   State state_of(const Board& board) const;
   void set_state(State state);
@@ -71,6 +72,7 @@ class Whiteboard : public QWidget {
   State kept_;
   std::optional<State> preview_;  ///< during a drag
   LessonStep step_;
+  double starting_bar_scale_ = 1;
   QUndoStack undo_stack_;
   TimeRange range_;
   BoardControls* controls_;

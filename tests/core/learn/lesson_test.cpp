@@ -118,7 +118,7 @@ TEST(Lessons, TheTuplesInTheTextAreThoseOfThePlan) {
   pinned.options.emplace_back("pin",
                               "model.layers.0.mlp.down_proj=" + step.prediction->choices[step.prediction->answer]);
   EXPECT_THAT(step.text, HasSubstr("((1,1,1),(1,2))"));
-  EXPECT_TRUE(solution_of(lesson, pinned).plan.strategies->of == solution_of(lesson, step).plan.strategies->of);
+  EXPECT_TRUE(solution_of(lesson, pinned).plan.strategies->of == solution_of(lesson, step, true).plan.strategies->of);
 }
 
 TEST(Lessons, MistakesAreNamed) {
@@ -178,6 +178,9 @@ TEST(Locks, WhatFollowsFromAFreeControlIsFree) {
   EXPECT_THAT(changed({"schedule"}, {{"schedule", "zb-v"}}), IsEmpty());
   EXPECT_THAT(changed({"chunks"}, {{"chunks", "3"}}), IsEmpty());
   EXPECT_THAT(changed({"stages"}, {{"stages", "6"}}), IsEmpty());
+  EXPECT_THAT(changed({"placement"}, {{"placement", "v"}}), IsEmpty());
+  EXPECT_THAT(changed({"placement"}, {{"placement", "v"}, {"placement", "loop"}}), IsEmpty());
+  EXPECT_THAT(changed({"placement"}, {{"chunks", "3"}}), ElementsAre("schedule", "chunks"));
   EXPECT_THAT(changed({"schedule"}, {{"transfer", "1"}, {"schedule", "gpipe"}}), ElementsAre("transfer"));
   EXPECT_THAT(changed({"order"}, {{"order", "0F0,0B0"}}), ElementsAre("stages"));
 }

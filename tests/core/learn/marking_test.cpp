@@ -1,6 +1,8 @@
 #include "core/learn/marking.h"
 
 #include "core/base/lists.h"
+#include "core/learn/locks.h"
+#include "core/solve/own_order.h"
 #include "tests/support/helpers.h"
 #include "tests/support/scenes.h"
 
@@ -64,7 +66,31 @@ TEST_F(Marking, APlanWithOtherHardwareOrSizesIsWrong) {
   }
 }
 
+TEST_F(Marking, APlanThatGainedAnErrorIsWrong) {
+  LessonStep step = lesson.steps[1];
+  step.options = {{"stages", "2"}, {"micro-batches", "4"}};
+  for (const int layer : {0, 1, 2, 3, 4, 5, 6, 7})
+    step.options.emplace_back("assign", fmt::format("model.layers.{}={}", layer, layer % 2));
+  const std::vector paths{hand_in("", {{1, {.plan = answer_plan(solution_of(lesson, step))}}})};
+  EXPECT_THAT(mark_answers(lesson, paths)[0].steps.at(1).reason, HasSubstr("an error that it did not start with"));
+}
+
+TEST_F(Marking, AnOrderMayBeEditedOnThePlacementOfAFreeSchedule) {
+  LessonStep step = lesson.steps[1];
+  step.options = {{"stages", "2"}, {"micro-batches", "4"}};
+  const Solution start = solution_of(lesson, step);
+  step.options.emplace_back("schedule", "zb-v");
+  const Solution in_a_v = solution_of(lesson, step);
+  Request request = in_a_v.plan.request;
+  state_order(request, *in_a_v.plan.setup.schedule);
+  const Solution edited = revise(in_a_v, request);
+  EXPECT_THAT(changed_locks({.controls = Strings{"schedule", "order"}}, start, edited), testing::IsEmpty());
+  EXPECT_THAT(changed_locks({.controls = Strings{"order"}}, start, edited), testing::Contains("schedule-file"));
+}
+
 TEST_F(Marking, NamesStayText) {
+  for (const std::string name : {"TRUE", "May 5"})
+    EXPECT_THAT(marks_csv(lesson, mark_answers(lesson, std::vector{hand_in(name, {})})), HasSubstr("\"'" + name));
   const std::vector paths{hand_in("=1+1", {}), hand_in("007", {}), hand_in("a,\"b\"\nc", {})};
   EXPECT_THAT(marks_csv(lesson, mark_answers(lesson, paths)),
               AllOf(HasSubstr("\n\"'=1+1\","), HasSubstr("\n\"'007\","), HasSubstr("\n\"a,\"\"b\"\"\uFFFDc\",")));
