@@ -11,9 +11,6 @@
 namespace stagecut {
 namespace {
 
-/// Past this many of one kind, the rest are counted in one more.
-constexpr int kMostOfOneKind = 32;
-
 class Checker {
  public:
   Checker(const Graph& graph, const Plan& plan, const Analysis& analysis)
@@ -27,18 +24,24 @@ class Checker {
     check_margin();
     check_precision();
     check_schedule();
+    for (auto& [code, pieces] : unlisted_pieces_) sort_unique(pieces);
     for (const auto& [kind, count] : counts_) {
       if (count > kMostOfOneKind)
-        problems_.push_back(
-            {kind.first, kind.second, fmt::format("There are {} more like these.", count - kMostOfOneKind)});
+        problems_.push_back({kind.first,
+                             kind.second,
+                             fmt::format("There are {} more like these.", count - kMostOfOneKind),
+                             {},
+                             unlisted_pieces_[kind.second]});
     }
     return std::move(problems_);
   }
 
  private:
   void add(Severity severity, Code code, std::string message, Strings nodes = {}, std::vector<PieceId> pieces = {}) {
-    if (++counts_[{severity, code}] > kMostOfOneKind) return;
-
+    if (++counts_[{severity, code}] > kMostOfOneKind) {
+      append(unlisted_pieces_[code], pieces);
+      return;
+    }
     problems_.push_back({severity, code, std::move(message), std::move(nodes), std::move(pieces)});
   }
 
@@ -195,6 +198,7 @@ class Checker {
   const Analysis& analysis_;
   std::vector<Problem> problems_;
   std::map<std::pair<Severity, Code>, int> counts_;
+  std::map<Code, std::vector<PieceId>> unlisted_pieces_;
 };
 
 }  // namespace

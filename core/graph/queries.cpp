@@ -13,12 +13,13 @@ std::pair<std::string, int64_t> numbered_name(const Graph& graph, ScopeId id) {
   std::string name(scope.name());
   if (is_number(name) && scope.depth > 1) {
     // Lists with one name, such as an encoder's and a decoder's blocks, need their owners to tell them apart.
+    // So do lists that have only a number.
     const Scope& list = graph[scope.parent];
     const bool ambiguous =
         std::ranges::any_of(std::array{graph.layers.front(), graph.layers.back()}, [&](ScopeId other) {
           return graph[other].parent != scope.parent && graph[graph[other].parent].name() == list.name();
         });
-    name = ambiguous ? scope.path : fmt::format("{}.{}", list.name(), name);
+    name = ambiguous || is_number(list.name()) ? scope.path : fmt::format("{}.{}", list.name(), name);
   }
   name = block_title(graph, id, name);
   const size_t digits = name.find_last_not_of("0123456789") + 1;

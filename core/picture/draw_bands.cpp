@@ -109,6 +109,16 @@ void draw_traveller(Drawing& drawing, const GraphShot& shot, PieceId piece) {
                {shot.palette.stage(stage), 1.5});
 }
 
+/// Stands in for a handle that has no room, beside the gutter, to show that the line can still be dragged.
+void draw_small_grip(Drawing& drawing, const GraphShot& shot, int boundary) {
+  constexpr double kGripHeight = 8;
+  const double y = shot.boundary_y(boundary);
+  if (!shot.interactive || y - shot.boundary_y(boundary - 1) < kGripHeight + 2) return;
+  drawing.box({kGutterWidth - 4, y - (kGripHeight / 2), 26, kGripHeight}, shot.palette.paper, {shot.palette.wire},
+              kGripHeight / 2);
+  drawing.line({{kGutterWidth + 3, y}, {kGutterWidth + 15, y}}, {shot.palette.wire});
+}
+
 void draw_boundary(Drawing& drawing, const GraphShot& shot, int boundary) {
   const Palette& palette = shot.palette;
   const double y = shot.boundary_y(boundary);
@@ -117,7 +127,7 @@ void draw_boundary(Drawing& drawing, const GraphShot& shot, int boundary) {
   const Color color = active ? palette.accent : palette.wire;
   if (active) drawing.line({{0, y}, {shot.size.width, y}}, {color, 2});
   const Rect handle = handle_rect(shot, boundary);
-  if (handle.width == 0) return;
+  if (handle.width == 0) return draw_small_grip(drawing, shot, boundary);
   Mark& frame = drawing.box(handle, palette.paper, {color, active ? 1.5 : 1}, kHandleHeight / 2);
   if (!shot.interactive) frame.text = crossing_tip(shot.solution, boundary);
   for (int i = -1; i <= 1 && shot.interactive; ++i)

@@ -117,7 +117,7 @@ void draw_landing_strip(Drawing& drawing, const StageMap& map, const Rect& strip
     const auto found = landings.find(stop);
     if (found == landings.end()) continue;
     const Landing& landing = found->second;
-    drawing.text({card.centre().x, lower}, landing_text(stops, stop, landing) + (landing.fits ? "" : ", full"),
+    drawing.text({card.centre().x, lower}, landing_text(stops, stop, landing) + (landing.fits ? "" : ", does not fit"),
                  {landing_color(landing, palette), {kFont.size, true}, Align::Centre});
   }
 }

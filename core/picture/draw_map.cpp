@@ -223,6 +223,8 @@ class MapPainter {
     }
     if (const auto sample = has_parts_ ? entry("cut through") : std::nullopt)
       drawing_.box(*sample, {}, {palette_.ink, 1, true});
+    if (const auto sample = shot_.solution.plan.cut.locked.empty() ? std::nullopt : entry("locked"))
+      drawing_.padlock(sample->centre(), palette_.accent);
     for (int kind = 0; kind < length(tiling_.kinds); ++kind) {
       if (const auto sample = entry(tiling_.kinds.size() == 1 ? "layer" : tiling_.kinds[kind]))
         draw_tile(drawing_, *sample, kind, color, palette_);
@@ -232,6 +234,7 @@ class MapPainter {
 
     std::string note = map_.measure == MapMeasure::Time ? "Width is time for one micro-batch."
                                                         : "Width is weights, their state and activations at the peak.";
+    if (shot_.before != nullptr) note += " Green times fell, and amber ones rose.";
     note += shot_.interactive ? " Drag the end of a piece to move its boundary; double-click a cell to open it."
                               : " Memory is one device's peak.";
     drawing_.text({area.x, area.y + 31}, elided(note, kMapFont, area.width), style);

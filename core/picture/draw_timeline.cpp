@@ -167,17 +167,24 @@ class TimelinePainter {
         ++block;
         continue;
       }
-      // Narrow blocks that touch become one box, whose colour is the mean of theirs, weighted by duration.
+      // Narrow blocks that are less than a pixel apart become one box, whose colour is the mean of theirs, weighted by
+      // duration. The gaps between them are too thin to see, so their share of the time is taken off the box's height.
       const double start = block->start;
       double end = start;
+      double busy = 0;
       Color mean = color_of(*block, stage);
       for (; block != blocks.end() && narrow(*block) && block->start - end < per_pixel &&
              end - start < kWidestMerge * per_pixel;
            ++block) {
         end = block->end;
-        if (end > start) mean = mix(mean, color_of(*block, stage), (block->end - block->start) / (end - start));
+        busy += block->end - block->start;
+        if (busy > 0) mean = mix(mean, color_of(*block, stage), (block->end - block->start) / busy);
       }
-      if (end > start) drawing_.box({x_of(start), lane.y, std::max(x_of(end) - x_of(start), 1.0), lane.height}, mean);
+      if (end <= start) continue;
+      const double width = std::max(x_of(end) - x_of(start), 1.0);
+      const double idle = std::round(lane.height * (1 - (busy / (end - start))));
+      if (idle > 0) drawing_.box({x_of(start), lane.y, width, idle}, bubble_pen().color);
+      drawing_.box({x_of(start), lane.y + idle, width, lane.height - idle}, mean);
     }
   }
 

@@ -1,9 +1,11 @@
 #include "core/picture/summary.h"
 
+#include "core/analysis/checks.h"
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
+#include "core/measured/run.h"
 #include "core/options/options.h"
 #include "core/solve/explain.h"
 
@@ -108,6 +110,12 @@ std::string ranks_text(const Setup& setup, StageId stage) {
 
 Strings limits_text(const Solution& solution) {
   Strings sentences{what_limits(solution)};
+  if (const MeasuredRun* run = solution.run(); run != nullptr && !run->losses.empty()) {
+    const auto finding = std::ranges::find(run->problems, run->losses.front().cause, &Problem::code);
+    if (finding != run->problems.end())
+      sentences = {fmt::format("The measured step took {}. {}", format_seconds(run->step_s), finding->message),
+                   "In this plan: " + sentences.front()};
+  }
   if (!solution.analysis->fits) sentences.insert(sentences.begin(), why_too_full(solution));
   const std::vector<Problem>& problems = solution.analysis->problems;
   const auto fatal = std::ranges::find_if(problems, [](const Problem& problem) {
@@ -132,7 +140,9 @@ std::string ProblemGroup::rest_text(std::span<const Problem> problems, const Set
     }
   }
   sort_unique(stages);
-  return fmt::format("{} more of this kind{}", members.size() - leaders().size(),
+  const int rest = length(members) - length(leaders());
+  const bool is_capped = length(members) > kMostOfOneKind;  // its last member then stands for all that follow
+  return fmt::format("{}{} more of this kind{}", is_capped ? "At least " : "", rest,
                      stages.empty() ? ""
                                     : fmt::format(", on {} {}", stages.size() == 1 ? "stage" : "stages",
                                                   as_ranges(indices_of(stages))));
@@ -177,6 +187,10 @@ std::vector<Strings> comparison_table(const Solution& solution, const Solution& 
     const std::string change = (after > before ? "+" : "−") + format(std::abs(after - before));
     rows.push_back({name, format(before), format(after), after == before ? "none" : change});
   };
+  const auto add_share = [&](const char* name, double before, double after) {
+    add(name, before, after, format_percent);
+    rows.back().back() = replace_all(rows.back().back(), "%", " points");
+  };
   const auto hangs = [](const Analysis& analysis) { return !analysis.timeline.wait_cycle.empty(); };
   const auto step = [&](const Analysis& analysis) {
     return hangs(analysis) ? "hangs" : format_seconds(analysis.step_s);
@@ -190,9 +204,9 @@ std::vector<Strings> comparison_table(const Solution& solution, const Solution& 
     add("Samples a step", batch_of(baseline), batch_of(solution), format_count);
     add("Samples a second", was.throughput.samples_per_s, now.throughput.samples_per_s, format_rate);
   }
+  if (was.throughput.mfu > 0 && now.throughput.mfu > 0) add_share("MFU", was.throughput.mfu, now.throughput.mfu);
   add("Slowest stage", was.stages[was.slowest_stage].load_s, now.stages[now.slowest_stage].load_s, format_seconds);
-  add("Bubble", was.bubble_fraction, now.bubble_fraction, format_percent);
-  rows.back().back() = replace_all(rows.back().back(), "%", " points");
+  add_share("Bubble", was.bubble_fraction, now.bubble_fraction);
   add("Peak memory", was.peak_bytes, now.peak_bytes, format_bytes);
   add("Sent per micro-batch", traffic_bytes(was), traffic_bytes(now), format_bytes);
   return rows;

@@ -33,13 +33,20 @@ std::pair<double, double> outside_and_layer_s(const Solution& solution, StageId 
   const Graph& graph = *solution.graph;
   double outside_s = 0;
   double layers_s = 0;
-  for (const NodeId id : graph.nodes.ids()) {
-    const Amounts& own = solution.costs->amounts(id);
-    if (graph[id].layer >= 0) {
-      layers_s += own.forward_s + own.backward_s;
-    } else if (solution.plan.setup.stage_of(solution.analysis->placement.home(id)) == stage) {
-      outside_s += own.forward_s + own.backward_s;
+  for (const PieceFigures& piece : solution.analysis->pieces) {
+    double all_s = 0;
+    double in_layers_s = 0;
+    for (const Portion& portion : piece.portions) {
+      const bool is_layer = solution.costs->flow.segments[portion.segment].layer >= 0;
+      for (const Amounts& amounts : portion.cost->operations) {
+        all_s += amounts.forward_s + amounts.backward_s;
+        if (is_layer) in_layers_s += amounts.forward_s + amounts.backward_s;
+      }
     }
+    // The piece's own time also has what its operations share, and any calibration.
+    const double factor = all_s > 0 ? (piece.forward_s + piece.backward_s) / all_s : 0;
+    layers_s += factor * in_layers_s;
+    if (piece.stage == stage) outside_s += factor * (all_s - in_layers_s);
   }
   return {outside_s, graph.layers.empty() ? 0 : layers_s / length(graph.layers)};
 }

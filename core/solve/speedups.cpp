@@ -46,8 +46,9 @@ void add_pipeline_ideas(std::vector<Idea>& ideas, const Solution& solution) {
       (setup.schedule_kind == ScheduleKind::OneFOneB || setup.schedule_kind == ScheduleKind::Interleaved) &&
       contains(trainer_of(plan.request).schedules, ScheduleKind::Interleaved);
   constexpr double kBubbleWorthHalving = 0.1;  // below it, twice the transfers take most of the gain
-  if (can_interleave && solution.analysis->bubble_fraction >= kBubbleWorthHalving &&
-      2 * setup.pieces() <= length(solution.graph->layers)) {
+  const Graph& graph = *solution.graph;
+  const int units = graph.layers.empty() ? graph.nodes.size() : length(graph.layers);
+  if (can_interleave && solution.analysis->bubble_fraction >= kBubbleWorthHalving && 2 * setup.pieces() <= units) {
     ideas.push_back({fmt::format("Interleave {} chunks on each stage", 2 * setup.chunks),
                      {{"stages", std::to_string(setup.stages)},
                       {"chunks", std::to_string(2 * setup.chunks)},
@@ -57,12 +58,27 @@ void add_pipeline_ideas(std::vector<Idea>& ideas, const Solution& solution) {
   }
 }
 
+/// Replicas need no traffic within a pass, but more memory. Megatron's split is there to save memory, so it gives up
+/// only half of its shards.
+void add_replica_idea(std::vector<Idea>& ideas, const Solution& solution) {
+  const Setup& setup = solution.plan.setup;
+  const int factor = setup.search == SearchKind::Megatron ? 2 : setup.shards;
+  const int tensor_shards = setup.shards / solution.plan.request.search.context_parallel;
+  if (tensor_shards == 1 || tensor_shards % factor != 0 || setup.micro_batches % factor != 0) return;
+  const int64_t batch = solution.graph->micro_batch_size * setup.micro_batches * setup.replicas;
+  ideas.push_back({factor == setup.shards ? "Use the shards as replicas" : "Halve the shards, and double the replicas",
+                   {{"devices", std::to_string(setup.devices())},
+                    {"replicas", std::to_string(factor * setup.replicas)},
+                    {"global-batch", std::to_string(batch)}}});
+}
+
 std::vector<Idea> speedup_ideas(const Solution& solution) {
   const Request& request = solution.plan.request;
   std::vector<Idea> ideas;
   add_pipeline_ideas(ideas, solution);
   if (!solution.plan.setup.training) return ideas;
   add_overlap_ideas(ideas, solution);
+  add_replica_idea(ideas, solution);
   add_expert_ideas(ideas, solution);
   if (request.recompute != Recompute::None || !request.recompute_layers.empty() || request.recomputes_modules())
     ideas.push_back({"Recompute nothing", {{"recompute", "none"}}});

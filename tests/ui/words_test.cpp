@@ -55,6 +55,14 @@ TEST_F(Window, TheBarMultipliesToTheDevicesAndTheGlobalBatch) {
   EXPECT_EQ(child<QSpinBox>("Micro-batches").value(), 8);
 }
 
+TEST_F(Window, TheArrowsSkipNumbersThatDoNotDivide) {
+  open_llama({{"stages", "2"}, {"replicas", "4"}, {"global-batch", "32"}});
+  child<QSpinBox>("Replicas").stepUp();
+  settle();
+  EXPECT_EQ(solution().plan.setup.replicas, 8);
+  EXPECT_EQ(solution().plan.setup.micro_batches, 4);
+}
+
 TEST_F(Window, AllOfTheBarShowsOnHalfAScreen) {
   open(test::sample("deepseek_v3"), {{"cut", "even"}, {"micro-batches", "4"}});
   for (const int width : {1366, 944}) {  // the docks make way as it narrows

@@ -174,8 +174,10 @@ void resize_cluster(Document& document, std::optional<int> stages, std::optional
     }
     request.stages = stages.value_or(old_stages);
     request.replicas = replicas.value_or(request.replicas);
-    set_option(request, "devices",
-               std::to_string(int64_t{*request.stages} * request.replicas * shards.value_or(old_shards)));
+    const int64_t ranks = int64_t{request.replicas} * shards.value_or(old_shards);
+    // Experts cannot be spread over more ranks than a stage has.
+    request.search.expert_parallel = static_cast<int>(std::min<int64_t>(request.search.expert_parallel, ranks));
+    set_option(request, "devices", std::to_string(*request.stages * ranks));
   });
 }
 

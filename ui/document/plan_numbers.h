@@ -15,6 +15,8 @@ struct PlanNumber {
   int64_t (*get)(const Solution&) = nullptr;
   void (*set)(Document&, int) = nullptr;
   bool (*applies)(const Solution&) = [](const Solution&) { return true; };  ///< whether the model lets it change
+  /// A quick test of whether a value goes with the plan's other numbers. The arrows skip those that do not.
+  bool (*suits)(const Solution&, int) = [](const Solution&, int) { return true; };
 };
 
 /// `name` must be one of those in plan_numbers.cpp, such as "stages".

@@ -15,7 +15,7 @@ std::vector<SettingWords> titled_settings() {
   };
   add("Parallelism", {{"shards", "Shards (TP)", "tensor parallel model-parallel-size"},
                       {"stages", "Stages (PP)", "pipeline parallel model-parallel-size"},
-                      {"chunks", "Chunks (VPP)", "virtual pipeline stages interleaved"},
+                      {"chunks", "Chunks (VPP)", "num layers per virtual pipeline stages interleaved"},
                       {"context-parallel", "Context (CP)", "context parallel size ring"},
                       {"expert-parallel", "Experts (EP)", "expert model parallel size moe"},
                       {"expert-shards", "Expert shards (ETP)", "expert-tensor moe"},
@@ -31,7 +31,7 @@ std::vector<SettingWords> titled_settings() {
                   {"hardware", "Hardware", "gpu device"},
                   {"memory", "Device memory", "hbm capacity"},
                   {"reserve", "Memory kept back", "reserve margin fragmentation"}});
-  add("Layers on stages", {{"layers", "Layer split", "layout offset first last"},
+  add("Layers on stages", {{"layers", "Layer split", "pipeline model parallel layout offset decoder first last num"},
                            {"cut", "Automatic cut", "partition balance"},
                            {"granularity", "Cut between", "layers operators"},
                            {"assign", "Put on a piece", "label stage"},

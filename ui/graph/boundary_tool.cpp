@@ -44,8 +44,7 @@ bool BoundaryTool::drop() {
   }
   stops_.reset();
   job_.cancel();
-  document_.commit(tr("Move boundary"), document_.shown());
-  return true;
+  return document_.commit(tr("Move boundary"), document_.shown());
 }
 
 void BoundaryTool::cancel() {

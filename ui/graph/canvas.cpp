@@ -13,6 +13,8 @@ namespace {
 
 constexpr double kLargestScale = 3;
 constexpr double kReadableScale = 0.8;
+constexpr double kLegibleScale = 0.55;         // names can still be made out
+constexpr double kSmallestLessonScale = 0.25;  // a lesson would rather show every stage than every name
 
 /// The box of `group` around a node, or else the innermost that shows the node.
 BoxId box_around(const Scene& scene, NodeId node, GroupId group) {
@@ -141,7 +143,7 @@ void Canvas::fit() {
 }
 
 void Canvas::start_with_overview() {
-  smallest_overview_ = 0.36;
+  smallest_overview_ = kSmallestLessonScale;
   Q_EMIT overview_wanted();
 }
 
@@ -247,6 +249,8 @@ void Canvas::show_selection() {
 
 void Canvas::bring_into_view(const Rect& rect, bool readable) {
   const Rect now = camera_.to_screen(rect);
+  const bool shows_all_legibly = framed_ && camera_.scale >= kLegibleScale && camera_.scale <= fitting_scale();
+  if (shows_all_legibly) return;
   const double scale = readable && camera_.scale < kReadableScale ? kReadableScale + 0.1 : camera_.scale;
   const bool across = now.width == 0 || (now.x >= room().x && now.right() <= view().width);
   if (scale == camera_.scale && across && now.y >= 12 && now.bottom() <= view().height - 12) return;

@@ -95,14 +95,16 @@ void GraphPane::show_map(bool shown) {
   if (had_focus) canvas_->setFocus();
 }
 
-/// When the number of pieces changes, picks the map if the graph's bands could not all be seen with their headers, and
-/// otherwise the graph. The user's own choice and lessons override this.
+/// When the number of pieces changes, turns to the map if the graph's bands could not all be seen with their headers.
+/// Only a newly opened plan turns back to the graph. The user's own choice and lessons override this.
 void GraphPane::show_what_suits_the_plan() {
-  constexpr int kLeastBand = 70;
+  constexpr int kLeastBand = 90;
+  constexpr int kBarsAndTimeline = 380;  // its own height is not known until it has been shown
   const int pieces = document_.solution().plan.setup.pieces();
-  if (std::exchange(pieces_, pieces) == pieces || is_chosen_ || is_for_lessons_) return;
-  const int room = window()->height() * 6 / 10;  // its own height is not known until it has been shown
-  show_map(pieces > 4 && pieces * kLeastBand > room);
+  const int before = std::exchange(pieces_, pieces);
+  if (before == pieces || is_chosen_ || is_for_lessons_) return;
+  const bool is_crowded = pieces > 4 && pieces * kLeastBand > window()->height() - kBarsAndTimeline;
+  if (is_crowded || before == 0) show_map(is_crowded);
 }
 
 /// The map can point at pieces, boundaries and whole tiles. For anything finer it gives way to the graph.

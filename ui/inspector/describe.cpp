@@ -171,7 +171,11 @@ void describe_piece(Sheet& sheet, const Solution& solution, const Outline& outli
                                                                setup.devices() == setup.stages ? "rank" : "ranks",
                                                                ranks_text(setup, figures.stage))));
   describe_memory(sheet, solution, outline, figures.stage);
-  sheet.heading("Time for one micro-batch");
+  if (setup.chunks > 1) {
+    sheet.heading(fmt::format("Stage {}, with all its chunks", figures.stage));
+    sheet.figures({{"Load", format_seconds(solution.analysis->stages[figures.stage].load_s)}});
+  }
+  sheet.heading(setup.chunks > 1 ? "This piece's time for one micro-batch" : "Time for one micro-batch");
   sheet.figures({{"Forward", format_seconds(figures.forward_s)},
                  {"Backward", format_seconds(figures.backward_s)},
                  {"Of which recomputation", format_seconds(figures.recompute_s())},

@@ -63,7 +63,7 @@ void Inspector::refresh() {
   summary_->set_html(
       describe(document(), palette_of(*this), weighed_ == document().solution().analysis ? insights_ : PlanInsights()));
   wiring_->set_html(node ? describe_wiring(solution, node, palette_of(*this)) : QString());
-  picker_->show_node(solution.plan.setup.shards > 1 ? node : NodeId{});
+  picker_->show_node(solution.plan.setup.shards > 1 && document().allows("pin") ? node : NodeId{});
   picture_->refresh();
   show_destinations();
 }
@@ -81,6 +81,7 @@ void Inspector::weigh_plan() {
       [this, solution](const std::pair<double, StepShares>& result) {
         std::tie(insights_.even_step_s, step_parts_) = result;
         invalidate();
+        if (document().has_locks()) return;  // a next step would give a lesson's task away
         speedup_job_.start([solution](const Progress& progress) { return propose_speedups(solution, progress); },
                            [this](std::vector<Speedup> speedups) {
                              insights_.speedups = std::move(speedups);
@@ -91,7 +92,8 @@ void Inspector::weigh_plan() {
 
 void Inspector::show_destinations() {
   const Selection& selection = document().selection();
-  move_row_->setVisible(!selection.nodes.empty() && !selection.tensor);
+  const bool may_move = document().allows("cut") || document().allows("assign");
+  move_row_->setVisible(may_move && !selection.nodes.empty() && !selection.tensor);
   if (move_row_->isHidden()) return;
   const Setup& setup = document().shown().plan.setup;
   destination_->clear();

@@ -83,7 +83,8 @@ QWidget* SettingsPanel::make_control(std::string_view name) {
   } else {
     control = make_field(*option);
   }
-  const std::string help = joined(without_flags(option->help)) +
+  const std::string form = option->placeholder.size() > 4 ? " Write it as " + option->placeholder + "." : "";
+  const std::string help = joined(without_flags(option->help)) + form +
                            (option->kind == OptionKind::List ? " Separate several with semicolons." : "");
   control->setToolTip("<p>" + escaped(help) + "</p>");
   return control;
@@ -104,6 +105,8 @@ void SettingsPanel::build() {
     form_->addRow(qt(setting.title), control);
     form_->labelForField(control)->setToolTip(control->toolTip());
   }
+  form_->addRow(make_plain_label(tr("No setting goes by those words.")));
+  form_->setRowVisible(form_->rowCount() - 1, false);
   area_ = make_scrolling(content);
   query_ = named(new QLineEdit, tr("Find a setting"));
   query_->setPlaceholderText(tr("Find a setting: fsdp, virtual, fp8…"));
@@ -118,7 +121,9 @@ void SettingsPanel::build() {
 
 void SettingsPanel::filter(const QString& words) {
   for (int row = 0; row < form_->rowCount(); ++row) form_->setRowVisible(row, words.trimmed().isEmpty());
-  for (const std::string_view name : find_settings(words.toStdString())) form_->setRowVisible(control_of(name), true);
+  const std::vector<std::string_view> found = find_settings(words.toStdString());
+  for (const std::string_view name : found) form_->setRowVisible(control_of(name), true);
+  form_->setRowVisible(form_->rowCount() - 1, found.empty());
 }
 
 void SettingsPanel::go_to(const QString& name) {
@@ -187,7 +192,7 @@ QWidget* SettingsPanel::make_field(const Option& option) {
     field->setText(qt(join(values_of(option), "; ")));
     field->setCursorPosition(0);
     const std::string usual = usual_value(option, document().solution());
-    field->setPlaceholderText(qt(usual.empty() ? option.placeholder : usual));
+    field->setPlaceholderText(usual.empty() ? tr("not set") : qt(usual));
   });
   return field;
 }

@@ -48,6 +48,7 @@ void ProblemsPanel::refresh() {
 QString ProblemsPanel::remedies_of(const Problem& problem) const {
   const Palette& colors = palette_of(*this);
   QString html;
+  if (document().has_locks()) return html;  // a fix would give a lesson's task away
   if (problem.code == Code::UnboundDim) html += "<br>" + link("dims", tr("<b>Fix:</b> Set the dimensions…"));
   if (document().shown().analysis != fixes_for_) return html;
   if (problem.code == Code::OutOfMemory && !document().solution().plan.cut.locked.empty())

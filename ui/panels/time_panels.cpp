@@ -46,7 +46,10 @@ OrderTool::Target plan_order(Document& document) {
   const auto preview = [&document](const std::optional<Schedule>& order) {
     document.preview(order ? std::optional(with_order(document.solution(), *order)) : std::nullopt);
   };
-  return {.schedule = [&document] { return document.is_open() ? document.shown().plan.setup.schedule.get() : nullptr; },
+  const auto schedule = [&document] {
+    return document.is_open() && document.allows("order") ? document.shown().plan.setup.schedule.get() : nullptr;
+  };
+  return {.schedule = schedule,
           .workload = [&document]() -> const Workload& { return document.shown().analysis->workload; },
           .preview = preview,
           .commit =

@@ -18,7 +18,7 @@
 namespace stagecut::ui {
 namespace {
 
-constexpr double kThinnestRow = 7;
+constexpr double kThinnestRow = 4;
 constexpr double kScrolledRow = 13;
 
 /// The stage's pass that runs at `time`, or else its next one, or else its last.

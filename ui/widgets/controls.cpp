@@ -43,8 +43,8 @@ QPushButton* make_button(const QString& text, const std::function<void()>& actio
   return button;
 }
 
-QSpinBox* make_spin_box(const QString& name, int least, int most) {
-  auto* box = named(new QSpinBox, name);
+QSpinBox* make_spin_box(const QString& name, int least, int most, QSpinBox* box) {
+  named(box, name);
   box->setRange(least, most);
   box->setKeyboardTracking(false);
   share_undo_keys(box);

@@ -23,7 +23,8 @@ Widget* named(Widget* widget, const QString& name) {
 QPushButton* make_button(const QString& text, const std::function<void()>& action);
 
 /// It reports a typed number when it is complete, not at each key.
-QSpinBox* make_spin_box(const QString& name, int least, int most);
+/// Sets up `box`, which may be of a subclass, and returns it.
+QSpinBox* make_spin_box(const QString& name, int least, int most, QSpinBox* box = new QSpinBox);
 
 /// Wrapping, selectable rich text, whose links call `follow`.
 QLabel* make_rich_label(const QString& name, const std::function<void(const QString&)>& follow = {});

@@ -1,6 +1,7 @@
 // The panels around the graph, and how they make way for other pages and for presenting.
 #include <QApplication>
 #include <QDockWidget>
+#include <QTabBar>
 #include <QTabWidget>
 
 #include <cmath>
@@ -73,9 +74,27 @@ void MainWindow::add_docks() {
 
 void MainWindow::make_room_for_stages() {
   auto* outline = static_cast<QDockWidget*>(outline_->parentWidget());
+  // A narrow window starts without the left docks, since the map has the stages' figures too.
+  constexpr int kNarrowWindow = 1100;
+  if (width() < kNarrowWindow && !lesson_->is_running() && !std::exchange(made_narrow_, true)) {
+    outline->hide();
+    stages_dock_->hide();
+  }
   const int both = outline->height() + stages_dock_->height();
   const int wanted = std::min(120 + (20 * document_.solution().plan.setup.stages), both * 6 / 10);
   if (stages_dock_->height() < wanted) resizeDocks({outline, stages_dock_}, {both - wanted, wanted}, Qt::Vertical);
+}
+
+/// A baseline and a measured run each add a timeline below the plan's.
+void MainWindow::make_room_for_timelines() {
+  constexpr int kAxisAndLegend = 50;
+  constexpr int kRow = 9;
+  if (!document_.is_open() || lesson_->is_running()) return;
+  const int timelines = 1 + (document_.baseline() ? 1 : 0) + (document_.solution().run() != nullptr ? 1 : 0);
+  const int each = kAxisAndLegend + (kRow * document_.solution().plan.setup.stages);
+  const int wanted = std::min(bottom_tabs_->tabBar()->height() + (timelines * each), height() / 3);
+  auto* dock = static_cast<QDockWidget*>(bottom_tabs_->parentWidget());
+  if (timelines > 1 && dock->height() < wanted) resizeDocks({dock}, {wanted}, Qt::Vertical);
 }
 
 void MainWindow::set_presenting(bool presenting) {
@@ -110,6 +129,8 @@ void MainWindow::arrange_docks() {
       if (tabs->isTabVisible(i) == step.show.has_value()) tabs->setTabVisible(i, !step.show);
     }
   }
+  // A step's free controls are in the lesson's bar, and Settings would offer the locked ones too.
+  if (step.controls) side_tabs_->setTabVisible(side_tabs_->count() - 1, false);
   if (is_users_own) {
     working_layout_.clear();
   } else {

@@ -80,10 +80,12 @@ void MainWindow::add_file_menu() {
   add_action(menu, tr("&Quit"), {"Ctrl+Q"}, Needs::Nothing, [this] { close(); });
 }
 
-/// They save what is on show.
+/// They save what is on show. In a lesson, Save is for the student's answers.
 void MainWindow::add_save_actions(QMenu* menu) {
   QAction* save = add_action(menu, tr("&Save plan"), QKeySequence::Save, Needs::Page, [this] {
-    if (page() == Page::Whiteboard) {
+    if (lesson_->takes_answers()) {
+      lesson_->answers().save();
+    } else if (page() == Page::Whiteboard) {
       board_files_->save();
     } else {
       files_->save();
@@ -98,6 +100,7 @@ void MainWindow::add_save_actions(QMenu* menu) {
   });
   connect(menu, &QMenu::aboutToShow, this, [this, save, save_as] {
     save->setText(page() == Page::Whiteboard ? tr("&Save board") : tr("&Save plan"));
+    if (lesson_->takes_answers()) save->setText(tr("&Save answers…"));
     save_as->setText(page() == Page::Whiteboard ? tr("Save board &as…") : tr("Save plan &as…"));
   });
 }

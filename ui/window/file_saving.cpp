@@ -97,7 +97,10 @@ void FileCommands::export_report(const Path& path, std::shared_ptr<const Scene> 
                       report_plan_text(solution, options));
         return options.destination;
       },
-      [this](const Path& written) { banner_.inform(tr("Wrote %1").arg(qt(written.string()))); });
+      [this, has_launch = document_.solution().model->launch && is_written_as_svg(path)](const Path& written) {
+        const QString notice = has_launch ? tr(". It carries the launch's text, with any paths in it.") : QString();
+        banner_.inform(tr("Wrote %1").arg(qt(written.string())) + notice);
+      });
 }
 
 }  // namespace stagecut::ui

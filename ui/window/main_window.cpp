@@ -104,6 +104,7 @@ void MainWindow::observe_document() {
   connect(&document_, &Document::opened, this, [this] {
     time_range_.set(0, 1);
     make_room_for_stages();
+    make_room_for_timelines();
     playback_->stop();
     if (has_errors(document_.solution().analysis->problems) && !lesson_->is_running()) show_panel(tr("Problems"));
     follow_document();
@@ -115,6 +116,7 @@ void MainWindow::observe_document() {
   connect(&document_, &Document::figures_changed, this, &MainWindow::show_problem_count);
   connect(&document_, &Document::selection_changed, this, &MainWindow::enable_actions);
   connect(&document_, &Document::baseline_changed, this, &MainWindow::enable_actions);
+  connect(&document_, &Document::baseline_changed, this, &MainWindow::make_room_for_timelines);
   connect(&document_, &Document::edit_failed, this, [this](const QString& message) {
     banner_->warn(tr("Not changed: %1").arg(qt(joined(without_flags(message.toStdString())))));
   });

@@ -57,6 +57,7 @@ class MainWindow : public QMainWindow {
   QDockWidget* add_dock(const QString& title, QWidget* content, Qt::DockWidgetArea area);
   void follow_document();
   void make_room_for_stages();
+  void make_room_for_timelines();
   void observe_document();
   Page page() const;
   void show_page(Page page);
@@ -106,6 +107,7 @@ class MainWindow : public QMainWindow {
   QList<QAction*> start_actions_;
   QList<QAction*> lesson_actions_;
   bool told_of_graphviz_ = false;
+  bool made_narrow_ = false;
   std::vector<std::pair<QAction*, Needs>> actions_;
   QByteArray first_layout_;
   bool presenting_ = false;

@@ -87,11 +87,11 @@ void place_rows(StageMap& map, int stages, int chunks, Size room) {
 
 /// However little a cell costs, it has this width. An embedding's has room for a letter.
 double least_width(const Tile& tile) {
-  return tile.kind < 0 && !tile.is_minor ? 13 : 3;
+  return tile.kind < 0 && !tile.is_minor ? 11 : 1;
 }
 
-/// A cell's width is its least width and its value times one scale. A column is as wide as its widest piece, and the
-/// scale is the largest with which the columns fit the row, with some room left for a drag.
+/// A cell's width is its value times one scale, or its least width if that is more. A column is as wide as its widest
+/// piece, and the scale is the largest with which the columns fit the row, with some room left for a drag.
 void place_cells(StageMap& map, const Analysis& analysis, int chunks, double largest_scale) {
   const Tiling& tiling = map.outline->tiling;
   const auto widest = [&](int chunk, const auto& width_of) {
@@ -117,11 +117,28 @@ void place_cells(StageMap& map, const Analysis& analysis, int chunks, double lar
   constexpr double kFilledAtRest = 0.92;       // the rest of the room lets a piece grow during a drag
   const double squeeze = least > 0 ? std::min(1.0, kMostForLeastWidths * room / least) : 1;
   const double filled = std::isinf(largest_scale) ? kFilledAtRest : 1;
-  map.scale = value > 0 ? std::min(((room * filled) - (least * squeeze)) / value, largest_scale) : 0;
-
   const auto width_of = [&](const MapCell& cell) {
-    return (least_width(tiling[cell.tile]) * squeeze) + (cell.value * map.scale);
+    return std::max(least_width(tiling[cell.tile]) * squeeze, cell.value * map.scale);
   };
+  if (value > 0) {
+    // The columns fit if the least widths come on top of the values, and just fail to if they cost nothing. Bisection
+    // finds the scale between those two.
+    constexpr int kBisections = 6;
+    double fitting = ((room * filled) - (least * squeeze)) / value;
+    double too_large = room * filled / value;
+    for (int i = 0; i < kBisections; ++i) {
+      map.scale = (fitting + too_large) / 2;
+      double width = 0;
+      for (int chunk = 0; chunk < chunks; ++chunk) width += widest(chunk, width_of);
+      if (width <= room * filled) {
+        fitting = map.scale;
+      } else {
+        too_large = map.scale;
+      }
+    }
+    map.scale = std::min(fitting, largest_scale);
+  }
+
   double x = kMapLabelWidth;
   for (int chunk = 0; chunk < chunks; ++chunk) {
     map.columns.push_back(x);

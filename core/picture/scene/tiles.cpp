@@ -111,6 +111,11 @@ Tiling make_tiling(const Graph& graph, const Outline& outline) {
       // "features.2" is numbered with the layers, but "conv1" is not.
       const std::string brief = short_form(tile.name).value_or(tile.name);
       tile.label = is_digit(brief[0]) && !is_number(last_word(tile.name)) ? tile.name : brief;
+      // Without layers, many stretches may have the same two ends, so they are numbered.
+      if (!tile.is_named && graph.layers.empty()) {
+        tile.label = std::to_string(tiling.tiles.size());
+        tile.name = fmt::format("{}: {}", tile.label, tile.name);
+      }
     }
     const TileId added = tiling.tiles.add(std::move(tile));
     for (const NodeId node : nodes) tiling.of_node[node] = added;

@@ -81,7 +81,7 @@ void add_memory(Page& page, const Solution& solution) {
 void add_first_page(Page& page, const Solution& solution, const ReportOptions& options,
                     const std::shared_ptr<const Outline>& outline, std::span<const Fix> fixes,
                     const Progress& progress) {
-  add_verdict(page, solution);
+  add_verdict(page, solution, baseline_of(options));
   page.heading("Map of the stages");
   page.add(draw_whole_map(solution, outline, baseline_of(options), page.palette(), page.width()));
   page.heading("What limits the plan");

@@ -8,7 +8,7 @@
 namespace stagecut {
 
 /// The headline figures, and the errors and warnings that they depend on.
-void add_verdict(Page& page, const Solution& solution);
+void add_verdict(Page& page, const Solution& solution, const Solution* baseline);
 void add_limits(Page& page, const Solution& solution);
 
 /// The first of `fixes` if the plan has errors, and otherwise what shortens the step most.

@@ -2,6 +2,7 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
+#include "core/measured/run.h"
 #include "core/picture/draw_stages.h"
 #include "core/picture/summary.h"
 #include "core/solve/speedups.h"
@@ -17,7 +18,15 @@ struct Card {
   Color color;
 };
 
-std::vector<Card> cards_of(const Solution& solution, const Palette& palette) {
+std::string step_remark(const Solution& solution, const Solution* baseline) {
+  if (const MeasuredRun* run = solution.run(); run != nullptr && run->step_s > 0)
+    return "the measured run took " + format_seconds(run->step_s);
+  if (baseline != nullptr && baseline->analysis->timeline.wait_cycle.empty())
+    return "the baseline takes " + format_seconds(baseline->analysis->step_s);
+  return "for " + counted(solution.plan.setup.micro_batches, "micro-batch");
+}
+
+std::vector<Card> cards_of(const Solution& solution, const Solution* baseline, const Palette& palette) {
   const Analysis& analysis = *solution.analysis;
   const auto count = [&](Severity severity) {
     return std::ranges::count(analysis.problems, severity, &Problem::severity);
@@ -25,8 +34,7 @@ std::vector<Card> cards_of(const Solution& solution, const Palette& palette) {
   const auto errors = count(Severity::Error);
   const bool hangs = !analysis.timeline.wait_cycle.empty();
   std::vector<Card> cards{
-      {"Step time", hangs ? "Hangs" : format_seconds(analysis.step_s),
-       fmt::format("for {}", counted(solution.plan.setup.micro_batches, "micro-batch")),
+      {"Step time", hangs ? "Hangs" : format_seconds(analysis.step_s), step_remark(solution, baseline),
        hangs ? palette.danger : palette.ink},
       {"Bubble", hangs ? "–" : format_percent(analysis.bubble_fraction), "idle time / total time", palette.ink},
       {"Memory", capitalised(std::string(analysis.verdict())),
@@ -41,7 +49,7 @@ std::vector<Card> cards_of(const Solution& solution, const Palette& palette) {
   if (hangs) cards[2] = {"Memory", "–", "the step does not finish", palette.ink};
   if (const Throughput& throughput = analysis.throughput; !hangs) {
     const std::string use =
-        fmt::format("{}/s each, MFU {}", format_flops(throughput.flops_per_device), format_percent(throughput.mfu));
+        fmt::format("MFU {}, {}/s", format_percent(throughput.mfu), format_flops(throughput.flops_per_device));
     cards.insert(cards.begin() + 1, {throughput.tokens_per_s ? "Throughput, tokens/s" : "Throughput, samples/s",
                                      format_rate(throughput.tokens_per_s.value_or(throughput.samples_per_s)),
                                      throughput.flops_per_device > 0 ? use : "", palette.ink});
@@ -70,8 +78,7 @@ void add_warnings(Page& page, const Solution& solution) {
   for (const ProblemGroup& group : group_problems(problems)) {
     const Problem& first = problems[group.members.front()];
     if (first.severity == Severity::Note || first.code == Code::OutOfMemory) continue;
-    const std::string others =
-        group.members.size() > 1 ? fmt::format(" Problems has {} more of this kind.", group.members.size() - 1) : "";
+    const std::string others = group.members.size() > 1 ? " Problems has more of this kind." : "";
     page.item(std::string(name_of(first.severity)), severity_color(first.severity, page.palette()),
               first.message + others);
   }
@@ -83,11 +90,11 @@ std::string fix_text(const Fix& fix) {
 
 }  // namespace
 
-void add_verdict(Page& page, const Solution& solution) {
+void add_verdict(Page& page, const Solution& solution, const Solution* baseline) {
   page.paragraph(solution.graph->name, {page.palette().ink, {24, true}});
   page.note(setup_text(solution));
   page.skip(8);
-  page.add(draw_cards(cards_of(solution, page.palette()), page.width(), page.palette()));
+  page.add(draw_cards(cards_of(solution, baseline, page.palette()), page.width(), page.palette()));
   page.note(trust_in(solution).text);
   add_warnings(page, solution);
 }

@@ -61,6 +61,13 @@ TEST(Map, APiecesCellsAddUpToItsTimeAndARecomputedLayerIsWider) {
   EXPECT_GT(cells[0].rect.width, 1.15 * cells[1].rect.width);
 }
 
+TEST(Map, ACheapTowerDoesNotMakeItsStageLookTheSlowest) {
+  const Solution solution = test::plan_for_sample("qwen2_5_vl_7b", "stages=4 cut=even freeze=model.visual");
+  const StageMap map = map_of(solution);
+  ASSERT_EQ(solution.analysis->slowest_stage, StageId{3});
+  EXPECT_GT(map.pieces[PieceId{3}].rect.width, map.pieces[PieceId{0}].rect.width);
+}
+
 TEST(Map, HoldingsAddUpToTheLedger) {
   for (const auto& [model, options] : {std::pair{"gpt2", "stages=2 chunks=3 devices=8 replicas=2 zero=1"},
                                        {"gpt2", "stages=3 recompute=full"},
