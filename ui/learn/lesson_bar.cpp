@@ -75,6 +75,10 @@ void LessonBar::observe_document() {
     if (is_running() && start_figures_.empty()) go_to(index_);
   });
   connect(&document_, &Document::changed, this, &LessonBar::record_attempt);
+  // Edits to a lesson's plan are kept as answers, so nobody is asked to save the plan.
+  connect(&document_.undo_stack(), &QUndoStack::indexChanged, this, [this] {
+    if (is_running() && !step().model.empty()) document_.undo_stack().setClean();
+  });
   connect(&document_, &Document::figures_changed, this, &LessonBar::refresh);
 }
 
