@@ -30,6 +30,12 @@ struct SendTimes {
   double backward = 0;
 };
 
+/// When a pass can start, and what held it up until then.
+struct Readiness {
+  double time = 0;
+  const Milestone* last_input = nullptr;  ///< null if it waited only for its stage
+};
+
 struct Runner {
   int in_flight = 0;
   double free_at = 0;       ///< for its next pass
@@ -91,51 +97,53 @@ class Simulator {
 
  private:
   Milestone& milestone(const Action& action) {
-    const size_t pass = (static_cast<size_t>(action.micro_batch) * schedule_.pieces()) + action.piece.index;
-    return milestones_[(2 * pass) + (action.pass == Pass::Forward ? 0 : 1)];
+    const size_t row = (size_t{2} * action.piece.index) + (action.pass == Pass::Forward ? 0 : 1);
+    return milestones_[(row * schedule_.micro_batches) + action.micro_batch];
   }
 
-  /// Postpones `block` until `needed` has arrived. If it has not even run, the stage waits for it, and this is false.
-  bool await(StageId stage, const Action& needed, double delay, Block& block) {
+  /// Postpones `ready` until `needed` has arrived. If it has not even run, the stage waits for it, and this is false.
+  bool await(StageId stage, const Action& needed, double delay, Readiness& ready) {
     Milestone& goal = milestone(needed);
     if (!goal.block) {
       runners_[stage].awaited = needed;
       runners_[stage].next_waiter = std::exchange(goal.first_waiter, stage);
       return false;
     }
-    if (goal.time + delay > block.start) {
-      block.start = goal.time + delay;
-      block.waited_for = goal.block;
-    }
+    if (goal.time + delay > ready.time) ready = {goal.time + delay, &goal};
     return true;
   }
 
-  bool await_inputs(StageId stage, Block& block) {
-    const auto [piece, pass, micro_batch] = block.action;
-    if (pass == Pass::WeightGrad) return await(stage, {piece, Pass::InputGrad, micro_batch}, 0, block);
-    if (pass != Pass::Forward && !await(stage, {piece, Pass::Forward, micro_batch}, 0, block)) return false;
+  bool await_inputs(StageId stage, const Action& action, Readiness& ready) {
+    const auto [piece, pass, micro_batch] = action;
+    if (pass == Pass::WeightGrad) return await(stage, {piece, Pass::InputGrad, micro_batch}, 0, ready);
+    if (pass != Pass::Forward && !await(stage, {piece, Pass::Forward, micro_batch}, 0, ready)) return false;
     for (const Supplier& supplier : (pass == Pass::Forward ? earlier_ : later_)[piece]) {
-      if (!await(stage, {supplier.piece, pass, micro_batch}, supplier.delay, block)) return false;
+      if (!await(stage, {supplier.piece, pass, micro_batch}, supplier.delay, ready)) return false;
     }
     return true;
   }
 
+  // Searches spend much of their time here. Blocks and milestones are filled in where they lie, since building them
+  // elsewhere and copying them stalls the processor.
   void advance(StageId stage) {
     StageTimeline& row = timeline_.stages[stage];
     Runner& runner = runners_[stage];
-    int& in_flight = runner.in_flight;
     for (const Action& action : std::span(schedule_.orders[stage]).subspan(row.blocks.size())) {
-      Block block{.action = action, .start = runner.free_at};
-      if (!await_inputs(stage, block)) return;
+      Readiness ready{runner.free_at};
+      if (!await_inputs(stage, action, ready)) return;
       const double duration = times_[action.piece].duration_of(action.pass);
-      block.end = block.start + duration;
+      Block& block = row.blocks.emplace_back();
+      block.action = action;
+      block.start = ready.time;
+      block.end = ready.time + duration;
+      if (ready.last_input != nullptr) block.waited_for = ready.last_input->block;
       row.end = block.end;
       runner.free_at = block.end;
       row.busy += duration;
-      in_flight += change_in_flight(action.pass);
-      row.peak_in_flight = std::max(row.peak_in_flight, in_flight);
-      if (action.pass != Pass::WeightGrad) reach(milestone(action), send(runner, block), {stage, length(row.blocks)});
-      row.blocks.push_back(block);
+      runner.in_flight += change_in_flight(action.pass);
+      row.peak_in_flight = std::max(row.peak_in_flight, runner.in_flight);
+      if (action.pass != Pass::WeightGrad)
+        reach(milestone(action), send(runner, block), {stage, length(row.blocks) - 1});
     }
   }
 
@@ -152,7 +160,9 @@ class Simulator {
 
   void reach(Milestone& goal, double time, BlockRef block) {
     for (StageId waiter = goal.first_waiter; waiter; waiter = runners_[waiter].next_waiter) runnable_.push_back(waiter);
-    goal = {.time = time, .block = block};
+    goal.time = time;
+    goal.block = block;
+    goal.first_waiter = {};
   }
 
   bool is_stuck(StageId stage) const { return timeline_.stages[stage].blocks.size() < schedule_.orders[stage].size(); }
@@ -263,7 +273,8 @@ std::string describe_deadlock(const Schedule& schedule, const Timeline& timeline
 
 StepParts split_step(const Schedule& schedule, const Workload& workload) {
   Workload plain = with_free_transfers(workload);
-  const double with_recomputation = simulate(schedule, plain).length;
+  const Timeline recomputing = simulate(schedule, plain);
+  const bool recomputes = std::ranges::any_of(plain.pieces, [](const PieceTimes& each) { return each.recompute > 0; });
   PieceTimes mean;
   for (PieceTimes& piece : plain.pieces) {
     piece.backward -= std::exchange(piece.recompute, 0);
@@ -271,7 +282,7 @@ StepParts split_step(const Schedule& schedule, const Workload& workload) {
          {&PieceTimes::forward, &PieceTimes::backward, &PieceTimes::weight_grad, &PieceTimes::split_cost})
       mean.*part += piece.*part / schedule.pieces();
   }
-  const Timeline unequal = simulate(schedule, plain);
+  const Timeline& unequal = recomputes ? simulate(schedule, plain) : recomputing;
   std::ranges::fill(plain.pieces, mean);
   // Where unequal pieces happen to fill the schedule's gaps, nothing is put down to imbalance.
   const double equal = std::min(simulate(schedule, plain).length, unequal.length);
@@ -279,8 +290,8 @@ StepParts split_step(const Schedule& schedule, const Workload& workload) {
   return {.work = work,
           .schedule = equal - work,
           .imbalance = unequal.length - equal,
-          .recomputation = with_recomputation - unequal.length,
-          .transfers = simulate(schedule, workload).length - with_recomputation};
+          .recomputation = recomputing.length - unequal.length,
+          .transfers = simulate(schedule, workload).length - recomputing.length};
 }
 
 }  // namespace stagecut

@@ -1,6 +1,7 @@
 #include "core/solve/sweep/ranking.h"
 
 #include "core/analysis/shares.h"
+#include "core/base/in_parallel.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/plan/choice_names.h"
@@ -26,8 +27,7 @@ std::string title_of(const Solution& solution) {
   return join(parts, ", ");
 }
 
-std::vector<std::pair<double, std::string_view>> named_shares(const Solution& solution) {
-  const StepShares shares = share_out_step(solution.plan.setup, *solution.analysis);
+std::vector<std::pair<double, std::string_view>> named_shares(const StepShares& shares) {
   std::vector<std::pair<double, std::string_view>> named = {{shares.computation_s, "slower kernels"},
                                                             {shares.recomputation_s, "recomputation"},
                                                             {shares.schedule_s, "the bubble"},
@@ -35,6 +35,19 @@ std::vector<std::pair<double, std::string_view>> named_shares(const Solution& so
                                                             {shares.optimizer_s, "the optimizer"}};
   for (const Parallelism kind : kParallelisms) named.emplace_back(shares.exposure.waited[kind], traffic_words(kind));
   return named;
+}
+
+std::string why_it_trails(const Analysis& own, const StepShares& shares, double best_s, const StepShares& best_shares) {
+  if (!own.fits) return fmt::format("needs {} too much", format_bytes(own.peak_bytes - own.usable_bytes));
+  if (own.step_s <= best_s * (1 + 1e-4)) return "as fast";
+  auto losses = named_shares(shares);
+  const auto least = named_shares(best_shares);
+  for (size_t i = 0; i < losses.size(); ++i) losses[i].first -= least[i].first;
+  std::ranges::stable_sort(losses, std::greater());
+  losses.resize(losses[1].first > losses[0].first / 2 ? 2 : 1);
+  return "loses " + listed(mapped(losses, [](const auto& loss) {
+           return fmt::format("{} to {}", format_seconds(loss.first), loss.second);
+         }));
 }
 
 }  // namespace
@@ -80,18 +93,14 @@ void rank_plans(std::vector<SweptPlan>& plans, int most) {
   plans = std::move(best);
 }
 
-std::string why_it_trails(const Solution& plan, const Solution& best) {
-  const Analysis& own = *plan.analysis;
-  if (!own.fits) return fmt::format("needs {} too much", format_bytes(own.peak_bytes - own.usable_bytes));
-  if (own.step_s <= best.analysis->step_s * (1 + 1e-4)) return "as fast";
-  auto losses = named_shares(plan);
-  const auto least = named_shares(best);
-  for (size_t i = 0; i < losses.size(); ++i) losses[i].first -= least[i].first;
-  std::ranges::stable_sort(losses, std::greater());
-  losses.resize(losses[1].first > losses[0].first / 2 ? 2 : 1);
-  return "loses " + listed(mapped(losses, [](const auto& loss) {
-           return fmt::format("{} to {}", format_seconds(loss.first), loss.second);
-         }));
+Strings why_they_trail(std::span<const Solution* const> ranked) {
+  // Sharing a step out takes several simulations.
+  std::vector<StepShares> shares(ranked.size());
+  in_parallel(length(ranked), [&](int i) { shares[i] = share_out_step(ranked[i]->plan.setup, *ranked[i]->analysis); });
+  Strings reasons(ranked.size());
+  for (int i = 1; i < length(ranked); ++i)
+    reasons[i] = why_it_trails(*ranked[i]->analysis, shares[i], ranked[0]->analysis->step_s, shares[0]);
+  return reasons;
 }
 
 }  // namespace stagecut

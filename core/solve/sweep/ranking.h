@@ -14,7 +14,7 @@ std::optional<SweptPlan> summarise_plan(const Solution& solution);
 /// room is better than a tight one.
 void rank_plans(std::vector<SweptPlan>& plans, int most);
 
-/// "1.2 s more of tensor-parallel traffic": the parts of its step that exceed the best plan's most.
-std::string why_it_trails(const Solution& plan, const Solution& best);
+/// For each plan but the first, the parts of its step that exceed the first plan's most: "loses 1.2 s to the bubble".
+Strings why_they_trail(std::span<const Solution* const> ranked);
 
 }  // namespace stagecut

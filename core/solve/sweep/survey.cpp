@@ -14,7 +14,7 @@ namespace stagecut {
 namespace {
 
 // Work is counted in the nodes that are priced. This much takes about two seconds of one core.
-constexpr int64_t kSurveyWork = 750'000;
+constexpr int64_t kSurveyWork = 450'000;
 constexpr int64_t kWorkOfAFamily = 1500;  ///< besides its nodes: lowering one layer of each kind
 constexpr int64_t kBindingsToAPricing = 3;
 

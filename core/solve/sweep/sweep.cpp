@@ -19,7 +19,7 @@ constexpr int kBatch = 8;    ///< plans tried between two rankings, so that resu
 constexpr double kEstimateMargin = 1.15;
 
 // Work is counted in the nodes and passes of the plans that are analysed.
-constexpr int64_t kQuickWork = 1'200'000;  ///< about a second of one core
+constexpr int64_t kQuickWork = 800'000;  ///< about a second of one core
 constexpr int64_t kWorkOfAPlan = 2000;     ///< besides those
 constexpr int64_t kFullWork = 30'000;      ///< of the plans whose cuts are searched in full
 
@@ -132,12 +132,12 @@ class Sweeper {
       if (auto plan = summarise_plan(solution)) sweep_.plans.push_back(*std::move(plan));
     }
     rank_plans(sweep_.plans, kRanked);
-    const auto solution_of = [&](const SweptPlan& plan) -> const Solution& {
-      return *std::ranges::find(solved, plan.request,
-                                [](const Solution& each) -> const Request& { return each.plan.request; });
+    const auto solution_of = [&](const SweptPlan& plan) -> const Solution* {
+      return &*std::ranges::find(solved, plan.request,
+                                 [](const Solution& each) -> const Request& { return each.plan.request; });
     };
-    for (SweptPlan& plan : sweep_.plans | std::views::drop(1))
-      plan.trails = why_it_trails(solution_of(plan), solution_of(sweep_.plans.front()));
+    const Strings reasons = why_they_trail(mapped(sweep_.plans, solution_of));
+    for (int i = 0; i < length(reasons); ++i) sweep_.plans[i].trails = reasons[i];
   }
 
   const std::shared_ptr<const Model>& model_;
