@@ -46,7 +46,7 @@ void read_a_gigabyte_of_traces(benchmark::State& state) {
   state.counters["MB"] = static_cast<double>(bytes) / 1e6;
   state.SetBytesProcessed(state.iterations() * static_cast<int64_t>(bytes));
 }
-BENCHMARK(read_a_gigabyte_of_traces)->Unit(benchmark::kMillisecond)->Iterations(1);
+BENCHMARK(read_a_gigabyte_of_traces)->Unit(benchmark::kMillisecond)->UseRealTime()->Iterations(1);
 
 }  // namespace
 }  // namespace stagecut::test

@@ -2,10 +2,12 @@
 
 #include <zlib.h>
 
+#include <atomic>
 #include <memory>
 #include <numeric>
 
 #include "core/base/error.h"
+#include "core/base/in_parallel.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/measured/read/logs.h"
@@ -37,20 +39,65 @@ bool starts_like_json(std::string_view text) {
                                : text.starts_with('[') && trim(text.substr(1)).starts_with('{');
 }
 
+bool is_binary(std::string_view text) {
+  return contains(text.substr(0, 4096), '\0');
+}
+
+/// What one pass over a JSON file gathers. Only then is it known which kind of file it is.
+struct ScannedJson {
+  Profile profile;
+  StragglerTimeline timeline;
+  StreamedJson json;
+};
+
+ScannedJson scan_json(StreamWindow& window) {
+  ScannedJson scanned;
+  scanned.json = stream_events(window, [&](Event event) {
+    const EventFields fields(event);
+    scanned.profile.add(fields);
+    scanned.timeline.add(fields);
+  });
+  return scanned;
+}
+
+/// `on_read` is told how many bytes of the file itself have been read.
+ByteSource inflating_source(const InflatedFile& file, std::function<void(double)> on_read) {
+  return [stream = file.get(), on_read = std::move(on_read)](std::span<char> buffer) {
+    on_read(static_cast<double>(gzoffset(stream)));
+    if (gztell(stream) > limits::kTraceBytes) fail("it inflates past the limit of {} GiB", limits::kTraceBytes >> 30);
+    const int count = gzread(stream, buffer.data(), static_cast<unsigned>(buffer.size()));
+    if (count < 0) fail("it is damaged, or cannot be read");
+    return static_cast<size_t>(count);
+  };
+}
+
+/// Scans a JSON file out of turn. Nothing for a log, for a pipe, which can be read only once, and for a file with a
+/// fault: those are read in their turn, so that the first fault is the one reported.
+std::optional<ScannedJson> scan_ahead(const Path& path, const std::function<void(double)>& on_read) {
+  std::error_code error;
+  if (!std::filesystem::is_regular_file(path, error)) return std::nullopt;
+  try {
+    const InflatedFile file = open_inflated(path);
+    const ByteSource source = inflating_source(file, on_read);
+    StreamWindow window(source);
+    if (is_binary(window.text()) || !starts_like_json(window.text())) return std::nullopt;
+    return scan_json(window);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 class RunReader {
  public:
   /// False if the file is of no kind that a run has.
   bool add(const ByteSource& source, std::string_view name) {
     StreamWindow window(source);
-    if (contains(window.text().substr(0, 4096), '\0')) return false;
-    if (!starts_like_json(window.text())) return add_log(window, name, recording_);
-    Profile profile;
-    StragglerTimeline timeline;
-    const StreamedJson json = stream_events(window, [&](Event event) {
-      const EventFields fields(event);
-      profile.add(fields);
-      timeline.add(fields);
-    });
+    if (is_binary(window.text())) return false;
+    return starts_like_json(window.text()) ? add(scan_json(window), name) : add_log(window, name, recording_);
+  }
+
+  bool add(ScannedJson scanned, std::string_view name) {
+    auto& [profile, timeline, json] = scanned;
     if (json.events > 0 && json.is_cut_short)
       recording_.remark(Code::RunIncomplete, fmt::format("{} is cut short, and is used as far as it goes.", name));
     if (json.damaged > 0)
@@ -124,22 +171,30 @@ MeasuredRun read_run(std::span<const Path> paths, const Progress& progress) {
   });
   const double total = std::accumulate(sizes.begin(), sizes.end(), 1.0);
   double done = 0;
+  const auto report = [&](double bytes) { progress.report("Reading the run", std::min((done + bytes) / total, 1.0)); };
+
+  // Scanning takes nearly all the time, so a few files are scanned at once. More would take too much memory.
+  constexpr int kFilesAtOnce = 4;
   RunReader reader;
-  for (int i = 0; i < length(files); ++i) {
-    within(files[i].string(), [&] {
-      const InflatedFile file = open_inflated(files[i]);
-      const ByteSource source = [&](std::span<char> buffer) {
-        progress.report("Reading the run", std::min((done + static_cast<double>(gzoffset(file.get()))) / total, 1.0));
-        if (gztell(file.get()) > limits::kTraceBytes)
-          fail("it inflates past the limit of {} GiB", limits::kTraceBytes >> 30);
-        const int count = gzread(file.get(), buffer.data(), static_cast<unsigned>(buffer.size()));
-        if (count < 0) fail("it is damaged, or cannot be read");
-        return static_cast<size_t>(count);
-      };
-      if (!reader.add(source, files[i].filename().string()) && paths.size() == 1 && files[i] == paths.front())
-        fail("{}", kNoRun);
+  for (int first = 0; first < length(files); first += kFilesAtOnce) {
+    std::vector<std::optional<ScannedJson>> scanned(std::min(kFilesAtOnce, length(files) - first));
+    std::vector<std::atomic<double>> read(scanned.size());
+    in_parallel(length(scanned), [&](int i) {
+      scanned[i] = scan_ahead(files[first + i], [&](double bytes) {
+        read[i] = bytes;
+        report(std::accumulate(read.begin(), read.end(), 0.0));
+      });
     });
-    done += sizes[i];
+    for (int i = 0; i < length(scanned); ++i) {
+      const Path& path = files[first + i];
+      const std::string name = path.filename().string();
+      within(path.string(), [&] {
+        const bool is_part = scanned[i] ? reader.add(*std::move(scanned[i]), name)
+                                        : reader.add(inflating_source(open_inflated(path), report), name);
+        if (!is_part && paths.size() == 1 && path == paths.front()) fail("{}", kNoRun);
+      });
+      done += sizes[first + i];
+    }
   }
   return within(paths.front().string(), [&] { return std::move(reader).finish(); });
 }
