@@ -104,13 +104,15 @@ class TimelinePainter {
     for (const auto& [start, end] : bubbles_of(timeline_.stages[stage], timeline_.length)) {
       const Rect rect{x_of(start), lane.y, x_of(end) - x_of(start) - 1, lane.height};
       if (rect.width < 2) continue;
-      // A rounded outline sets it apart from a pale pass of any hue.
+      // An outline sets it apart from a pale pass of any hue. Round corners are slow to paint, so the many small
+      // bubbles have square ones.
+      constexpr double kNarrowestRounded = 24;
       const double radius = std::min({8.0, (rect.width / 2) - 1, (rect.height / 2) - 1});
       if (radius < 3) {
         drawing_.box(rect, bubble_color());
         continue;
       }
-      drawing_.box(rect.grown(-1), bubble_color(), bubble_pen(), radius);
+      drawing_.box(rect.grown(-1), bubble_color(), bubble_pen(), rect.width >= kNarrowestRounded ? radius : 0);
       if (rect.height >= 12 && rect.width >= 44)
         drawing_.text(rect.centre(), "bubble", {palette_.tint(palette_.danger, 0.75), {10}, Align::Centre});
     }

@@ -205,17 +205,27 @@ std::string what_limits(const Solution& solution) {
   return join(sentences, " ");
 }
 
-double even_split_step_s(const Solution& solution) {
-  if (solution.graph->layers.empty() || solution.plan.setup.pieces() == 1) return 0;
+std::optional<EvenSplit> even_split_of(const Solution& solution) {
+  if (solution.graph->layers.empty() || solution.plan.setup.pieces() == 1) return std::nullopt;
   Solution unlocked = solution;
   unlocked.plan.cut.locked.clear();
   Request request = solution.plan.request;
   request.cut = {.kind = CutKind::Even};
   try {
-    return revise(unlocked, request, {.cut = true}).analysis->step_s;
+    const Solution even = revise(unlocked, request, {.cut = true});
+    if (even.analysis->step_s <= 0) return std::nullopt;
+    return EvenSplit{even.analysis->step_s, even.analysis->fits};
   } catch (const Error&) {
-    return 0;
+    return std::nullopt;
   }
+}
+
+std::string against_even_split(const Analysis& analysis, const EvenSplit& even) {
+  const double gain = 1 - (analysis.step_s / even.step_s);
+  const std::string_view remark = analysis.fits && !even.fits ? ", which does not fit" : "";
+  if (std::abs(gain) < 5e-4) return fmt::format("It is as fast as the even split{}.", remark);
+  return fmt::format("Its step is {} {} than the even split's {}{}.", format_percent(std::abs(gain)),
+                     gain > 0 ? "shorter" : "longer", format_seconds(even.step_s), remark);
 }
 
 }  // namespace stagecut

@@ -21,9 +21,17 @@ std::string figures_origin_text(const Solution& solution);
 /// What limits the plan: "Stage 7 is slowest: the head costs as much as 2.4 layers."
 std::string what_limits(const Solution& solution);
 
-/// The step time of the same request with equal layer counts, or 0 if it has no such cut. It solves, so it takes a
-/// while.
-double even_split_step_s(const Solution& solution);
+/// What the same request comes to with equal layer counts.
+struct EvenSplit {
+  double step_s = 0;
+  bool fits = false;
+};
+
+/// Nothing if the plan has no such cut. It solves, so it takes a while.
+std::optional<EvenSplit> even_split_of(const Solution& solution);
+
+/// "Its step is 4.6% shorter than the even split's 37.3 s."
+std::string against_even_split(const Analysis& analysis, const EvenSplit& even);
 
 /// A node's strategy in every form that people want.
 struct StrategyView {

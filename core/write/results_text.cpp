@@ -149,13 +149,8 @@ std::string verdict(const Solution& solution) {
                              format_bytes(analysis.peak_bytes), format_bytes(analysis.usable_bytes),
                              analysis.caveat.empty() ? "" : ", but ", analysis.caveat)},
       {"Limit", what_limits(solution)}};
-  if (const double even_s = even_split_step_s(solution); even_s > 0 && analysis.step_s > 0) {
-    const double gain = 1 - (analysis.step_s / even_s);
-    rows.push_back({"Even split", std::abs(gain) < 5e-4
-                                      ? "as fast as this cut"
-                                      : fmt::format("{}, so this cut's step is {} {}", format_seconds(even_s),
-                                                    format_percent(std::abs(gain)), gain > 0 ? "shorter" : "longer")});
-  }
+  if (const auto even = even_split_of(solution); even && analysis.step_s > 0)
+    rows.push_back({"Even split", against_even_split(analysis, *even)});
   if (const MeasuredRun* run = solution.run(); run != nullptr && run->step_s > 0)
     rows.push_back({"Measured", fmt::format("{} a step, from {}", format_seconds(run->step_s), run->source)});
   rows.push_back({"Trust", trust_in(solution).text});

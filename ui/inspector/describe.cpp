@@ -22,7 +22,6 @@ void describe_speedups(Sheet& sheet, const Solution& solution, std::span<const S
 }
 
 void describe_plan(Sheet& sheet, const Document& document, const PlanInsights& insights) {
-  const double even_step_s = insights.even_step_s;
   const Solution& solution = document.shown();
   const Graph& graph = *solution.graph;
   const Analysis& analysis = *solution.analysis;
@@ -30,13 +29,7 @@ void describe_plan(Sheet& sheet, const Document& document, const PlanInsights& i
   sheet.paragraph(setup_text(solution) + ".");
   sheet.heading("What limits the plan");
   for (const std::string& sentence : limits_text(solution)) sheet.line(escaped(joined(without_flags(sentence))));
-  if (even_step_s > 0) {
-    const double gain = 1 - (analysis.step_s / even_step_s);
-    sheet.line(escaped(std::abs(gain) < 5e-4
-                           ? "It is as fast as the even split."
-                           : fmt::format("Its step is {} {} than the even split's {}.", format_percent(std::abs(gain)),
-                                         gain > 0 ? "shorter" : "longer", format_seconds(even_step_s))));
-  }
+  if (insights.even_split) sheet.line(escaped(against_even_split(analysis, *insights.even_split)));
   if (&solution == &document.solution()) describe_speedups(sheet, solution, insights.speedups);
   if (const Solution* reference = document.reference()) {
     sheet.heading(reference == &document.solution() ? "Since the drag began" : "Against the baseline");

@@ -3,6 +3,7 @@
 #include <QString>
 
 #include "core/picture/palette.h"
+#include "core/solve/explain.h"
 #include "core/solve/speedups.h"
 #include "ui/document/document.h"
 
@@ -11,7 +12,7 @@ namespace stagecut::ui {
 
 /// What is known of the document's plan only after solving others.
 struct PlanInsights {
-  double even_step_s = 0;  ///< the step under an even split, or 0 if that is not known
+  std::optional<EvenSplit> even_split;
   std::vector<Speedup> speedups;
 };
 

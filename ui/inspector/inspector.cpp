@@ -76,10 +76,10 @@ void Inspector::weigh_plan() {
   step_parts_.reset();
   job_.start(
       [solution](const Progress&) {
-        return std::pair(even_split_step_s(solution), share_out_step(solution.plan.setup, *solution.analysis));
+        return std::pair(even_split_of(solution), share_out_step(solution.plan.setup, *solution.analysis));
       },
-      [this, solution](const std::pair<double, StepShares>& result) {
-        std::tie(insights_.even_step_s, step_parts_) = result;
+      [this, solution](const std::pair<std::optional<EvenSplit>, StepShares>& result) {
+        std::tie(insights_.even_split, step_parts_) = result;
         invalidate();
         if (document().has_locks()) return;  // a next step would give a lesson's task away
         speedup_job_.start([solution](const Progress& progress) { return propose_speedups(solution, progress); },

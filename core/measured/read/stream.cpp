@@ -164,6 +164,9 @@ EventFields::EventFields(Event event) {
       arguments_ = value.get_object().value_unsafe();
     }
   }
+  // Even a clock that counts nanoseconds since 1970 stays far below this.
+  constexpr double kLatestTime = 1e15;
+  if (std::abs(start_s) > kLatestTime || seconds > kLatestTime) fail("the event '{}' has an impossible time", name);
 }
 
 double EventFields::argument(std::string_view key, double otherwise) const {

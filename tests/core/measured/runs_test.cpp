@@ -142,5 +142,10 @@ TEST(Logs, DeepSpeedsStatesItsSplit) {
   EXPECT_EQ(run.stages[StageId{0}].peak_bytes, 0) << "that report is from before the first step";
 }
 
+TEST(Traces, AnImpossibleTimeIsRefused) {
+  const std::string trace = R"({"traceEvents": [{"ph": "X", "name": "Forward 0", "ts": 1e308, "dur": 1}]})";
+  EXPECT_THAT(error_of([&] { parse_run(trace, "rank0.json"); }), HasSubstr("'Forward 0' has an impossible time"));
+}
+
 }  // namespace
 }  // namespace stagecut::test

@@ -220,5 +220,13 @@ TEST(Step, ReadersShareOneGather) {
   EXPECT_THAT(traffic_in(listing_for(solution, 0).forward), Contains("AllGather").Times(3));
 }
 
+TEST(Explaining, AnEvenSplitThatIsFasterButTooLargeIsCalledSo) {
+  const Solution solution = test::plan_for_sample("gpt2", "stages=2");
+  const double step_s = solution.analysis->step_s;
+  EXPECT_THAT(against_even_split(*solution.analysis, {step_s / 2, false}),
+              testing::AllOf(testing::HasSubstr("100% longer"), testing::EndsWith("which does not fit.")));
+  EXPECT_THAT(against_even_split(*solution.analysis, {step_s * 2, true}), testing::HasSubstr("50% shorter"));
+}
+
 }  // namespace
 }  // namespace stagecut::test

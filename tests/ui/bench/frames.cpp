@@ -42,14 +42,23 @@ void time_frames(benchmark::State& state, const std::function<void(int)>& frame)
   state.counters["p95_ms"] = times_ms[times_ms.size() * 95 / 100];
 }
 
-void time_drag(benchmark::State& state, Desk& desk) {
+/// The window may have opened on the map.
+Canvas& show_graph(Desk& desk) {
   if (desk.window.findChild<MapView*>()->isVisible())
     desk.window.findChild<QAction*>("Switch between graph and map")->trigger();
   QApplication::processEvents();
-  Canvas& canvas = desk.window.canvas();
+  return desk.window.canvas();
+}
+
+void time_drag(benchmark::State& state, Desk& desk) {
+  Canvas& canvas = show_graph(desk);
+  desk.document.select_and_reveal({.boundary = 1});
+  desk.document.select({});
+  desk.wait();
   const QPoint handle = to_qt(handle_rect(canvas.shot(), 1).centre()).toPoint();
   QTest::mousePress(&canvas, Qt::LeftButton, {}, handle);
   time_frames(state, [&](int number) { QTest::mouseMove(&canvas, handle + QPoint(0, number % 2 == 0 ? 60 : -60)); });
+  if (desk.document.reference() == nullptr) state.SkipWithError("the boundary was not dragged");
 }
 
 void drag_step(benchmark::State& state, bool many) {
@@ -64,7 +73,7 @@ void drag_step_with_experts(benchmark::State& state) {
   desk.document.open({.path = test::sample("deepseek_v3"), .options = [](Request& request) {
                         request = test::request_of(
                             "stages=16 chunks=2 micro-batches=256 devices=2048 replicas=64 "
-                            "expert-parallel=64 sequence-parallel zero=1 hardware=h100");
+                            "expert-parallel=64 sequence-parallel zero=1 hardware=h100 cut=even");
                       }});
   desk.wait();
   time_drag(state, desk);
@@ -92,7 +101,7 @@ void drag_step_on_the_map(benchmark::State& state) {
 void pan_and_zoom(benchmark::State& state) {
   const test::Scratch scratch;
   Desk desk(scratch.write("many.graph.json", test::block_chain(kManyOperators, 40, true)), true);
-  Canvas& canvas = desk.window.canvas();
+  Canvas& canvas = show_graph(desk);
   const Point middle = canvas.keeper().scene()->bounds.centre();
   time_frames(state, [&](int number) {
     const double scale = std::max(static_cast<double>(state.range(0)), 0.1) / 1000 * (1 + (number % 10 * 0.02));
