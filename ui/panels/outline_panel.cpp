@@ -45,7 +45,7 @@ OutlinePanel::OutlinePanel(Document& document)
     this->document().select_and_reveal({{nodes.begin(), nodes.end()}});
   });
   connect(&document, &Document::selection_changed, this, &OutlinePanel::follow_selection);
-  connect(&document, &Document::figures_changed, tree_->viewport(), qOverload<>(&QWidget::update));
+  connect(&document, &Document::figures_changed, this, &OutlinePanel::repaint_moved_rows);
   connect(&document, &Document::graph_changed, this, [this] { show_matches({}); });
   connect(query_, &QLineEdit::textChanged, this, &OutlinePanel::find);
   connect(query_, &QLineEdit::returnPressed, this, [this] {
@@ -78,6 +78,21 @@ bool OutlinePanel::eventFilter(QObject* watched, QEvent* event) {
 void OutlinePanel::refresh() {
   find();
   follow_selection();
+}
+
+/// A step of a drag moves a layer or two, and painting every row would take a sixth of its time.
+void OutlinePanel::repaint_moved_rows() {
+  const auto before = std::exchange(stages_in_view_, {});
+  QWidget* view = tree_->viewport();
+  for (QModelIndex row = tree_->indexAt({0, 0}); row.isValid(); row = tree_->indexBelow(row)) {
+    const QRect rect = tree_->visualRect(row);
+    if (rect.top() > view->height()) break;
+    const GroupId group = OutlineModel::group_of(row);
+    const RowStages stages{row.siblingAtColumn(1).data(), row.siblingAtColumn(0).data(Qt::DecorationRole)};
+    stages_in_view_[group] = stages;
+    if (!before.contains(group) || before.at(group) != stages)
+      view->update(0, rect.top(), view->width(), rect.height());
+  }
 }
 
 void OutlinePanel::follow_selection() {

@@ -1,5 +1,9 @@
 #pragma once
 
+#include <QVariant>
+
+#include <map>
+
 #include "ui/panels/panel.h"
 
 class QLineEdit;
@@ -23,8 +27,11 @@ class OutlinePanel : public Panel {
   void find_left();  ///< by Esc, after which the keys belong to the graph again
 
  private:
+  using RowStages = std::pair<QVariant, QVariant>;  ///< as text, and the first one's colour
+
   void refresh() override;
   bool eventFilter(QObject* watched, QEvent* event) override;
+  void repaint_moved_rows();
   void follow_selection();
   void find();
   void show_matches(std::vector<NodeId> matches);
@@ -34,6 +41,7 @@ class OutlinePanel : public Panel {
   QTreeView* tree_;
   TableView* results_;
   std::vector<NodeId> matches_;
+  std::map<GroupId, RowStages> stages_in_view_;
   bool following_ = false;
   Job job_{this};
 };
