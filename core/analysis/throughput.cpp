@@ -1,5 +1,7 @@
 #include "core/analysis/throughput.h"
 
+#include <algorithm>
+
 #include "core/ops/registry.h"
 
 namespace stagecut {

@@ -1,5 +1,7 @@
 #include "core/cut/fitting.h"
 
+#include <cmath>
+
 #include "core/base/lists.h"
 #include "core/cut/ideals.h"
 

@@ -2,6 +2,8 @@
 
 #include <cmath>
 #include <numeric>
+#include <ranges>
+#include <utility>
 
 #include "core/base/lists.h"
 

@@ -7,6 +7,7 @@
 #include "core/base/error.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
+#include "core/base/text.h"
 #include "core/schedule/schedule_csv.h"
 
 namespace stagecut {

@@ -1,5 +1,7 @@
 #include "core/solve/searched_order.h"
 
+#include <cmath>
+
 #include "core/analysis/figures.h"
 #include "core/base/error.h"
 #include "core/base/lists.h"

@@ -1,9 +1,12 @@
 #include "core/measured/read/stream.h"
 
+#include <cmath>
 #include <cstring>
 
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/base/numbers.h"
+#include "core/base/text.h"
 #include "core/base/units.h"
 
 namespace stagecut {

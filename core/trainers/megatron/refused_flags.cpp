@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "core/trainers/megatron/megatron.h"
 
 namespace stagecut {

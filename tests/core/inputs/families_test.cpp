@@ -1,3 +1,4 @@
+#include "core/ops/registry.h"
 #include "core/read/config/config.h"
 #include "tests/core/inputs/inputs.h"
 #include "tests/support/drafts.h"

@@ -1,6 +1,7 @@
 #include "tests/core/measured/runs.h"
 
 #include "core/base/lists.h"
+#include "core/base/text.h"
 #include "core/measured/read/read_run.h"
 #include "core/measured/run_file.h"
 

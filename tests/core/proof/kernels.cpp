@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "core/base/text.h"
 #include "core/ops/shapes.h"
 #include "tests/core/proof/evaluated.h"
 #include "tests/core/proof/mixers.h"
