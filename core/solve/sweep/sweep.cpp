@@ -20,8 +20,8 @@ constexpr double kEstimateMargin = 1.15;
 
 // Work is counted in the nodes and passes of the plans that are analysed.
 constexpr int64_t kQuickWork = 800'000;  ///< about a second of one core
-constexpr int64_t kWorkOfAPlan = 2000;     ///< besides those
-constexpr int64_t kFullWork = 30'000;      ///< of the plans whose cuts are searched in full
+constexpr int64_t kWorkOfAPlan = 2000;   ///< besides those
+constexpr int64_t kFullWork = 30'000;    ///< of the plans whose cuts are searched in full
 
 int64_t size_of(const Graph& graph, const Setup& setup) {
   return graph.nodes.size() + (int64_t{setup.pieces()} * setup.micro_batches);
