@@ -68,16 +68,13 @@ Opening PlanArguments::opening() const {
     if (labels_were_the_cut && (values.contains("cut") || values.contains("layers"))) request.cut.labels.clear();
     for (const auto& [name, list] : values) {
       if (name == "measured") continue;
-      for (const std::string& value : list) set_option(request, name, value);
+      const bool names_a_file = find_option(name).kind == OptionKind::File;
+      for (const std::string& value : list)
+        set_option(request, name, names_a_file ? input_path(value).string() : value);
     }
   };
-  for (const auto& [name, values] : values_) {
-    for (const std::string_view rival : rivals_of(name)) {
-      if (values_.contains(std::string(rival)))
-        fail("--{} and --{} state the same thing in two ways; give one of them", name, rival);
-    }
-  }
-  LaunchChoice launch{.path = launch_, .command = command_};
+  check_rivals(given());
+  LaunchChoice launch{.path = input_path(launch_), .command = command_};
   for (const std::string& answer : answers_) {
     const size_t equals = answer.find('=');
     if (equals == 0 || equals == std::string::npos) fail("--set: '{}' is not of the form NAME=VALUE", answer);
@@ -85,12 +82,16 @@ Opening PlanArguments::opening() const {
     launch.answers[answer.substr(start, equals - start)] = answer.substr(equals + 1);
   }
   const Strings measured = values_.contains("measured") ? values_.at("measured") : Strings();
-  return {.path = model_,
-          .plan = plan_,
+  return {.path = input_path(model_),
+          .plan = input_path(plan_),
           .options = set_all,
           .given = given(),
           .launch = std::move(launch),
-          .measured = {measured.begin(), measured.end()}};
+          .measured = mapped(measured, input_path)};
+}
+
+Path input_path(const std::string& name) {
+  return name == "-" ? "/dev/stdin" : name;
 }
 
 std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* argv) {

@@ -38,4 +38,7 @@ class PlanArguments {
 /// is the exit status.
 std::optional<int> parse_arguments(CLI::App& app, int argc, const char* const* argv);
 
+/// A file to read, where `-` is standard input.
+Path input_path(const std::string& name);
+
 }  // namespace stagecut

@@ -17,11 +17,12 @@ Command accuracy_command(CLI::App& program) {
   app.add_option("-o,--output", *output, "Draws predicted against measured, as *.svg.")->type_name("FILE");
   app.footer("Examples:\n  stagecut-cli accuracy --runs -o accuracy.svg");
   return {&app, [=] {
+            check_output_beside_json(*output, json->count() > 0);
             const std::vector<Replay> replays = replay_all(terminal_progress());
             if (!output->empty())
               write_output(*output, to_svg(draw_accuracy(replays, kLightPalette), "Predicted against measured",
                                            kLightPalette.paper));
-            if (*output != kStandardOutput)
+            if (!goes_to_standard_output(*output))
               print((json->count() > 0 ? accuracy_json : accuracy_text)(replays, runs->count() > 0));
             return Status::Fine;
           }};

@@ -6,6 +6,8 @@
 #include <chrono>
 #include <mutex>
 
+#include "core/solve/save.h"
+
 namespace stagecut {
 namespace {
 
@@ -22,7 +24,8 @@ class ProgressLine {
   void show(std::string_view task, double fraction) {
     const std::scoped_lock lock(mutex_);
     if (Clock::now() < next_) return;
-    fmt::print(stderr, "\r\033[K{}… {:.0f}%", task, 100 * fraction);
+    // It is cut short, since a line that wraps cannot be rubbed out.
+    fmt::print(stderr, "\r\033[K{:.72}…{}", task, fraction > 0 ? fmt::format(" {:.0f}%", 100 * fraction) : "");
     shown_ = true;
     next_ = Clock::now() + std::chrono::milliseconds(100);
   }
@@ -46,6 +49,7 @@ ModelCommand::ModelCommand(CLI::App& program, const std::string& name, const std
 }
 
 Opening ModelCommand::opening() const {
+  if (json_) claim_standard_output("--json");
   Opening opening = arguments_.opening();
   if (opening.path.empty()) opening.path = std::exchange(opening.plan, {});
   if (opening.is_empty()) fail("{} needs a MODEL; see 'stagecut-cli {} --help'", app_.get_name(), app_.get_name());
@@ -60,12 +64,29 @@ Solution ModelCommand::solve() const {
 
 void ModelCommand::save_if_asked(const Solution& solution) const {
   if (save_plan_.empty()) return;
-  save_plan_ == kStandardOutput ? print(plan_text(solution, "plan.json")) : save_plan(solution, save_plan_);
+  if (goes_to_standard_output(save_plan_)) {
+    print(plan_text(solution, "plan.json"));
+  } else {
+    save_plan(solution, save_plan_);
+  }
+  note_unnamed_model(solution, save_plan_);
+}
+
+void ModelCommand::print_result(std::string_view text) const {
+  goes_to_standard_output(save_plan_) ? fmt::print(stderr, "{}", text) : print(text);
+}
+
+void ModelCommand::claim_standard_output(std::string_view what) const {
+  if (goes_to_standard_output(save_plan_))
+    fail("--save-plan and {} would both write to standard output; name a file for one of them", what);
+}
+
+void note_unnamed_model(const Solution& solution, const std::string& file) {
   std::error_code ignored;
   if (solution.model->text.empty() && !solution.model_path.empty() &&
       !std::filesystem::exists(std::filesystem::canonical(solution.model_path, ignored), ignored))
-    fmt::print(stderr, "stagecut-cli: the model came from a pipe, so {} cannot name it; open it as MODEL --plan {}\n",
-               save_plan_, save_plan_);
+    fmt::print(stderr, "stagecut-cli: the model came from a pipe, so {0} cannot name it; open it as MODEL --plan {0}\n",
+               printable(file));
 }
 
 Progress terminal_progress() {
@@ -80,8 +101,17 @@ void print(std::string_view text) {
     fail("standard output cannot be written");
 }
 
+bool goes_to_standard_output(const std::string& name) {
+  return name == "-" || is_standard_output(name);
+}
+
+void check_output_beside_json(const std::string& name, bool json) {
+  if (json && goes_to_standard_output(name))
+    fail("-o and --json would both write to standard output; name a file for -o");
+}
+
 void write_output(const std::string& name, std::string_view text) {
-  name == kStandardOutput ? print(text) : write_file(name, text);
+  goes_to_standard_output(name) ? print(text) : write_file(name, text);
 }
 
 Status status_of(const Solution& solution) {

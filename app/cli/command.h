@@ -32,6 +32,11 @@ class ModelCommand {
   Solution solve() const;
   void save_if_asked(const Solution& solution) const;
 
+  /// Prints to standard output, or to standard error if the saved plan has taken that.
+  void print_result(std::string_view text) const;
+  /// Throws an Error if the saved plan would go to standard output, which `what` is about to use.
+  void claim_standard_output(std::string_view what) const;
+
  private:
   CLI::App& app_;
   PlanArguments arguments_;
@@ -46,11 +51,17 @@ Progress terminal_progress();
 /// Writes to standard output. Throws an Error if that fails.
 void print(std::string_view text);
 
-/// The name that `-o` takes for standard output.
-inline constexpr std::string_view kStandardOutput = "-";
+/// Whether a name that was given for a file to write is `-`, or leads to standard output in another way.
+bool goes_to_standard_output(const std::string& name);
+
+/// Throws an Error if `-o` and `--json` would both write to standard output.
+void check_output_beside_json(const std::string& name, bool json);
 
 /// Writes what `-o` asks for.
 void write_output(const std::string& name, std::string_view text);
+
+/// Says so if `file`, which holds the plan, cannot name its model because that came through a pipe.
+void note_unnamed_model(const Solution& solution, const std::string& file);
 
 Status status_of(const Solution& solution);
 

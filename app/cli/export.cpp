@@ -29,7 +29,8 @@ Command export_command(CLI::App& program) {
   app.add_option("-o,--output", choices->output, "The file to write, in place of standard output.")->type_name("FILE");
   return {&app, [=] {
             const ExportFormat format = within("--to", [&] { return find_export_format(choices->kind); });
-            if (choices->output == kStandardOutput) choices->output.clear();
+            if (goes_to_standard_output(choices->output)) choices->output.clear();
+            if (choices->output.empty()) command->claim_standard_output("the export");
             const Solution solution = command->solve();
             protect_sources(solution, choices->output);
             for (const Path& opened : {command->opening().path, command->opening().plan}) {

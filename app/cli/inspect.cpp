@@ -31,7 +31,8 @@ Command info_command(CLI::App& program) {
             const Graph graph =
                 within(opening.title(), [&] { return bind_model(*sources.model, sources.request.graph); });
             if (command->wants_plan_saved()) command->solve();
-            print((command->wants_json() ? info_json : info_text)(*sources.model, graph, tensors->count() > 0));
+            command->print_result(
+                (command->wants_json() ? info_json : info_text)(*sources.model, graph, tensors->count() > 0));
             return has_errors(graph.problems) ? Status::PlanHasErrors : Status::Fine;
           }};
 }
@@ -45,8 +46,10 @@ Command cut_command(CLI::App& program) {
                                      "  stagecut-cli cut my.plan.json --memory 40GiB --json");
   return {&command->app(), [=] {
             const Solution solution = command->solve();
+            // Fixes take several times as long as the plan, so a person gets the figures first.
+            if (!command->wants_json()) command->print_result(cut_text(solution));
             const std::vector<Fix> fixes = propose_fixes(solution, terminal_progress());
-            print((command->wants_json() ? cut_json : cut_text)(solution, fixes));
+            command->print_result(command->wants_json() ? cut_json(solution, fixes) : fixes_text(fixes));
             return status_of(solution);
           }};
 }
@@ -59,7 +62,8 @@ Command explain_command(CLI::App& program) {
   command->app().add_option("--node", *name, "A node, or a scope for its slowest node.")->type_name("NAME")->required();
   return {&command->app(), [=] {
             const Solution solution = command->solve();
-            print((command->wants_json() ? explain_json : explain_text)(solution, node_to_explain(solution, *name)));
+            command->print_result(
+                (command->wants_json() ? explain_json : explain_text)(solution, node_to_explain(solution, *name)));
             return status_of(solution);
           }};
 }
@@ -74,7 +78,8 @@ Command program_command(CLI::App& program) {
             const Solution solution = command->solve();
             const Analysis& analysis = *solution.analysis;
             const Listing listing = list_program(solution.plan.setup, *solution.costs, analysis, RankId{*rank});
-            print(command->wants_json() ? program_json(*solution.graph, listing) : program_text(solution, listing));
+            command->print_result(command->wants_json() ? program_json(*solution.graph, listing)
+                                                        : program_text(solution, listing));
             if (status_of(solution) != Status::Fine) fmt::print(stderr, "{}", problems_text(analysis.problems));
             return status_of(solution);
           }};
@@ -98,7 +103,7 @@ Command sweep_command(CLI::App& program) {
               best.model_path = sources.model_path;
               command->save_if_asked(best);
             }
-            print((command->wants_json() ? sweep_json : sweep_text)(ranked));
+            command->print_result((command->wants_json() ? sweep_json : sweep_text)(ranked));
             return ranked.plans.front().fits ? Status::Fine : Status::PlanHasErrors;
           }};
 }

@@ -1,6 +1,7 @@
 #include <CLI/CLI.hpp>
 
 #include "app/cli/command.h"
+#include "core/base/lists.h"
 #include "core/measured/read/read_run.h"
 #include "core/measured/run_file.h"
 #include "core/picture/draw_run.h"
@@ -22,7 +23,8 @@ Command measured_command(CLI::App& program) {
   app.add_option("-o,--output", *output, "Draws the timeline with its findings, as *.svg.")->type_name("FILE");
   app.footer("Examples:\n  stagecut-cli measured torch_profile/ -o run.svg\n  stagecut-cli measured train.log --json");
   return {&app, [=] {
-            const std::vector<Path> paths(names->begin(), names->end());
+            check_output_beside_json(*output, json->count() > 0);
+            const std::vector<Path> paths = mapped(*names, input_path);
             for (const Path& path : paths) {
               std::error_code ignored;
               if (std::filesystem::equivalent(path, *output, ignored)) fail("-o: {} is a file of the run", *output);
@@ -31,7 +33,7 @@ Command measured_command(CLI::App& program) {
             if (!output->empty())
               write_output(*output,
                            to_svg(draw_run(run, kPictureWidth, kLightPalette), "Measured run", kLightPalette.paper));
-            if (*output != kStandardOutput) print(json->count() > 0 ? run_file_text(run) : run_text(run));
+            if (!goes_to_standard_output(*output)) print(json->count() > 0 ? run_file_text(run) : run_text(run));
             return Status::Fine;
           }};
 }

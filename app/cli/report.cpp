@@ -38,6 +38,8 @@ Command report_command(CLI::App& program) {
                choices->output);
         if (!choices->only.empty()) options.only = within("--only", [&] { return parse_report_view(choices->only); });
         if (!choices->baseline.empty()) options.baseline = open_solution({choices->baseline});
+        check_output_beside_json(choices->output, command->wants_json());
+        if (goes_to_standard_output(choices->output)) command->claim_standard_output("-o");
         const Solution solution = command->solve();
         protect_sources(solution, options.destination);
         const Opening opening = command->opening();
@@ -52,7 +54,8 @@ Command report_command(CLI::App& program) {
           if (options.scene->makeshift) fmt::print(stderr, "note: {}\n", kMakeshiftNote);
         }
         write_output(choices->output, report_svg(solution, options));
-        if (choices->output == kStandardOutput) {
+        if (choices->only.empty()) note_unnamed_model(solution, choices->output);
+        if (goes_to_standard_output(choices->output)) {
           fmt::print(stderr, "{}", problems_text(solution.analysis->problems));
         } else if (command->wants_json()) {
           print(cut_json(solution, {}));

@@ -143,9 +143,10 @@ Status run_schedule(ScheduleArguments arguments) {
     title = kDualPipe;
   }
   const Timeline timeline = simulate(schedule, workload);
+  check_output_beside_json(arguments.output, arguments.json);
   if (!arguments.output.empty())
     write_output(arguments.output, schedule_file_text(arguments.output, title, schedule, timeline));
-  if (arguments.output != kStandardOutput)
+  if (!goes_to_standard_output(arguments.output))
     print(arguments.json ? schedule_result_json(schedule, workload, timeline)
                          : schedule_result_text(schedule, workload, timeline));
   return timeline.wait_cycle.empty() ? Status::Fine : Status::PlanHasErrors;

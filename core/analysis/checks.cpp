@@ -7,6 +7,7 @@
 #include "core/base/lists.h"
 #include "core/base/units.h"
 #include "core/graph/queries.h"
+#include "core/schedule/causes.h"
 
 namespace stagecut {
 namespace {
@@ -23,7 +24,9 @@ class Checker {
     check_memory();
     check_margin();
     check_precision();
+    check_hardware();
     check_schedule();
+    check_effects();
     for (auto& [code, pieces] : unlisted_pieces_) sort_unique(pieces);
     for (const auto& [kind, count] : counts_) {
       if (count > kMostOfOneKind)
@@ -145,6 +148,19 @@ class Checker {
     }
   }
 
+  /// A data sheet's figure that is thousands of times any device's was probably given in bytes or FLOP/s.
+  void check_hardware() {
+    constexpr double kUnheardOf = 1e7;
+    for (const HardwareField& field : hardware_fields()) {
+      const double figure = setup_.cluster.first().*field.member / field.unit;
+      if (field.unit >= 1e9 && figure >= kUnheardOf)
+        add(Severity::Warning, Code::OddHardware,
+            fmt::format("The hardware's {} is {:g}, far beyond any device's. Check that it is in the unit that its "
+                        "name says.",
+                        field.key, figure));
+    }
+  }
+
   void check_memory() {
     for (const StageId index : setup_.stage_ids()) {
       const Memory& memory = analysis_.stages[index].memory;
@@ -184,7 +200,19 @@ class Checker {
                       counted(setup_.micro_batches, "micro-batch"), counted(setup_.stages, "stage"),
                       format_percent(analysis_.bubble_fraction), setup_.stages));
     }
+  }
+
+  /// Finds options that change nothing in this plan. They are no errors, since the next edit may give them a use.
+  void check_effects() {
     const Request& request = plan_.request;
+    if (request.routing_skew > 1 && request.search.expert_parallel == 1) {
+      add(Severity::Warning, Code::UnusedOption,
+          "The routing skew has no effect, because without expert parallelism every rank has all the experts.");
+    }
+    if (request.round_size && !setup_.round_size) {
+      add(Severity::Warning, Code::UnusedOption,
+          "The round size has no effect, because only the interleaved schedule with chunks takes one.");
+    }
     if (graph_.layers.empty() && (request.recompute == Recompute::Full || request.recompute == Recompute::Auto ||
                                   !request.recompute_layers.empty())) {
       add(Severity::Warning, Code::NoLayers,

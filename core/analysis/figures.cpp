@@ -101,12 +101,11 @@ void add_memory(const Setup& setup, Analysis& analysis) {
 }
 
 PieceTimes times_of(const PieceFigures& piece) {
-  const double weight_grad_s = piece.passes[Pass::WeightGrad].seconds();
-  return {.forward = piece.forward_s,
-          .backward = piece.backward_s,
-          .weight_grad = weight_grad_s,
-          .recompute = piece.passes[Pass::Backward].recompute_s,
-          .split_cost = piece.passes[Pass::InputGrad].seconds() + weight_grad_s - piece.backward_s};
+  PerPass<double> durations;
+  for (const Pass pass : kPasses) durations[pass] = piece.passes[pass].seconds();
+  PieceTimes times = PieceTimes::from_durations(durations);
+  times.recompute = piece.passes[Pass::Backward].recompute_s;
+  return times;
 }
 
 void add_times(const Plan& plan, const Costs& costs, Analysis& analysis) {
@@ -146,7 +145,7 @@ Analysis measure_memory(const Graph& graph, const Plan& plan, const Costs& costs
   add_parameters(plan.setup, costs, analysis);
   add_transfers(plan.setup, costs, analysis);
   if (plan.setup.habits.holds_scores) add_score_buffers(costs.flow, analysis);
-  if (plan.setup.habits.overlap.expert && costs.flow.rules.mesh.spreads_experts()) add_crossing_micro_batch(analysis);
+  if (costs.flow.rules.crosses_micro_batches()) add_crossing_micro_batch(analysis);
   for (const StageId stage : plan.setup.stage_ids())
     analysis.stages[stage].memory.buffers += costs.calibration.extra_bytes_on(stage.index, plan.setup.stages);
   add_memory(plan.setup, analysis);

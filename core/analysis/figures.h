@@ -2,6 +2,8 @@
 
 #include "core/analysis/analysis.h"
 
+/// The cut searches bound these figures from below, piece by piece, so a change here may need one there.
+/// docs/architecture.md lists the places, under "A cost".
 namespace stagecut {
 
 /// The figures of a plan without its problems. Searches compare plans by these.

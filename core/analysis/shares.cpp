@@ -5,11 +5,6 @@
 namespace stagecut {
 namespace {
 
-void add_span(Exposure& exposure, Parallelism parallelism, LinkLevel level, double seconds) {
-  exposure.waited[parallelism] += seconds;
-  if (level == LinkLevel::BetweenNodes) exposure.between_nodes[parallelism] += seconds;
-}
-
 Exposure exposure_in_passes(const Setup& setup, const Analysis& analysis) {
   const Table<PieceId, PerPass<int>> counts = count_passes(*setup.schedule);
   Exposure exposure;
@@ -54,13 +49,13 @@ double add_update(const Analysis& analysis, Exposure& exposure) {
     since = std::max(since, block.end);
     if (block.part == UpdatePart::Optimizer) optimizer_s += seconds;
     for (const TrafficSpan& span : analysis.stages[stage].traffic_of(block.part))
-      add_span(exposure, span.parallelism, span.level, seconds * span.waited_s / (block.end - block.start));
+      exposure.add_wait(span.parallelism, span.level, seconds * span.waited_s / (block.end - block.start));
   }
   return optimizer_s;
 }
 
 void add_transfer_waits(const Setup& setup, double seconds, Exposure& exposure) {
-  add_span(exposure, Parallelism::Pipeline, link_level(setup, StageId{0}, StageId{setup.stages - 1}), seconds);
+  exposure.add_wait(Parallelism::Pipeline, link_level(setup, StageId{0}, StageId{setup.stages - 1}), seconds);
 }
 
 }  // namespace

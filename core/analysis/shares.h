@@ -1,18 +1,13 @@
 #pragma once
 
 #include "core/analysis/analysis.h"
+#include "core/schedule/causes.h"
 
 /// Where a step goes: computation, the traffic that it waits for, and idle time. Each is a mean over the stages.
 namespace stagecut {
 
 /// How often each piece runs each kind of pass in a step.
 Table<PieceId, PerPass<int>> count_passes(const Schedule& schedule);
-
-/// The traffic that a step waits for.
-struct Exposure {
-  TrafficTimes waited;
-  TrafficTimes between_nodes;  ///< the part of that on links between nodes
-};
 
 /// How long the step waits for each kind of traffic. For traffic within passes, that is the stages' mean wait. For
 /// transfers between stages, it is what the step would gain if they were free. For the update, it is what the stage

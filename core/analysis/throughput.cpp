@@ -34,14 +34,14 @@ double model_flops(const Graph& graph, bool training) {
   return flops;
 }
 
-double samples_in_step(const Graph& graph, const Setup& setup) {
-  return static_cast<double>(graph.micro_batch_size) * setup.micro_batches * setup.replicas;
+int64_t samples_in_step(const Graph& graph, const Setup& setup) {
+  return checked_multiply(graph.micro_batch_size, int64_t{setup.micro_batches} * setup.replicas);
 }
 
 Throughput throughput_of(const Graph& graph, const Setup& setup, double micro_batch_flops, double step_s) {
   const double steps_per_s = step_s > 0 ? 1 / step_s : 0;
   Throughput throughput{
-      .samples_per_s = samples_in_step(graph, setup) * steps_per_s,
+      .samples_per_s = static_cast<double>(samples_in_step(graph, setup)) * steps_per_s,
       .flops_per_device = micro_batch_flops * setup.micro_batches * setup.replicas * steps_per_s / setup.devices()};
   if (const auto sequence = graph.dims.find("sequence"); sequence != graph.dims.end())
     throughput.tokens_per_s = throughput.samples_per_s * static_cast<double>(sequence->second);

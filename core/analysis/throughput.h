@@ -20,7 +20,7 @@ struct Throughput {
 double model_flops(const Graph& graph, bool training);
 
 /// The samples in one step, over all replicas.
-double samples_in_step(const Graph& graph, const Setup& setup);
+int64_t samples_in_step(const Graph& graph, const Setup& setup);
 
 Throughput throughput_of(const Graph& graph, const Setup& setup, double micro_batch_flops, double step_s);
 

@@ -52,12 +52,32 @@ void write_all(int file, std::string_view content) {
   }
 }
 
-/// The number of a stream that the process has open, if the path names one. A shell may have opened it to append.
+/// Whether the path leads to what this descriptor has open, by whatever name. /dev/null is nobody's in particular.
+bool leads_to(const Path& path, int descriptor) {
+  struct stat named{};
+  struct stat opened{};
+  return stat(path.c_str(), &named) == 0 && fstat(descriptor, &opened) == 0 && named.st_dev == opened.st_dev &&
+         named.st_ino == opened.st_ino && (!S_ISCHR(opened.st_mode) || isatty(descriptor) != 0);
+}
+
+/// The number of a stream that the process has open, if the path leads to one. A shell may have opened it to append.
 std::optional<int64_t> own_stream(const Path& path) {
-  if (path == "/dev/stdout") return STDOUT_FILENO;
-  if (path == "/dev/stderr") return STDERR_FILENO;
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    if (leads_to(path, stream)) return stream;
+  }
   const bool is_numbered = path.parent_path() == "/dev/fd" || path.parent_path() == "/proc/self/fd";
   return is_numbered ? parse_integer(path.filename().string()) : std::nullopt;
+}
+
+/// What a chain of symbolic links ends in, even if that is not there yet.
+Path behind_links(Path path) {
+  constexpr int kMostLinks = 40;
+  std::error_code ignored;
+  for (int links = 0; std::filesystem::is_symlink(path, ignored); ++links) {
+    if (links == kMostLinks) fail("cannot be written (its symbolic links go round in a circle)");
+    path = path.parent_path() / std::filesystem::read_symlink(path, ignored);
+  }
+  return path;
 }
 
 void fill_draft(const Descriptor& file, std::string_view content, std::optional<mode_t> mode) {
@@ -134,9 +154,13 @@ std::string_view FileBytes::view() const {
   return mapping_ != nullptr ? std::string_view(static_cast<const char*>(mapping_), mapped_size_) : streamed_;
 }
 
+bool is_utf16(std::string_view bytes) {
+  return bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+}
+
 std::string decode_text(std::string_view bytes) {
   check_text_size(bytes.size());
-  const bool wide = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  const bool wide = is_utf16(bytes);
   if (bytes.starts_with("\xEF\xBB\xBF")) bytes.remove_prefix(3);
   auto text = to_utf8(bytes, wide ? "UTF-16" : "UTF-8");
   // Another code page's text may have the five bytes that Windows' lacks.
@@ -154,9 +178,11 @@ std::string read_text(const Path& path) {
 void write_file(const Path& path, std::string_view content) {
   if (const auto stream = own_stream(path))
     return within(path.string(), [&] { write_all(static_cast<int>(*stream), content); });
-  std::error_code unresolved;
-  const Path behind_links = std::filesystem::canonical(path, unresolved);
-  within(path.string(), [&] { replace_file(unresolved ? path : behind_links, content); });
+  within(path.string(), [&] { replace_file(behind_links(path), content); });
+}
+
+bool is_standard_output(const Path& path) {
+  return leads_to(path, STDOUT_FILENO);
 }
 
 }  // namespace stagecut

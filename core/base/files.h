@@ -25,6 +25,9 @@ class FileBytes {
   std::string streamed_;  ///< the content of a small file or a pipe
 };
 
+/// Whether they start with its byte-order mark.
+bool is_utf16(std::string_view bytes);
+
 /// UTF-8 with "\n" line ends, from UTF-8, UTF-16 with a byte-order mark, or Windows-1252.
 std::string decode_text(std::string_view bytes);
 
@@ -33,5 +36,8 @@ std::string read_text(const Path& path);
 
 /// Replaces the file whole or not at all. Errors name the path.
 void write_file(const Path& path, std::string_view content);
+
+/// Whether writing to the path is writing to standard output.
+bool is_standard_output(const Path& path);
 
 }  // namespace stagecut

@@ -55,6 +55,9 @@ std::string_view name_of(Code code) {
     case Code::LaunchDiffers: return "launch-differs";
     case Code::NoFp8: return "no-fp8";
     case Code::NoLayers: return "no-layers";
+    case Code::OddHardware: return "odd-hardware";
+    case Code::OtherArchive: return "other-archive";
+    case Code::UnusedOption: return "unused-option";
     case Code::NoParameters: return "no-parameters";
     case Code::OutOfMemory: return "out-of-memory";
     case Code::SharedParameter: return "shared-parameter";

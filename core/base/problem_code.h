@@ -16,6 +16,7 @@ enum class Code : uint8_t {
   MicroBatchCopies,
   NoLoss,
   OneRankGraph,
+  OtherArchive,
   TextModelOnly,
   DefaultSize,
   NoAttention,
@@ -68,11 +69,13 @@ enum class Code : uint8_t {
   NoFp8,
   NoLayers,
   NoParameters,
+  OddHardware,
   OutOfMemory,
   SharedParameter,
   SkipsStages,
   SplitGroup,
   TightMemory,
+  UnusedOption,
 
   // Holding a plan to a trainer's rules
   TrainerBorderReshape,

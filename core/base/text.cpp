@@ -144,6 +144,12 @@ std::string did_you_mean(std::string_view word, std::span<const std::string> kno
   return hint;
 }
 
+bool is_misspelling(std::string_view word, std::string_view known) {
+  // One slip is allowed from five letters on, and one more for every sixteen; tuned on the trainers' own names.
+  const int most = length(known) < 5 ? 0 : 1 + (length(known) / 16);
+  return word != known && std::abs(length(word) - length(known)) <= most && edit_distance(word, known) <= most;
+}
+
 std::string counted(int64_t count, std::string_view noun) {
   if (count == 1) return fmt::format("1 {}", noun);
   return fmt::format("{} {}{}", count, noun, noun.ends_with("ch") || noun.ends_with('s') ? "es" : "s");

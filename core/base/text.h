@@ -40,6 +40,10 @@ std::optional<double> parse_real(std::string_view text);  ///< finite
 /// "; did you mean 'x'?" if one of `known` is close to `word`, else nothing.
 std::string did_you_mean(std::string_view word, std::span<const std::string> known);
 
+/// Whether `word` differs from `known` by so few letters that it is far likelier a slip than another name. Stricter
+/// than did_you_mean, for words that may well be right.
+bool is_misspelling(std::string_view word, std::string_view known);
+
 /// "1 layer", "3 layers", "2 micro-batches".
 std::string counted(int64_t count, std::string_view noun);
 

@@ -90,7 +90,7 @@ DeviceCosts price_on(const Costs& costs, const Machine& machine, const std::vect
 }
 
 /// A lower bound on the step under any cut. Each segment runs somewhere, at best on the kind of device that is fastest
-/// for it, and the busiest stage has at least the mean of that work.
+/// for it, and the busiest stage has at least the mean of that work. What a measured run spent in no pass comes on top.
 double least_step_s(const Costs& costs, const Setup& setup) {
   double seconds = 0;
   for (const SegmentId id : costs.flow.segments.ids()) {
@@ -99,7 +99,7 @@ double least_step_s(const Costs& costs, const Setup& setup) {
                  return passes[Pass::Forward].time.seconds() + passes[Pass::Backward].time.seconds();
                }));
   }
-  return seconds / setup.stages;
+  return (seconds / setup.stages) + costs.calibration.rest_s;
 }
 
 /// What TimeModel estimates: all steps of all micro-batches and the update, one after another.
@@ -210,7 +210,9 @@ SendCost price_send(const Flow& flow, const Setup& setup, TensorId tensor, Stage
   const double ways = cost.returns_gradient ? 2 : 1;
   if (const auto& measured = maker ? flow.graph[maker].notes.measured : std::nullopt;
       measured && measured->transfer_s) {
-    cost.one_way_s = *measured->transfer_s / ways;
+    const double slowness =
+        std::max(setup.cluster.hardware(from).profile_slowness, setup.cluster.hardware(to).profile_slowness);
+    cost.one_way_s = setup.transfer_scale * slowness * *measured->transfer_s / ways;
     return cost;
   }
   const Layout layout = flow.rules.mesh.within_replica(flow.layout(Flow::held(tensor)));

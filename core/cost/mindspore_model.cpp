@@ -9,7 +9,8 @@ namespace stagecut {
 namespace {
 
 /// What MindSpore calls an operator's computation: the bytes of its operands' slices, and not its FLOPs. The factors
-/// here and in the rest of this file are MindSpore's own, and are kept so that the costs match its numbers.
+/// here and in the rest of this file are MindSpore's own, from the operator costs of its auto_parallel
+/// package, and are kept so that the costs match its numbers.
 double operand_cost(const Form& form, const Values& inputs, double output, double forward_comm) {
   const double all = std::accumulate(inputs.begin(), inputs.end(), 0.0);
   switch (form.def->family) {

@@ -51,6 +51,7 @@ SegmentCost scaled(SegmentCost cost, PassScale times, double activations) {
   for (Amounts& amounts : cost.operations) {
     amounts.forward_s *= times.forward;
     amounts.backward_s *= times.backward;
+    // It sums both passes and is only shown, so the mean factor serves.
     amounts.communication_s *= (times.forward + times.backward) / 2;
     amounts.saved_bytes *= activations;
   }

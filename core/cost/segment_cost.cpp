@@ -44,9 +44,11 @@ std::vector<double> step_times(const Machine& machine, const Routine& routine,
   for (int place = 0; place < length(profiles); ++place) {
     if (!profiles[place]) continue;
     const std::vector<int>& steps = measured_steps[place];
-    share_out(routine, steps, {Phase::Forward}, profiles[place]->forward_s, seconds);
-    share_out(routine, steps, {Phase::Recompute}, profiles[place]->forward_s, seconds);
-    share_out(routine, steps, {Phase::InputGrad, Phase::WeightGrad}, profiles[place]->backward_s, seconds);
+    const double forward_s = machine.hardware.profile_slowness * profiles[place]->forward_s;
+    const double backward_s = machine.hardware.profile_slowness * profiles[place]->backward_s;
+    share_out(routine, steps, {Phase::Forward}, forward_s, seconds);
+    share_out(routine, steps, {Phase::Recompute}, forward_s, seconds);
+    share_out(routine, steps, {Phase::InputGrad, Phase::WeightGrad}, backward_s, seconds);
   }
   return seconds;
 }
@@ -72,8 +74,8 @@ SegmentCost price_segment(const Flow& flow, const Machine& machine, std::span<co
   SegmentCost cost{.memory = memory_of(lowered, ports, mapped(profiles, is_resident)),
                    .serial_s = std::accumulate(seconds.begin(), seconds.end(), 0.0)};
   const Segment& segment = flow.segments[flow.operations[operations.front()].segment];
-  const bool is_paced_by_host =
-      segment.layer >= 0 && std::ranges::none_of(profiles, &std::optional<Measured>::has_value);
+  const bool is_paced_by_host = (segment.layer >= 0 || segment.is_tower_layer) &&
+                                std::ranges::none_of(profiles, &std::optional<Measured>::has_value);
   PerPass<std::vector<OperationTime>> times;
   for (const Pass pass : kPasses) {
     times[pass].resize(operations.size());

@@ -164,7 +164,7 @@ class PassRunner {
 
 }  // namespace
 
-void PassTime::add_wait(Parallelism parallelism, LinkLevel level, double seconds) {
+void Exposure::add_wait(Parallelism parallelism, LinkLevel level, double seconds) {
   waited[parallelism] += seconds;
   if (level == LinkLevel::BetweenNodes) between_nodes[parallelism] += seconds;
 }

@@ -9,16 +9,21 @@
 /// Times one pass of a routine on a device's streams and links.
 namespace stagecut {
 
-/// Where the time of a pass goes.
-struct PassTime {
-  double compute_s = 0;
-  double recompute_s = 0;      ///< the part of `compute_s` that repeats the forward pass
-  double stall_s = 0;          ///< the part of `compute_s` in which the device waits for the host
-  TrafficTimes waited;         ///< what computation waits for, and what traffic beside it slows it by
+/// The traffic that computation waits for, and what traffic beside it slows it by.
+struct Exposure {
+  TrafficTimes waited;
   TrafficTimes between_nodes;  ///< the part of that on links between nodes
 
-  double seconds() const { return compute_s + waited.total(); }
   void add_wait(Parallelism parallelism, LinkLevel level, double seconds);
+};
+
+/// Where the time of a pass goes.
+struct PassTime : Exposure {
+  double compute_s = 0;
+  double recompute_s = 0;  ///< the part of `compute_s` that repeats the forward pass
+  double stall_s = 0;      ///< the part of `compute_s` in which the device waits for the host
+
+  double seconds() const { return compute_s + waited.total(); }
   PassTime& operator+=(const PassTime& other);
 };
 

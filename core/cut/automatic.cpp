@@ -9,7 +9,6 @@
 #include "core/cut/fitting.h"
 #include "core/cut/partition.h"
 #include "core/cut/shifting.h"
-#include "core/cut/stretches.h"
 #include "core/cut/weigh.h"
 
 namespace stagecut {
@@ -84,7 +83,9 @@ class Cutter {
   }
 
   /// The narrowest cut under about the least capacity that allows any cut, which is found by bisection. The range is
-  /// wide, so each round takes the geometric mean. It starts from what one piece would need to hold everything.
+  /// wide, so each round takes the geometric mean. One piece that holds everything gives its upper end.
+  /// The lower end is a judgement: far below an even share of that, and at least half of the real capacity, since
+  /// the search runs only when no cut was found within it.
   Partition most_frugal(Partitioning problem) const {
     constexpr int kRounds = 9;
     double enough = 0;
@@ -159,7 +160,7 @@ class Cutter {
     for (const Partition& start : {narrowest, by_count(), by_parameters()}) consider(start);
     if (may_fit_) consider(in_order(without_memory(weights_.bounds)));
     if (!tried_.front().fits()) consider_frugal_cuts();
-    return is_chain(units_) && best_tried().finishes ? fastest_by_branch_and_bound() : fastest_by_shifts();
+    return is_chain(units_.successors) && best_tried().finishes ? fastest_by_branch_and_bound() : fastest_by_shifts();
   }
 
   /// A local search, which proves nothing. If it ends on a cut that does not fit, it starts again from one that does.
@@ -195,10 +196,9 @@ class Cutter {
     return cut;
   }
 
-  /// On unequal devices a unit's load is only an estimate, and half of it is taken as its bound.
+  /// What each unit takes at least, on any of the devices.
   Values least_loads() const {
-    return mapped(weights_.bounds.weights,
-                  [&](const Weight& weight) { return weight.load * (weights_.loads_are_bounds ? 1 : 0.5); });
+    return mapped(weights_.bounds.weights, [&](const Weight& weight) { return weight.load * weights_.least_share; });
   }
 
   /// Of the cuts tried, the fastest that fits, or else the fastest of all with a note that says so.

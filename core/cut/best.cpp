@@ -53,18 +53,18 @@ std::optional<ChainSearch> search_for(const ChainProblem& problem, double step_s
 /// the proof. The gaps between affect only how the work is spent. The search ends early at a figure that is `enough`.
 Optimum minimise(ChainSearch& search, Measure measure, Ceilings ceilings, Trial start, int64_t work,
                  double enough = 0) {
-  const auto figure = std::array{&Trial::step_s, &Trial::fullness, &Trial::imbalance}[static_cast<int>(measure)];
-  double& ceiling = ceilings[static_cast<int>(measure)];
+  double& ceiling = figure_of(ceilings, measure);
   Optimum best{std::move(start)};
+  const double& figure = figure_of(best.trial, measure);
   bool has_given_up = false;
   for (const double gap : {0.1, 0.04, 0.018, 0.006, kSameFigure}) {
     // Once a gap has run out of work, all that is left goes to the last one, which takes any gain.
     const bool is_last_gap = gap == kSameFigure;
     if (has_given_up && !is_last_gap) continue;
-    while (work > 0 && best.trial.*figure > enough) {
-      ceiling = best.trial.*figure * (1 + kSameFigure);
+    while (work > 0 && figure > enough) {
+      ceiling = figure * (1 + kSameFigure);
       search.lower_to(ceilings);
-      ceiling = best.trial.*figure / (1 + gap);
+      ceiling = figure / (1 + gap);
       if (ceiling <= best.bound) break;
       int64_t share = is_last_gap ? work : work / 2;
       work -= share;
@@ -83,8 +83,8 @@ Optimum minimise(ChainSearch& search, Measure measure, Ceilings ceilings, Trial 
       break;
     }
   }
-  best.is_proved = best.bound >= best.trial.*figure / (1 + (2 * kSameFigure));
-  if (best.is_proved) best.bound = best.trial.*figure;
+  best.is_proved = best.bound >= figure / (1 + (2 * kSameFigure));
+  if (best.is_proved) best.bound = figure;
   return best;
 }
 
@@ -93,9 +93,9 @@ Optimum minimise(ChainSearch& search, Measure measure, Ceilings ceilings, Trial 
 Optimum fastest_along_chain(const ChainProblem& problem, Trial start) {
   std::optional<ChainSearch> search = search_for(problem, start.step_s * (1 + kSameFigure));
   if (!search) return {std::move(start)};
-  Ceilings ceilings = {HUGE_VAL, start.fits() ? kFull : HUGE_VAL, HUGE_VAL};
+  Ceilings ceilings = {.fullness = start.fits() ? kFull : HUGE_VAL};
   Optimum best = minimise(*search, Measure::Step, ceilings, std::move(start), kStepWork);
-  ceilings.front() = best.trial.step_s * (1 + kSameFigure);
+  ceilings.step_s = best.trial.step_s * (1 + kSameFigure);
   best.trial = minimise(*search, Measure::Imbalance, ceilings, std::move(best.trial), kBalanceWork).trial;
   return best;
 }
@@ -103,7 +103,7 @@ Optimum fastest_along_chain(const ChainProblem& problem, Trial start) {
 Optimum most_frugal_along_chain(const ChainProblem& problem, Trial start) {
   std::optional<ChainSearch> search = search_for(problem, HUGE_VAL);
   if (!search) return {std::move(start)};
-  return minimise(*search, Measure::Fullness, {HUGE_VAL, HUGE_VAL, HUGE_VAL}, std::move(start), kFullnessWork, 1);
+  return minimise(*search, Measure::Fullness, {}, std::move(start), kFullnessWork, 1);
 }
 
 }  // namespace stagecut

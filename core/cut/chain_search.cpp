@@ -13,7 +13,7 @@ constexpr int kMostWitnesses = 400;
 constexpr int64_t kWorkOfAnAction = 30;  ///< simulating one, against an addition
 
 double ceiling_of(const Ceilings& ceilings, const Witness& witness) {
-  return ceilings[static_cast<int>(witness.measure)];
+  return figure_of(ceilings, witness.measure);
 }
 
 }  // namespace
@@ -194,7 +194,7 @@ Accuser ChainSearch::longest_path_under(double step_s, int64_t& work) const {
 }
 
 ChainSearch::Outcome ChainSearch::find_below(const Ceilings& ceilings, int64_t& work) {
-  const double step_s = ceilings.front();
+  const double step_s = ceilings.step_s;
   Lattice lattice = lattice_;
   narrow(lattice, ceilings, work);
   if (lattice.arcs().empty()) return {.is_complete = true};

@@ -1,12 +1,25 @@
 #pragma once
 
+#include <cmath>
+
 #include "core/cut/blend.h"
 #include "core/cut/trials.h"
 
 namespace stagecut {
 
-/// What a cut must stay below, by Measure.
-using Ceilings = std::array<double, 3>;
+/// What a cut must stay strictly below.
+struct Ceilings {
+  double step_s = HUGE_VAL;
+  double fullness = HUGE_VAL;
+  double imbalance = HUGE_VAL;
+};
+
+/// The member of a Trial or of Ceilings that holds this measure.
+template <class Figures>
+auto& figure_of(Figures& figures, Measure measure) {
+  if (measure == Measure::Step) return figures.step_s;
+  return measure == Measure::Fullness ? figures.fullness : figures.imbalance;
+}
 
 /// Finds a cut of a chain that is below some ceilings, or shows that there is none, by branch and bound.
 ///

@@ -68,10 +68,7 @@ class FitSearch {
   StageId next_stage() const { return setup_.stage_of(PieceId{length(chosen_)}); }
 
   /// Only if the units are a chain and every place is listed are the cuts along the order all the cuts that there are.
-  bool covers_every_cut() const {
-    const auto leads_to_next = [&](int unit) { return contains(bounds_.successors[unit], unit + 1); };
-    return length(places_) > bounds_.units() && std::ranges::all_of(indices(bounds_.units() - 1), leads_to_next);
-  }
+  bool covers_every_cut() const { return length(places_) > bounds_.units() && is_chain(bounds_.successors); }
 
   /// The ends for the next piece. The one nearest to an even share of what is left comes last, and is tried first.
   std::vector<Choice> choices_after(int start) {

@@ -44,8 +44,8 @@ std::vector<Terms> Lattice::terms_along(const std::vector<int>& path) const {
   return mapped(path, [&](int arc) { return arcs_[arc].stretch->terms; });
 }
 
-bool Lattice::keep_below_one(const Values& lengths) {
-  if (arcs_.empty()) return false;
+void Lattice::keep_below_one(const Values& lengths) {
+  if (arcs_.empty()) return;
   const Values to_end = distances_to_end(lengths);
   Values from_start(vertices_, HUGE_VAL);
   from_start.front() = 0;
@@ -56,10 +56,9 @@ bool Lattice::keep_below_one(const Values& lengths) {
     from_start[arc.to] = std::min(from_start[arc.to], from_start[arc.from] + lengths[i]);
     kept.push_back(arc);
   }
-  if (kept.size() == arcs_.size()) return false;
+  if (kept.size() == arcs_.size()) return;
   arcs_ = std::move(kept);
   renumber();
-  return true;
 }
 
 void Lattice::renumber() {

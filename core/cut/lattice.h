@@ -37,8 +37,8 @@ class Lattice {
 
   std::vector<Terms> terms_along(const std::vector<int>& path) const;
 
-  /// Drops the arcs through which every path is at least 1 long. Returns whether it dropped any.
-  bool keep_below_one(const Values& lengths);
+  /// Drops the arcs through which every path is at least 1 long.
+  void keep_below_one(const Values& lengths);
 
   /// The most blocks that the marked `pieces` hold together on any path that is shorter than 1. -1 if there is no such
   /// path.

@@ -68,6 +68,16 @@ void narrow_along_edges(const Graph& graph, Locks& locks) {
 
 }  // namespace
 
+Table<NodeId, int> assigned_pieces(const Graph& graph, const Request& request, int pieces) {
+  Table<NodeId, int> labels = resolve_labels(graph, request.cut.labels, false);
+  for (const NodeId id : graph.nodes.ids()) {
+    if (labels[id] >= pieces)
+      fail("--assign: {} is put on piece {}, but the plan has only {}", graph[id].name, labels[id],
+           counted(pieces, "piece"));
+  }
+  return labels;
+}
+
 Locks find_locks(const Graph& graph, const Request& request, int pieces, const Cut* current, bool cuts_towers) {
   Locks locks{Table<NodeId, PieceRange>(graph.nodes.size(), {0, pieces - 1}), sets_to_keep(graph, request),
               floating_nodes(graph)};
@@ -77,13 +87,10 @@ Locks find_locks(const Graph& graph, const Request& request, int pieces, const C
                          [&](NodeId id) { return slots[id] == 0; });
   }
   if (current != nullptr) locks.boundaries = current->locked;
-  const Table<NodeId, int> labels = resolve_labels(graph, request.cut.labels, false);
+  const Table<NodeId, int> labels = assigned_pieces(graph, request, pieces);
   for (const NodeId id : graph.nodes.ids()) {
     if (locks.floats[id]) continue;
     PieceRange& range = locks.ranges[id];
-    if (labels[id] >= pieces)
-      fail("--assign: {} is put on piece {}, but the plan has only {}", graph[id].name, labels[id],
-           counted(pieces, "piece"));
     if (labels[id] != kUnlabelled) range = {labels[id], labels[id]};
     if (locks.boundaries.empty() || current->pieces[id] == kWhereUsed) continue;
     const auto below = locks.boundaries.lower_bound(current->pieces[id].index);

@@ -27,4 +27,7 @@ struct Locks {
 /// one. Ranges are narrowed along the edges. Throws an Error that names the nodes if locks contradict each other.
 Locks find_locks(const Graph& graph, const Request& request, int pieces, const Cut* current, bool cuts_towers = true);
 
+/// The piece on which `--assign` locks each node, or kUnlabelled. Throws an Error if there is no such piece.
+Table<NodeId, int> assigned_pieces(const Graph& graph, const Request& request, int pieces);
+
 }  // namespace stagecut

@@ -155,7 +155,7 @@ class StretchPricer {
       terms[kSendBack] = back_s;
       terms[kBuffers] += bytes;
     }
-    if (setup_.habits.overlap.expert && flow_.rules.mesh.spreads_experts()) terms[kBuffers] += terms[kSaved];
+    if (flow_.rules.crosses_micro_batches()) terms[kBuffers] += terms[kSaved];
     return terms;
   }
 
@@ -272,11 +272,6 @@ Values blocks_before(const Values& loads) {
 }
 
 }  // namespace
-
-bool is_chain(const Units& units) {
-  return std::ranges::all_of(indices(units.count() - 1),
-                             [&](int unit) { return contains(units.successors[unit], unit + 1); });
-}
 
 std::optional<std::vector<Stretch>> list_stretches(const Plan& plan, const Costs& costs, const Units& units,
                                                    const Values& loads, bool alike_recomputation, double step_s) {

@@ -39,9 +39,6 @@ struct Stretch {
   Terms terms{};
 };
 
-/// Whether each unit feeds the next, so that their order is the only one and every cut follows it.
-bool is_chain(const Units& units);
-
 /// Every stretch that the locks allow and that a step of `step_s` has time for, by piece, start and end. Nothing if
 /// they are too many to price. `loads` are lower bounds on the units' times for one micro-batch.
 std::optional<std::vector<Stretch>> list_stretches(const Plan& plan, const Costs& costs, const Units& units,

@@ -147,4 +147,9 @@ Units find_units(const Graph& graph, const Locks& locks, Granularity wanted, int
   return number_units(graph, locks, unit_leaders(graph, locks, false));
 }
 
+bool is_chain(const std::vector<std::vector<int>>& successors) {
+  return std::ranges::all_of(indices(length(successors) - 1),
+                             [&](int unit) { return contains(successors[unit], unit + 1); });
+}
+
 }  // namespace stagecut

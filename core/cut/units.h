@@ -23,4 +23,7 @@ struct Units {
 /// Throws an Error if nodes that must stay together are locked apart.
 Units find_units(const Graph& graph, const Locks& locks, Granularity wanted, int pieces);
 
+/// Whether each unit feeds the next, so that their order is the only one and every cut follows it.
+bool is_chain(const std::vector<std::vector<int>>& successors);
+
 }  // namespace stagecut

@@ -107,18 +107,24 @@ class TimeWeigher {
     return may_recompute && kept_bytes(recomputed) < kept_bytes(usual) ? *recomputed : *usual;
   }
 
+  void note_share(const Amounts& on_fastest, const Amounts& elsewhere) {
+    if (const double load = on_fastest.forward_s + on_fastest.backward_s; load > 0)
+      weights_.least_share = std::min(weights_.least_share, (elsewhere.forward_s + elsewhere.backward_s) / load);
+  }
+
   void add_segment(SegmentId id) {
     const Segment& segment = flow_.segments[id];
     const SegmentCost& timed = *costs_.segment(id, usual_mode(plan_), fastest_);
     const SegmentCost& frugal = most_frugal(id);
     const SegmentMemory& memory = frugal.memory;
-    const double temporary_bytes =
-        std::max(memory.rise_bytes[Pass::Backward], memory.rise_bytes[Pass::Forward] - memory.saved_bytes);
+    const double temporary_bytes = PieceMemory{memory.saved_bytes, 0, memory.rise_bytes}.temporary_bytes();
     for (int place = 0; place < segment.size; ++place) {
       std::vector<int> units = payers({segment.first.index + place});
       for (const int unit : units)
         weights_.temporary_bytes[unit] = std::max(weights_.temporary_bytes[unit], temporary_bytes);
       const Amounts& amounts = timed.operations[place];
+      for (const DeviceKind kind : costs_.devices.ids())
+        note_share(amounts, costs_.segment(id, usual_mode(plan_), kind)->operations[place]);
       shared_.add(std::move(units),
                   {amounts.forward_s + amounts.backward_s, amounts.state_bytes, frugal.operations[place].saved_bytes});
     }

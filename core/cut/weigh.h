@@ -13,6 +13,9 @@ struct TimeWeights {
   Partitioning bounds;
   bool loads_are_bounds = true;  ///< on unequal devices they are only estimates
   Values temporary_bytes;        ///< for each unit
+  /// The loads are those on the kind of device that is fastest over the whole graph. On no kind does any operation take
+  /// less than this share of its time there.
+  double least_share = 1;
 };
 
 TimeWeights weigh_by_time(const Plan& plan, const Costs& costs, const Units& units);

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/base/lists.h"
+#include "core/schedule/causes.h"
 #include "core/schedule/piece_memory.h"
 #include "core/schedule/simulate.h"
 
@@ -34,11 +35,9 @@ Witness Witnesses::longest_path(const std::vector<Terms>& cut) const {
   Table<StageId, double> tails = after_s_;
   Table<StageId, double> updates(setup_.stages);
   for (const Terms& terms : cut) {
-    const auto [forward, backward, input_grad, weight_grad] = std::tuple(terms[0], terms[1], terms[2], terms[3]);
-    const PieceId id = workload.pieces.add({.forward = forward,
-                                            .backward = backward,
-                                            .weight_grad = weight_grad,
-                                            .split_cost = input_grad + weight_grad - backward});
+    PerPass<double> durations;
+    for (const Pass pass : kPasses) durations[pass] = terms[static_cast<int>(pass)];
+    const PieceId id = workload.pieces.add(PieceTimes::from_durations(durations));
     if (id.index > 0) workload.links.push_back({id.previous(), id, cut[id.index - 1][kSendAhead], terms[kSendBack]});
     tails[setup_.stage_of(id)] += terms[kGradientSum];
     updates[setup_.stage_of(id)] += terms[kUpdate];

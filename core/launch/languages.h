@@ -7,8 +7,8 @@ namespace stagecut {
 
 ReadSettings read_shell(std::string_view text, const std::map<std::string, std::string>& answers, NamedFiles& files);
 
-/// The lines of the first table of arguments in a log, if it has one.
-std::optional<std::string_view> arguments_in_log(std::string_view text);
+/// The tables of arguments in a log, one for each run that it holds.
+std::vector<std::string_view> arguments_in_log(std::string_view text);
 Settings read_log(std::string_view text);
 
 /// References such as ${model.hidden_size} are followed.

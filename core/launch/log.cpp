@@ -6,6 +6,7 @@ namespace stagecut {
 namespace {
 
 constexpr std::string_view kFirstRule = "- arguments -";
+constexpr std::string_view kSomeRow = "_parallel_size ....";
 constexpr std::string_view kLastRule = "- end of arguments -";
 
 size_t start_of_line(std::string_view text, size_t at) {
@@ -32,19 +33,26 @@ std::optional<Setting> row_of(std::string_view line) {
 
 }  // namespace
 
-std::optional<std::string_view> arguments_in_log(std::string_view text) {
-  const size_t first = text.find(kFirstRule);
+std::vector<std::string_view> arguments_in_log(std::string_view text) {
+  std::vector<std::string_view> tables;
   // People also paste the rows without the rules around them.
-  const size_t row = text.find("_parallel_size ....");
-  if (row == std::string_view::npos) return std::nullopt;
-  const size_t start = first < row ? start_of_line(text, first) : 0;
-  const size_t end = text.find('\n', text.find(kLastRule, row));
-  return text.substr(start, end == std::string_view::npos ? end : end + 1 - start);
+  for (size_t row = text.find(kSomeRow); row != std::string_view::npos; row = text.find(kSomeRow)) {
+    const size_t first = text.substr(0, row).rfind(kFirstRule);
+    const size_t start = first != std::string_view::npos ? start_of_line(text, first) : 0;
+    const size_t end = std::min(text.find('\n', text.find(kLastRule, row)), text.size() - 1) + 1;
+    // Rows that follow a table, but have no rule of their own, belong to some other listing.
+    if (tables.empty() || first != std::string_view::npos) tables.push_back(text.substr(start, end - start));
+    text.remove_prefix(end);
+  }
+  return tables;
 }
 
 Settings read_log(std::string_view text) {
   Settings settings{.language = Language::Log};
-  for (const std::string_view line : split(text, '\n')) {
+  const std::vector<std::string_view> tables = arguments_in_log(text);
+  if (tables.size() > 1)
+    settings.doubts.emplace_back("The log holds several runs, and the last one's arguments are read.");
+  for (const std::string_view line : split(tables.empty() ? text : tables.back(), '\n')) {
     if (auto row = row_of(line)) settings.add(*std::move(row));
   }
   return settings;

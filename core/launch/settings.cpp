@@ -1,5 +1,6 @@
 #include "core/launch/settings.h"
 
+#include <map>
 #include <ranges>
 
 #include "core/base/error.h"
@@ -59,6 +60,16 @@ bool Settings::runs(std::string_view pattern) const {
 void Settings::add(Setting setting) {
   if (length(all) >= limits::kSettings) fail("it has more than {} settings", limits::kSettings);
   all.push_back(std::move(setting));
+}
+
+void check_stated_once(const std::vector<Setting>& settings) {
+  std::map<std::string_view, const Setting*> first_of;
+  for (const Setting& setting : settings) {
+    const Setting& first = *first_of.try_emplace(setting.written, &setting).first->second;
+    if (first.value != setting.value)
+      fail("line {}: '{}' has another value on line {}; keep one of them", setting.line, printable(setting.written),
+           first.line);
+  }
 }
 
 std::string setting_name(std::string_view written) {

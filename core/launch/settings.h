@@ -91,6 +91,9 @@ struct Settings {
   void add(Setting setting);
 };
 
+/// Throws an Error that names both lines if two of these have one name and different values.
+void check_stated_once(const std::vector<Setting>& settings);
+
 /// "Foo-bar" as "foo_bar".
 std::string setting_name(std::string_view written);
 

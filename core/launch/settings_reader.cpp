@@ -59,6 +59,33 @@ const Setting* SettingsReader::peek(std::string_view names) const {
   return at < 0 || settings_.all[at].value.is_null() ? nullptr : &settings_.all[at];
 }
 
+/// The same name twice is no contradiction: the last of a script's flags wins, and so does an override of a file.
+void SettingsReader::note_contradiction(int used, int other) {
+  const Setting& winner = settings_.all[used];
+  const Setting& loser = settings_.all[other];
+  if (loser.name == winner.name || loser.value.is_null() || !loser.unknowns.empty() || !winner.unknowns.empty()) return;
+  const bool are_switches =
+      winner.value.kind == SettingValue::Kind::Switch || loser.value.kind == SettingValue::Kind::Switch;
+  const bool agree = are_switches
+                         ? (winner.value.is_off() != inverted_[used]) == (loser.value.is_off() != inverted_[other])
+                         : lower(winner.value.shown()) == lower(loser.value.shown());
+  constexpr size_t kMostDoubts = 32;
+  if (agree || settings_.doubts.size() >= kMostDoubts) return;
+  intern(settings_.doubts,
+         printable(fmt::format("The launch has both {} {} and {} {}, and the first is used.", winner.title(),
+                               winner.value.shown(), loser.title(), loser.value.shown())));
+}
+
+std::string SettingsReader::meant_by(int setting) const {
+  const std::string& whole = names_[setting];
+  for (const std::string& name : missed_) {
+    std::string_view ending = whole;  // with as many sections as that name
+    for (auto extra = depth_of(whole) - depth_of(name); extra > 0; --extra) ending.remove_prefix(ending.find('.') + 1);
+    if (is_misspelling(ending, name)) return name;
+  }
+  return "";
+}
+
 std::optional<SettingValue> SettingsReader::answer_for(std::string_view names, const Setting* setting) {
   for (const auto& [name, answer] : answers_) {
     const std::string asked = setting_name(name);
@@ -76,6 +103,10 @@ std::optional<SettingValue> SettingsReader::value(std::string_view names) {
     // The same key further down is another setting, unless it says the same.
     const SettingValue& said = settings_.all[other].value;
     if (depth_of(names_[other]) <= depth_of(names_[at]) || said == settings_.all[at].value) read_.insert(other);
+    if (depth_of(names_[other]) == depth_of(names_[at])) note_contradiction(at, other);
+  }
+  if (at < 0) {
+    for (const std::string_view name : split(names, ' ')) missed_.emplace(name);
   }
   const Setting* setting = peek(names);
   if (setting != nullptr && setting->unknowns.empty()) return setting->value;
@@ -98,6 +129,18 @@ std::optional<std::string> SettingsReader::text(std::string_view names) {
 std::string SettingsReader::word(std::string_view names, std::string_view otherwise) {
   const std::string whole = lower(text(names).value_or(std::string(otherwise)));
   return whole.substr(whole.rfind('.') + 1);
+}
+
+std::string SettingsReader::choice(std::string_view names, std::string_view patterns, std::string_view otherwise) {
+  std::string given = word(names, otherwise);
+  if (given == otherwise || matches_any(patterns, given)) return given;
+  if (given != "none" && given != "null") {
+    const Strings known =
+        mapped(split(patterns, ' '), [](std::string_view pattern) { return replace_all(pattern, "*", "…"); });
+    caution(names, fmt::format("that is none of {}, so it is left out of this plan, and the trainer may refuse it",
+                               listed(known, length(known))));
+  }
+  return std::string(otherwise);
 }
 
 std::optional<int> SettingsReader::integer(std::string_view names, int least, int most) {
@@ -130,6 +173,9 @@ std::optional<bool> SettingsReader::flag(std::string_view names) {
   }
   const auto written = text(names);
   if (!written) return std::nullopt;
+  if (at >= 0 && switches_are_bare_ && settings_.all[at].written.starts_with("--") &&
+      settings_.all[at].value.kind == SettingValue::Kind::Text)
+    switches_with_values_.insert(at);
   const bool is_true = matches_any("true 1 yes on", lower(*written));
   if (!is_true && !matches_any("false 0 no off", lower(*written))) reject(names, "must be true or false");
   return is_true != is_inverted;

@@ -17,7 +17,8 @@ struct Caution {
 /// Hands a trainer the settings that it asks for, and records which were read, so that none is dropped unnoticed.
 ///
 /// `names` are spellings separated by blanks. Each also matches the end of a name with sections: "seq_len" finds
-/// "training.seq_len". Of several matches the one with the fewest sections wins, and of those the last. A value that is
+/// "training.seq_len". Of several matches the one with the fewest sections wins, and of those the last. If one with as
+/// many sections says otherwise under another name, that is added to the settings' doubts. A value that is
 /// null, or cannot be known, counts as absent. One of the wrong kind throws an Error.
 class SettingsReader {
  public:
@@ -42,6 +43,9 @@ class SettingsReader {
   std::optional<std::string> text(std::string_view names);
   /// In lower case, and without the prefix of an enum or a type: "flash" for "AttnBackend.flash".
   std::string word(std::string_view names, std::string_view otherwise = "");
+  /// A word that `patterns` must match. Any other gives `otherwise` and a caution, and not an error, since forks of a
+  /// trainer add their own.
+  std::string choice(std::string_view names, std::string_view patterns, std::string_view otherwise = "");
   std::optional<int> integer(std::string_view names, int least, int most);
   /// An integer from 1 to 2^30.
   std::optional<int> size(std::string_view names);
@@ -61,6 +65,10 @@ class SettingsReader {
   /// What the user must give for all that was read since this was last called.
   Strings take_unknowns();
   bool was_read(int setting) const { return read_.contains(setting); }
+  /// The name that was asked for in vain, and that this setting seems to be a misspelling of. Or nothing.
+  std::string meant_by(int setting) const;
+  /// The switches that are on by being there, and were given a value all the same.
+  const std::set<int>& switches_with_values() const { return switches_with_values_; }
   const std::vector<Caution>& cautions() const { return cautions_; }
   const Strings& assumptions() const { return assumptions_; }
   const std::set<std::string>& used_answers() const { return used_answers_; }
@@ -68,6 +76,7 @@ class SettingsReader {
  private:
   std::vector<int> matching(std::string_view names) const;
   int best(std::string_view names) const;
+  void note_contradiction(int used, int other);
   std::optional<SettingValue> answer_for(std::string_view names, const Setting* setting);
 
   Settings settings_;
@@ -77,6 +86,8 @@ class SettingsReader {
   std::map<std::string, std::string, std::less<>> defaults_;
   bool switches_are_bare_ = false;
   std::set<int> read_;
+  std::set<std::string, std::less<>> missed_;  ///< names that were asked for, and that no setting has
+  std::set<int> switches_with_values_;
   Strings unknowns_;
   std::vector<Caution> cautions_;
   Strings assumptions_;

@@ -45,7 +45,11 @@ Language language_of_line(std::string_view line) {
 
 LaunchSource launch_source(std::string name, std::string_view bytes) {
   std::string text = decode_text(bytes);
-  if (const auto arguments = arguments_in_log(text)) return {std::move(name), checked_size(std::string(*arguments))};
+  if (const auto tables = arguments_in_log(text); !tables.empty()) {
+    // The last table is read. Keeping the first too lets the reader tell that there were several.
+    const std::string_view first = tables.size() > 1 ? tables.front() : "";
+    return {std::move(name), checked_size(std::string(first).append(tables.back()))};
+  }
   LaunchSource source{std::move(name), checked_size(std::move(text))};
   const std::string plain = replace_all(bytes, "\r\n", "\n");
   // Each CRLF lost one byte in `plain`, so this asks whether more than half of the lines had one.
@@ -92,7 +96,7 @@ std::optional<std::string> NamedFiles::find(const std::string& path) {
 }
 
 Language language_of(std::string_view text) {
-  if (arguments_in_log(text)) return Language::Log;
+  if (!arguments_in_log(text).empty()) return Language::Log;
   if (text.starts_with("#!")) {
     return text.substr(0, text.find('\n')).find("python") == std::string_view::npos ? Language::Shell
                                                                                     : Language::Python;
@@ -107,8 +111,7 @@ Language language_of(std::string_view text) {
 
 ReadSettings read_settings(std::string_view text, Language language, const std::map<std::string, std::string>& answers,
                            NamedFiles& files) {
-  if (language == Language::Log) text = arguments_in_log(text).value_or(text);
-  check_launch_size(text.size());
+  if (language != Language::Log) check_launch_size(text.size());
   switch (language) {
     case Language::Shell: return read_shell(text, answers, files);
     case Language::Log: return {{read_log(text)}};

@@ -1,7 +1,10 @@
 #include <yaml-cpp/yaml.h>
 
+#include <map>
+
 #include "core/base/error.h"
 #include "core/base/limits.h"
+#include "core/base/lists.h"
 #include "core/launch/languages.h"
 
 namespace stagecut {
@@ -9,14 +12,19 @@ namespace {
 
 class YamlReader {
  public:
-  Settings read(const YAML::Node& root) && {
-    if (!root.IsMap()) fail("it is YAML, but has no settings");
-    add_members(root, "", 0);
+  Settings read(const std::vector<YAML::Node>& documents) && {
+    if (documents.empty() || !documents[0].IsMap()) fail("it is YAML, but has no settings");
+    if (documents.size() > 1 && !documents[1].IsNull())
+      settings_.doubts.push_back(
+          fmt::format("Another YAML document starts on line {}, and is not read.", documents[1].Mark().line + 1));
+    add_members(documents[0], "", 0);
     for (Setting& setting : settings_.all) follow_references(setting);
     return std::move(settings_);
   }
 
  private:
+  using Member = std::pair<YAML::Node, YAML::Node>;
+
   /// Adds a node to the size that the file has with its aliases written out, and throws an Error past a limit. Aliases
   /// can make a small file stand for a vast one.
   void count(const YAML::Node& node, int depth) {
@@ -36,16 +44,36 @@ class YamlReader {
         if (merged[at].IsMap()) add_members(merged[at], section, depth + 1);
       }
     }
+    std::map<std::string, Member> last_of;
+    for (const auto& member : map) {
+      last_of.erase(member.first.Scalar());  // assigning to a node would change the document
+      last_of.emplace(member.first.Scalar(), member);
+    }
     for (const auto& member : map) {
       count(member.first, depth);
       const std::string& key = member.first.Scalar();
       if (key == "<<") continue;
+      if (const auto& last = last_of.at(key); !last.first.is(member.first)) {
+        note_repeat(name_in(section, key), member, last);
+        continue;
+      }
       if (member.second.IsMap()) {
         add_members(member.second, name_in(section, key), depth + 1);
       } else {
         settings_.add({name_in(section, key), key, value_of(member.second, depth), member.first.Mark().line + 1});
       }
     }
+  }
+
+  /// PyYAML takes the later of two equal keys, with all that is under it, and OmegaConf refuses them.
+  void note_repeat(const std::string& name, const Member& earlier, const Member& later) {
+    constexpr size_t kMostDoubts = 16;
+    const bool agree =
+        earlier.second.IsScalar() && later.second.IsScalar() && earlier.second.Scalar() == later.second.Scalar();
+    if (agree || settings_.doubts.size() >= kMostDoubts) return;
+    intern(settings_.doubts,
+           fmt::format("{} is written on line {} and again on line {}, and only the later one is read.",
+                       printable(name), earlier.first.Mark().line + 1, later.first.Mark().line + 1));
   }
 
   SettingValue value_of(const YAML::Node& node, int depth) {
@@ -112,7 +140,7 @@ class YamlReader {
 
 Settings read_yaml(std::string_view text) {
   try {
-    return YamlReader().read(YAML::Load(std::string(text)));
+    return YamlReader().read(YAML::LoadAll(std::string(text)));
   } catch (const YAML::Exception& error) {
     fail("line {}: it is not valid YAML ({})", error.mark.line + 1, printable(error.msg));
   }

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "core/solve/open.h"
+#include "core/solve/save.h"
 
 namespace stagecut {
 namespace {
@@ -61,10 +61,9 @@ Task::Goal typed_goal(const Figures& figures, const std::string& figure, std::st
                       std::string_view most) {
   const Figure& now = figure_named(figures, figure);
   return within(figure, [&] {
-    if (trim(least).empty() && trim(most).empty()) fail("give its least value, its most, or both");
     Task::Goal goal{figure, trim(least).empty() ? -HUGE_VAL : parse_value(now, least),
                     trim(most).empty() ? HUGE_VAL : parse_value(now, most)};
-    if (goal.least > goal.most) fail("its least value is more than its most");
+    if (const std::string fault = goal.fault(); !fault.empty()) throw Error(fault);
     return goal;
   });
 }

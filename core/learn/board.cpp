@@ -5,8 +5,8 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/schedule/dual_pipe.h"
-#include "core/schedule/edit_order.h"
 #include "core/schedule/schedule_csv.h"
+#include "core/schedule/schedules.h"
 
 namespace stagecut {
 namespace {
@@ -200,6 +200,12 @@ Board with_options(Board board, OptionValues options) {
   std::ranges::stable_sort(options, {},
                            [](const auto& option) { return index_of(board_option_names(), option.first); });
   for (const auto& [name, value] : options) set_board_option(board, name, value);
+  // An order brings its own sizes, which must not overrule those that are stated beside it.
+  for (const auto& [name, value] : options) {
+    if (board.order && (name == "stages" || name == "micro-batches") &&
+        parse_integer(value) != parse_integer(board_option(board, name)))
+      fail("{} is {}, but the order has {}", name, value, board_option(board, name));
+  }
   return board;
 }
 

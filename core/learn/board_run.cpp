@@ -3,6 +3,7 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/base/units.h"
+#include "core/schedule/causes.h"
 #include "core/schedule/dual_pipe.h"
 #include "core/schedule/edit_order.h"
 #include "core/schedule/order_search.h"

@@ -97,6 +97,14 @@ std::map<std::string, std::string> parse_inline_files(const std::optional<Field>
 
 }  // namespace
 
+std::string Task::Goal::fault() const {
+  if (least == -HUGE_VAL && most == HUGE_VAL) return "give its least value, its most, or both";
+  if (least > most) return "its least value is more than its most";
+  const bool is_share = matches_any("*bubble *formula", figure);
+  if (is_share && (least > 1 || (least <= 0 && most > 1))) return "it is a share of at most 1, so 20% is 0.2";
+  return "";
+}
+
 bool LessonStep::allows(std::string_view control) const {
   return !controls || contains(*controls, control);
 }

@@ -15,6 +15,9 @@ struct Task {
     std::string figure;
     double least = 0;
     double most = 0;
+
+    /// Why it would pass or fail everyone, or nothing.
+    std::string fault() const;
   };
   std::string text;
   std::vector<Goal> goals;

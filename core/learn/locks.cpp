@@ -1,7 +1,7 @@
 #include "core/learn/locks.h"
 
 #include "core/base/lists.h"
-#include "core/schedule/edit_order.h"
+#include "core/schedule/schedules.h"
 
 namespace stagecut {
 namespace {

@@ -20,6 +20,11 @@ class StepMarker {
   StepMarker(const Lesson& lesson, const LessonStep& step, const Progress& progress)
       : step_(step), progress_(progress) {
     if (!step.task) return;
+    // Such a lesson still opens, but its marks would mean nothing.
+    if (step.task->goals.empty()) fail("its task has no goal");
+    for (const Task::Goal& goal : step.task->goals) {
+      if (const std::string fault = goal.fault(); !fault.empty()) fail("the goal for {}: {}", goal.figure, fault);
+    }
     if (step.model.empty()) {
       board_ = board_of(step);
     } else {

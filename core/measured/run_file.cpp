@@ -35,6 +35,7 @@ int count_in(const Field& root, std::string_view key, int most) {
 
 void read_pieces(const Field& root, MeasuredRun& run) {
   for (const Field& piece : root.items_of("pieces")) {
+    piece.allow_only({"stage", "forward_s", "backward_s", "weight_grad_s"});
     run.stage_of_piece.add(StageId{static_cast<int>(piece.at("stage").integer(0, run.stages.size() - 1))});
     run.pieces.add(std::nullopt);
     if (!piece.find("forward_s")) continue;
@@ -147,6 +148,10 @@ std::string run_file_text(const MeasuredRun& run) {
 
 MeasuredRun parse_run_file(const Field& root) {
   root.check_format(kRunFormat, 1);
+  root.allow_only({"format",        "version", "source",       "stages",        "chunks",   "replicas",
+                   "micro_batches", "steps",   "step_s",       "transfer_s",    "update_s", "slowest_stage",
+                   "pieces",        "devices", "split",        "logged_chunks", "unplaced", "losses",
+                   "problems",      "orders",  "shown_step_s", "spans_s"});
   MeasuredRun run{.source = root.text_or("source", "a summary"),
                   .chunks = count_in(root, "chunks", limits::kPieces),
                   .replicas = count_in(root, "replicas", limits::kDevices),
@@ -158,13 +163,18 @@ MeasuredRun parse_run_file(const Field& root) {
                   .split = root.text_or("split", ""),
                   .logged_chunks = count_in(root, "logged_chunks", limits::kPieces)};
   for (const Field& each : root.items_of("unplaced")) {
+    each.allow_only({"rank", "forward_s", "backward_s", "peak_bytes", "ran_out", "capacity_bytes"});
     run.unplaced[count_in(each, "rank", limits::kDevices - 1)] = {
         each.amount_or("forward_s", 0), each.amount_or("backward_s", 0), each.amount_or("peak_bytes", 0),
         each.flag_or("ran_out", false), each.amount_or("capacity_bytes", 0)};
   }
-  for (const Field& device : root.items_of("devices"))
+  for (const Field& device : root.items_of("devices")) {
+    device.allow_only({"slowness", "peak_bytes", "ran_out"});
     run.stages.add({std::max(device.amount_or("slowness", 1), 1.0), device.amount_or("peak_bytes", 0),
                     device.flag_or("ran_out", false)});
+  }
+  if (root.find("stages") && count_in(root, "stages", limits::kPieces) != run.stages.size())
+    root.at("stages").reject(fmt::format("it has {}", counted(run.stages.size(), "device")));
   if (int64_t{run.stages.size()} * std::max(run.chunks, 1) > limits::kPieces)
     fail("it has more pieces than the limit of {}", limits::kPieces);
   read_pieces(root, run);

@@ -353,6 +353,15 @@ std::vector<std::string_view> rivals_of(std::string_view name) {
   return {};
 }
 
+void check_rivals(const std::set<std::string>& names) {
+  for (const std::string& name : names) {
+    for (const std::string_view rival : rivals_of(name)) {
+      if (names.contains(std::string(rival)))
+        fail("--{} and --{} state the same thing in two ways; give one of them", name, rival);
+    }
+  }
+}
+
 Strings to_arguments(const std::string& name, const std::string& value) {
   if (find_option(name).kind != OptionKind::Flag) return {"--" + name, value};
   return {value == "true" ? "--" + name : fmt::format("--{}={}", name, value)};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -47,6 +48,9 @@ void set_option(Request& request, std::string_view name, const std::string& valu
 
 /// The options that state the same thing in another way, so that only one of them can hold.
 std::vector<std::string_view> rivals_of(std::string_view name);
+
+/// Throws an Error if two of these options are rivals.
+void check_rivals(const std::set<std::string>& names);
 
 /// Options as names and values. A flag's value is "true" or "false".
 using OptionValues = std::vector<std::pair<std::string, std::string>>;

@@ -4,6 +4,7 @@
 
 #include "core/base/lists.h"
 #include "core/picture/timeline_blocks.h"
+#include "core/schedule/causes.h"
 
 namespace stagecut {
 namespace {

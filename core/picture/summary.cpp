@@ -73,7 +73,7 @@ std::string setup_text(const Solution& solution) {
 }
 
 double batch_of(const Solution& solution) {
-  return samples_in_step(*solution.graph, solution.plan.setup);
+  return static_cast<double>(samples_in_step(*solution.graph, solution.plan.setup));
 }
 
 std::string format_rate(double count) {

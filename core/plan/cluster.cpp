@@ -41,7 +41,9 @@ Cluster make_cluster(int stages, const std::vector<Hardware>& devices, const std
   std::vector<Hardware> kinds;
   for (int stage = 0; stage < stages; ++stage) {
     Hardware device = devices[stage % length(devices)];
-    device.slowness *= calibration.slowness * (calibration.stages.contains(stage) ? calibration.stages.at(stage) : 1);
+    device.profile_slowness =
+        calibration.slowness * (calibration.stages.contains(stage) ? calibration.stages.at(stage) : 1);
+    device.slowness *= device.profile_slowness;
     const double bytes = memory_bytes.empty() ? device.memory_bytes : memory_bytes[stage % length(memory_bytes)];
     cluster.stages.add({DeviceKind{intern(kinds, device)}, bytes, bytes * (1 - reserve.value_or(kLeastReserve)),
                         bytes * (1 - reserve.value_or(kAmpleReserve))});

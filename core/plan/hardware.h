@@ -27,15 +27,16 @@ struct Hardware {
   double host_link_bytes_per_s = 25e9;
 
   // Calibration, for a file that gives none. `grouped_efficiency` and `overlap_cost` are the presets' fitted figures,
-  // and the others are judgements.
+  // and the others are judgements. parse_hardware derives the efficiencies of attention, the network and the AllToAll
+  // from the general ones.
   double matmul_efficiency = 0.85;
   double fp8_efficiency = 0.65;
   double grouped_efficiency = 0.82;
-  double attention_efficiency = 0.55;
+  double attention_efficiency = 0;
   double memory_efficiency = 0.65;
   double link_efficiency = 0.7;
-  double network_efficiency = 0.7;
-  double all_to_all_efficiency = 0.7;
+  double network_efficiency = 0;
+  double all_to_all_efficiency = 0;
   double overlap_cost = 0.22;
   double launch_s = 5 * kMicrosecond;
   double host_s = 25 * kMicrosecond;
@@ -43,6 +44,9 @@ struct Hardware {
   double intra_node_latency_s = 2 * kMicrosecond;
   double inter_node_latency_s = 8 * kMicrosecond;
   double slowness = 1;  ///< from a measured run
+  /// The part of `slowness` that the plan's own calibration gave. Only this part applies to a profile's times, which a
+  /// hardware file says nothing about.
+  double profile_slowness = 1;
 
   bool has_fp8() const { return fp8_flops > 0; }
   bool operator==(const Hardware&) const = default;

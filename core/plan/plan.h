@@ -78,6 +78,13 @@ struct Cut {
   double step_bound_s = 0;  ///< no cut that the search could have made, and that fits, has a shorter step
   bool is_stale = false;    ///< it was found for other settings, or for another size of the model
 
+  /// For a cut that is kept where the search's bounds no longer hold.
+  void drop_proof() {
+    proved = false;
+    lower_bound_s = 0;
+    step_bound_s = 0;
+  }
+
   bool operator==(const Cut&) const = default;
 };
 

@@ -28,6 +28,9 @@ enum class Recompute : uint8_t { None, Selective, Full, Auto };
 /// In place of a trainer's name: the plan is held to no trainer's rules.
 inline constexpr std::string_view kNoTrainer = "none";
 
+/// For a plan in which nothing says how many stages there are.
+inline constexpr int kUsualStages = 4;
+
 /// A file that an option named. Its text travels with the plan, so that a plan replays without it.
 struct Attachment {
   std::string name;

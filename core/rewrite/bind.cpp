@@ -141,19 +141,19 @@ int64_t micro_batch_size(const Graph& graph) {
 
 }  // namespace
 
-Graph bind_model(const Model& model, const GraphOptions& options, const Fitting& fitting) {
+Graph bind_model(const Model& model, const GraphOptions& options, const PlanNeeds& needs) {
   std::vector<Problem> problems = model.problems;
   GraphOptions bound = options;
   bound.dims = bind_dims(model, options.dims, problems);
   if (options.mtp && !model.transformer) fail("--mtp needs a model built from a config.json");
-  const Model expanded = model.transformer ? expand_transformer(*model.transformer, bound, fitting.padding) : Model();
+  const Model expanded = model.transformer ? expand_transformer(*model.transformer, bound, needs.padding) : Model();
   const Model& source = model.transformer ? expanded : model;
 
   Draft draft = infer_or_blame_dims(source, bound.dims, options.dims);
   if (source.exported) tidy_export(draft, source);
   if (!model.transformer) choose_attention(draft, source, options.attention == AttentionKind::Flash);
   set_precision(draft, options.precision);
-  if (options.combine) combine_branches(draft, options.combine_least, fitting.named);
+  if (options.combine) combine_branches(draft, options.combine_least, needs.named);
 
   if (model.transformer) mark_fused_kernels(draft);
   apply_training_options(draft, source, options);

@@ -13,16 +13,16 @@ struct Padding {
   bool operator==(const Padding&) const = default;
 };
 
-/// What binding needs from the parts of a request other than its GraphOptions.
-struct Fitting {
+/// What the rest of a plan, beyond its GraphOptions, needs of the graph.
+struct PlanNeeds {
   Padding padding;
   Strings named;  ///< the targets of labels and pins, across which branches are never combined
 
-  bool operator==(const Fitting&) const = default;
+  bool operator==(const PlanNeeds&) const = default;
 };
 
 /// Applies the settings that change the graph, infers every shape, folds constants and fuses.
 /// Throws an Error that names the node or tensor at fault.
-Graph bind_model(const Model& model, const GraphOptions& options, const Fitting& fitting = {});
+Graph bind_model(const Model& model, const GraphOptions& options, const PlanNeeds& needs = {});
 
 }  // namespace stagecut

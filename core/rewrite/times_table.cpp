@@ -12,14 +12,15 @@ namespace {
 
 struct TimeColumn {
   int index = 0;
-  double unit_s = 1e-3;
-  int rival = -1;  ///< a later column that may be meant instead
+  std::optional<double> unit_s;  ///< if its title names one
+  int rival = -1;                ///< a later column that may be meant instead
 };
 
 struct TimeColumns {
   int target = 0;
   TimeColumn forward{.index = 1};
   TimeColumn backward{.index = 2};
+  int unit = -1;  ///< a column that names each row's unit
 };
 
 std::optional<double> seconds_in(std::string_view unit) {
@@ -40,8 +41,41 @@ Strings title_words(const std::string& cell) {
 
 TimeColumn column_at(const Strings& titles, int index) {
   TimeColumn column{.index = index};
-  for (const std::string& word : title_words(titles[index])) column.unit_s = seconds_in(word).value_or(column.unit_s);
+  const Strings words = title_words(titles[index]);
+  for (const std::string& word : words) {
+    const bool is_a_micro_batch = word == "micro" && contains(words, "batch");
+    if (const auto unit_s = seconds_in(word); unit_s && !is_a_micro_batch) column.unit_s = unit_s;
+  }
   return column;
+}
+
+/// The unit that lines such as "Times in seconds" or "# unit: us" name.
+std::optional<double> unit_in_titles(std::span<const Strings> titles) {
+  for (const Strings& cells : titles) {
+    Strings words = title_words(replace_all(replace_all(join(cells, " "), ":", " "), "=", " "));
+    std::erase(words, "");
+    for (int at = 1; at < length(words); ++at) {
+      if (matches_any("in unit units #unit #units", words[at - 1]) && words[at] != "micro" && seconds_in(words[at]))
+        return seconds_in(words[at]);
+    }
+  }
+  return std::nullopt;
+}
+
+/// A column without a unit takes the other's, or else the one that the lines above name.
+void share_units(TimeColumns& columns, std::span<const Strings> above) {
+  std::optional<double>& forward = columns.forward.unit_s;
+  std::optional<double>& backward = columns.backward.unit_s;
+  if (!forward) forward = backward ? backward : unit_in_titles(above);
+  if (!backward) backward = forward;
+}
+
+/// The columns as they hold for one row, whose own unit wins.
+TimeColumns with_unit_of_row(TimeColumns columns, const Strings& cells) {
+  if (columns.unit < 0 || columns.unit >= length(cells) || cells[columns.unit].empty()) return columns;
+  columns.forward.unit_s = columns.backward.unit_s = seconds_in(lower(cells[columns.unit]));
+  if (!columns.forward.unit_s) fail("'{}' is no unit of time", printable(cells[columns.unit]));
+  return columns;
 }
 
 /// Whether a title speaks of something else than a pass's typical time: "forward_mem_mb" or "backward std".
@@ -99,13 +133,16 @@ std::optional<TimeColumns> header_of(const Strings& cells) {
   const auto forward = pass_column(cells, {"forward", "fwd", "fw"});
   const auto backward = pass_column(cells, {"backward", "bwd", "bw"});
   if (!forward || !backward || forward->index == backward->index) return std::nullopt;
+  const auto is_unit = [](const std::string& cell) { return matches_any("unit units time*unit", lower(cell)); };
+  const auto units = std::ranges::find_if(cells, is_unit);
+  const int unit = units == cells.end() ? -1 : static_cast<int>(units - cells.begin());
   auto target = column_titled(cells, {"scope", "node", "module", "name"});
   for (int i = 0; !target && i < length(cells); ++i) {
-    if (i != forward->index && i != backward->index &&
+    if (i != forward->index && i != backward->index && i != unit &&
         (!cells[i].empty() || i + 1 == std::min(forward->index, backward->index)))
       target = TimeColumn{i};
   }
-  return target ? std::optional(TimeColumns{target->index, *forward, *backward}) : std::nullopt;
+  return target ? std::optional(TimeColumns{target->index, *forward, *backward, unit}) : std::nullopt;
 }
 
 /// The decimal mark that a number must have been written with. A mark that occurs twice separates thousands, so the
@@ -142,7 +179,7 @@ double time_in(const Strings& cells, const TimeColumn& column, std::optional<cha
   if (column.index >= length(cells) || cells[column.index].empty())
     fail("it has no {} time; a row is a scope or node, forward ms and backward ms, with 0 for none", pass);
   const std::string& cell = cells[column.index];
-  const auto seconds = cell == "-" ? 0.0 : seconds_of(cell, column.unit_s, usual_mark);
+  const auto seconds = cell == "-" ? 0.0 : seconds_of(cell, column.unit_s.value_or(1e-3), usual_mark);
   if (!seconds || *seconds < 0 || *seconds > kLongestS)
     fail("'{}' is not a {} time in milliseconds", printable(cell), pass);
   return *seconds;
@@ -188,6 +225,14 @@ Strings doubts_about_columns(const Strings& titles, const TimeColumns& columns) 
     if (column.rival >= 0)
       doubts.push_back(fmt::format("The column '{}' is used, and not '{}'.", printable(titles[column.index]),
                                    printable(titles[column.rival])));
+  }
+  const auto is_another_pass = [](const std::string& word) { return matches_any("wgrad dgrad recompute*", word); };
+  for (int index = 0; index < length(titles); ++index) {
+    if (index != columns.forward.index && index != columns.backward.index &&
+        std::ranges::any_of(title_words(titles[index]), is_another_pass))
+      doubts.push_back(fmt::format(
+          "The column '{}' is not used. The backward time must include both gradients, and no recomputation.",
+          printable(titles[index])));
   }
   return doubts;
 }
@@ -239,6 +284,7 @@ TimesTable parse_times(std::string_view text) {
   TimeColumns columns = header == rows.end() ? TimeColumns() : *header_of(*header);
   const auto first = header == rows.end() ? std::ranges::find_if(rows, has_a_time) : header + 1;
   if (header == rows.end() && first != rows.begin()) columns = columns_under(*std::prev(first));
+  share_units(columns, {rows.begin(), header == rows.end() ? first : header});
   const std::optional<char> mark = usual_decimal_mark({first, rows.end()}, columns);
   std::vector<TimedRow> timed;
   for (int i = static_cast<int>(first - rows.begin()); i < length(rows); ++i) {
@@ -250,8 +296,9 @@ TimesTable parse_times(std::string_view text) {
       const size_t width = header == rows.end() ? 3 : header->size();
       if (cells.size() > width && is_number(cells[width]))
         fail("it has more than {} columns; with decimal commas, separate the columns by semicolons", width);
-      timed.push_back({i + 1, cells[columns.target], time_in(cells, columns.forward, mark, "forward"),
-                       time_in(cells, columns.backward, mark, "backward")});
+      const TimeColumns own = with_unit_of_row(columns, cells);
+      timed.push_back({i + 1, cells[own.target], time_in(cells, own.forward, mark, "forward"),
+                       time_in(cells, own.backward, mark, "backward")});
     });
   }
   if (timed.empty()) fail("it has no times; a row is a scope or node, forward ms and backward ms");

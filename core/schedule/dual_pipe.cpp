@@ -1,7 +1,6 @@
 #include "core/schedule/dual_pipe.h"
 
 #include "core/base/error.h"
-#include "core/schedule/edit_order.h"
 #include "core/schedule/schedules.h"
 
 namespace stagecut {

@@ -74,14 +74,6 @@ Schedule with_placement(const Schedule& schedule, const Table<PieceId, StageId>&
   return placed;
 }
 
-Table<PieceId, StageId> zigzag_placement(int stages, int chunks) {
-  Table<PieceId, StageId> placement;
-  for (int chunk = 0; chunk < chunks; ++chunk) {
-    for (int step = 0; step < stages; ++step) placement.add(StageId{chunk % 2 == 0 ? step : stages - 1 - step});
-  }
-  return placement;
-}
-
 Timeline with_stuck_passes(Timeline timeline, const Schedule& schedule, const Workload& workload) {
   const double standstill = timeline.passes_end;
   for (const StageId stage : schedule.stage_ids()) {

@@ -21,9 +21,6 @@ Schedule with_all_split(Schedule schedule, bool split);
 /// The same passes, with their pieces on other stages. The result hangs only if `schedule` does.
 Schedule with_placement(const Schedule& schedule, const Table<PieceId, StageId>& stage_of_piece);
 
-/// Pieces go down the stages, back up, down again and so on. With two chunks that is a V.
-Table<PieceId, StageId> zigzag_placement(int stages, int chunks);
-
 /// For showing a schedule that hangs: the passes that never ran follow those that did, so that each can be picked up.
 Timeline with_stuck_passes(Timeline timeline, const Schedule& schedule, const Workload& workload);
 

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "core/base/lists.h"
+#include "core/schedule/causes.h"
 #include "core/schedule/list_scheduler.h"
 #include "core/schedule/schedules.h"
 
@@ -172,9 +173,11 @@ std::vector<std::vector<Schedule>> builtin_rivals(int stages, int chunks, int mi
   for (const ScheduleKind kind : fixed_schedules()) {
     if (!allows_chunks(kind, chunks) || default_chunks(kind) > chunks) continue;
     Schedule schedule = make_schedule(kind, stages, chunks, micro_batches);
-    if (by_placement.empty() || by_placement.back().front().stage_of_piece != schedule.stage_of_piece)
-      by_placement.emplace_back();
-    by_placement.back().push_back(std::move(schedule));
+    auto alike = std::ranges::find_if(by_placement, [&](const std::vector<Schedule>& group) {
+      return group.front().stage_of_piece == schedule.stage_of_piece;
+    });
+    if (alike == by_placement.end()) alike = by_placement.emplace(alike);
+    alike->push_back(std::move(schedule));
   }
   return by_placement;
 }

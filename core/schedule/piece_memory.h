@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "core/schedule/actions.h"
 
 namespace stagecut {
@@ -9,6 +11,11 @@ struct PieceMemory {
   double saved_bytes = 0;      ///< from its forward pass to its backward pass
   double deferred_bytes = 0;   ///< from the input half of a split backward pass to the weight half
   PerPass<double> rise_bytes;  ///< how far each pass goes above the level at which it starts
+
+  /// The most that a forward or a whole backward pass needs beyond what is saved.
+  double temporary_bytes() const {
+    return std::max(rise_bytes[Pass::Backward], rise_bytes[Pass::Forward] - saved_bytes);
+  }
 
   /// What a pass adds to the level for good.
   double change_bytes(Pass pass) const {

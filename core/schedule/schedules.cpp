@@ -148,21 +148,26 @@ Order zero_bubble_v(const Seat& seat) {
   const int later = seat.later_stages();
   const int total = std::max(seat.micro_batches, (2 * seat.stages) - 1);
   VOrder order(seat);
+  // Warm up: forwards go down until the first micro-batch has come back up to this stage.
   for (int i = 0; i <= 2 * later; ++i) order.forward(kDown);
+  // Forwards on both legs, until its gradient has come down from stage 0.
   for (int i = 0; i < earlier; ++i) {
     order.forward(kUp);
     order.forward(kDown);
   }
+  // The upward leg alternates, until that gradient has come back for the downward one.
   for (int i = 0; i <= later; ++i) {
     order.forward(kUp);
     order.both_grads(kUp);
   }
+  // Steady state: a forward and both gradients on each leg.
   for (int i = seat.stages; i < total; ++i) {
     if (i + later < total) order.forward(kDown);
     order.both_grads(kDown);
     order.forward(kUp);
     order.both_grads(kUp);
   }
+  // Cool down: other stages wait for the input gradients, so weight gradients are put off to fill the last gaps.
   for (int i = 0; i < earlier; ++i) {
     order.input_grad(kDown);
     order.input_grad(kUp);
@@ -176,22 +181,25 @@ Order dual_pipe_v(const Seat& seat) {
   const int later = seat.later_stages();
   const int total = std::max(seat.micro_batches, 2 * seat.stages);
   VOrder order(seat);
+  // Warm up: forwards on the downward leg, and then on both.
   for (int i = 0; i < 2 * later; ++i) order.forward(kDown);
   for (int i = 0; i <= seat.earlier_stages(); ++i) {
     order.forward(kDown);
     order.forward(kUp);
   }
+  // The upward leg alternates, until the first gradient has come back for the downward one.
   for (int i = 0; i < later; ++i) {
     order.both_grads(kUp);
     order.forward(kUp);
   }
+  // Steady state: each leg's forward is paired with the other's whole backward pass.
   for (int i = seat.stages; i < total; ++i) {
     if (i + later < total) order.forward(kDown);
     order.backward(kUp);
     order.forward(kUp);
     order.backward(kDown);
   }
-  // Of the last backward passes on both legs, the second half put off their weight gradients.
+  // Cool down: of the last backward passes on both legs, the second half put off their weight gradients.
   for (int i = 0; i < 2 * (seat.earlier_stages() + 1); ++i) {
     const Leg leg = i % 2 == 0 ? kUp : kDown;
     if (i <= seat.earlier_stages()) {
@@ -308,6 +316,14 @@ bool allows_chunks(ScheduleKind kind, int chunks) {
   return is_looped(kind) || kind == ScheduleKind::Auto ? chunks >= 1 : chunks == default_chunks(kind);
 }
 
+Table<PieceId, StageId> zigzag_placement(int stages, int chunks) {
+  Table<PieceId, StageId> placement;
+  for (int chunk = 0; chunk < chunks; ++chunk) {
+    for (int step = 0; step < stages; ++step) placement.add(StageId{chunk % 2 == 0 ? step : stages - 1 - step});
+  }
+  return placement;
+}
+
 Schedule make_schedule(ScheduleKind kind, int stages, int chunks, int micro_batches, std::optional<int> round_size) {
   if (!allows_chunks(kind, chunks)) {
     fail(
@@ -316,9 +332,10 @@ Schedule make_schedule(ScheduleKind kind, int stages, int chunks, int micro_batc
         counted(default_chunks(kind), "chunk"), chunks);
   }
   Schedule schedule{.micro_batches = micro_batches};
-  for (int piece = 0; piece < stages * chunks; ++piece) {
-    schedule.stage_of_piece.add(
-        StageId{is_v_shaped(kind) && piece >= stages ? (2 * stages) - 1 - piece : piece % stages});
+  if (is_v_shaped(kind)) {
+    schedule.stage_of_piece = zigzag_placement(stages, chunks);
+  } else {
+    for (int piece = 0; piece < stages * chunks; ++piece) schedule.stage_of_piece.add(StageId{piece % stages});
   }
   for (const StageId stage : ids<StageId>(stages))
     schedule.orders.add(order_of(kind, {stage, stages, chunks, micro_batches, round_size}));

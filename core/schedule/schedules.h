@@ -35,6 +35,9 @@ int default_chunks(ScheduleKind kind);
 /// Whether the schedule is defined for this many chunks.
 bool allows_chunks(ScheduleKind kind, int chunks);
 
+/// Pieces go down the stages, back up, down again and so on. With two chunks that is a V.
+Table<PieceId, StageId> zigzag_placement(int stages, int chunks);
+
 /// Lists the actions. Any number of micro-batches from 1 up works, and the result never deadlocks.
 /// Throws an Error if the schedule does not allow that many chunks.
 /// In the interleaved schedule, `round_size` micro-batches go through all the chunks before the next do. It must be at

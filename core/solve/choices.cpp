@@ -111,9 +111,7 @@ std::optional<Cut> restore_cut(const NamedCut& named, const Frame& frame) {
     if (!graph.find_node(name)) gone.push_back(name);
   }
   if (unknown.empty() && gone.empty()) return cut;
-  cut.proved = false;
-  cut.lower_bound_s = 0;
-  cut.step_bound_s = 0;
+  cut.drop_proof();
   cut.problems.push_back(
       {Severity::Warning, Code::StalePlan,
        fmt::format("The model is not the one that the cut was made for.{}{}",

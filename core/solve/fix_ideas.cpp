@@ -4,11 +4,19 @@
 
 #include <numeric>
 
+#include "core/analysis/throughput.h"
 #include "core/options/options.h"
 #include "core/step/modules.h"
 #include "core/trainers/table.h"
 
 namespace stagecut {
+namespace {
+
+bool has_tower(const Graph& graph) {
+  return graph.transformer && graph.transformer->vision;
+}
+
+}  // namespace
 
 bool has_problem(const Solution& solution, Code code) {
   return std::ranges::find(solution.analysis->problems, code, &Problem::code) != solution.analysis->problems.end();
@@ -28,9 +36,13 @@ bool could_fit(const Solution& solution, double spread) {
 Ladder recompute_ladder(const Solution& solution) {
   const Request& request = solution.plan.request;
   Ladder ladder;
-  if (!solution.plan.setup.training || solution.graph->layers.empty() || request.recompute == Recompute::Full ||
-      request.recompute == Recompute::Auto)
+  if (!solution.plan.setup.training || solution.graph->layers.empty() || request.recompute == Recompute::Full)
     return ladder;
+  if (request.recompute == Recompute::Auto) {
+    // It chooses among the language model's layers, and so leaves only a tower's to gain.
+    if (has_tower(*solution.graph)) ladder.push_back({"Recompute the vision tower too", {{"recompute", "full"}}});
+    return ladder;
+  }
   for (const auto& [kind, title] : {std::pair{Recompute::Selective, "Recompute attention"},
                                     {Recompute::Auto, "Recompute just enough layers"},
                                     {Recompute::Full, "Recompute every layer"}}) {
@@ -41,10 +53,10 @@ Ladder recompute_ladder(const Solution& solution) {
 }
 
 std::optional<Idea> layer_recomputation(const Solution& solution) {
-  for (Idea& idea : recompute_ladder(solution)) {
-    if (idea.options.front().second != name_of(Recompute::Selective)) return std::move(idea);
-  }
-  return std::nullopt;
+  Ladder ladder = recompute_ladder(solution);
+  std::erase_if(ladder, [](const Idea& idea) { return idea.options.front().second == name_of(Recompute::Selective); });
+  if (ladder.empty()) return std::nullopt;
+  return has_tower(*solution.graph) ? ladder.back() : ladder.front();
 }
 
 namespace {
@@ -174,10 +186,11 @@ std::vector<Ladder> setting_ladders(const Solution& solution) {
   const Plan& plan = solution.plan;
   const Request& request = plan.request;
   std::vector<Ladder> ladders = {zero_ladder(solution), expert_ladder(solution)};
+  // Halving the gradients saves at most a third of the state: 2 of 2 + 4 bytes, if the optimizer is elsewhere.
+  if (could_fit(solution, 1.5)) ladders.push_back(gradient_ladder(solution));
   if (!could_fit(solution, 1)) return ladders;
   ladders.push_back(recompute_ladder(solution));
   ladders.push_back(module_ladder(solution));
-  ladders.push_back(gradient_ladder(solution));
   if (plan.cut.origin != CutOrigin::Automatic || !plan.cut.locked.empty() ||
       request.cut.kind.value_or(CutKind::Best) != CutKind::Best || !has_problem(solution, Code::NoCutFits))
     ladders.push_back({new_cut()});
@@ -191,8 +204,8 @@ std::vector<Ladder> setting_ladders(const Solution& solution) {
     ladders.push_back({{"Use flash attention", {{"attention", "flash"}}}});
   if (plan.setup.chunks == 1 && plan.setup.schedule_kind != ScheduleKind::OneFOneB)
     ladders.push_back({{"Use the 1F1B schedule", {{"schedule", "1f1b"}}}});
-  if (const int64_t batch = solution.graph->micro_batch_size; solution.graph->dims.contains("batch") && batch > 1) {
-    const int64_t samples = batch * plan.setup.micro_batches * plan.setup.replicas;
+  if (solution.graph->dims.contains("batch") && solution.graph->micro_batch_size > 1) {
+    const int64_t samples = samples_in_step(*solution.graph, plan.setup);
     ladders.push_back({{"Use micro-batches of 1", {{"dim", "batch=1"}, {"global-batch", std::to_string(samples)}}}});
   }
   return ladders;

@@ -1,24 +1,9 @@
 #pragma once
 
-#include "core/base/lists.h"
-#include "core/solve/solve.h"
+#include "core/solve/proposal.h"
 
 /// What might mend a plan. fixes.cpp tries these.
 namespace stagecut {
-
-/// A change worth trying.
-struct Idea {
-  std::string title;
-  std::vector<std::pair<std::string, std::string>> options;
-  bool cuts_again = false;
-
-  Idea operator+(const Idea& other) const {
-    Idea both{title + ", and " + lower(other.title.substr(0, 1)) + other.title.substr(1), options,
-              cuts_again || other.cuts_again};
-    append(both.options, other.options);
-    return both;
-  }
-};
 
 /// Ideas of one kind, mildest first. Only the first that works is offered.
 using Ladder = std::vector<Idea>;
@@ -32,7 +17,7 @@ bool could_fit(const Solution& solution, double spread);
 
 Ladder recompute_ladder(const Solution& solution);
 
-/// The mildest idea of recompute_ladder that recomputes whole layers, to be added to another idea.
+/// The mildest idea of recompute_ladder that recomputes whole layers, a tower's too, to be added to another idea.
 std::optional<Idea> layer_recomputation(const Solution& solution);
 
 /// For a trainer that cannot choose layers to fit, but takes one count for all pieces.

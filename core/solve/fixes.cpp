@@ -2,7 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "core/base/error.h"
 #include "core/base/in_parallel.h"
 #include "core/base/lists.h"
 #include "core/options/options.h"
@@ -129,10 +128,11 @@ class Fixer {
   /// Offers the first idea of each ladder that works, and returns whether any did.
   bool climb_each(Code code, const std::vector<Ladder>& ladders) {
     std::vector<std::optional<Fix>> found(ladders.size());
-    progress_.report("Looking for fixes", 0);
     in_parallel(length(ladders), [&](int i) {
-      for (auto idea = ladders[i].begin(); idea != ladders[i].end() && !found[i]; ++idea)
+      for (auto idea = ladders[i].begin(); idea != ladders[i].end() && !found[i]; ++idea) {
+        progress_.report("Trying a fix: " + idea->title, 0);
         found[i] = attempt(code, *idea);
+      }
     });
     std::erase(found, std::nullopt);
     for (std::optional<Fix>& fix : found) fixes_.push_back(*std::move(fix));
@@ -141,56 +141,18 @@ class Fixer {
 
   bool climb(Code code, const Ladder& ladder) { return climb_each(code, {ladder}); }
 
-  /// Adds what else the command line must gain or lose to give the fix's plan.
-  void complete_options(Fix& fix) const {
-    for (const Option& option : plan_options()) {
-      const Strings before = option.get(solution_.plan.request);
-      const Strings after = option.get(fix.solution.plan.request);
-      const std::string name = "--" + option.name;
-      if (!before.empty() && after.empty() && !contains(fix.options, name)) fix.replaces.push_back(name);
-      const bool was_implied =
-          solution_.plan.cut.origin != CutOrigin::Automatic && (option.name == "stages" || option.name == "chunks");
-      if (was_implied && before.empty() && !after.empty() && !contains(fix.options, name))
-        append(fix.options, Strings{name, after[0]});
-    }
-  }
-
-  /// Solves the plan with the idea. It is a fix if the problem is gone, with no new kind of error and no more errors.
+  /// The idea is a fix if the problem is gone, with no new kind of error and no more errors.
   std::optional<Fix> attempt(Code code, const Idea& idea) const {
-    progress_.check();
-    Fix fix{code, idea.title};
-    Request request = solution_.plan.request;
-    Solution start = solution_;
-    // A saved plan keeps its cut unless the options ask for another.
-    const bool automatic = solution_.plan.cut.origin == CutOrigin::Automatic;
-    OptionValues options = idea.options;
-    const auto asks_for_a_cut = [&] {
-      return std::ranges::count(options, "cut", &OptionValues::value_type::first) > 0;
-    };
-    if (automatic && solution_.is_from_a_plan_file && !asks_for_a_cut())
-      options.emplace_back("cut", name_of(request.cut.kind.value_or(CutKind::Best)));
-    if (asks_for_a_cut()) start.plan.cut.locked.clear();
-    try {
-      for (const auto& [name, value] : options) {
-        if (name == "cut" && solution_.plan.cut.origin == CutOrigin::Labels) request.cut.labels.clear();
-        set_option(request, name, value);
-        append(fix.options, to_arguments(name, value));
-      }
-      // On the command line an automatic cut is made afresh for the new options, and so it is here.
-      fix.solution =
-          revise(start, request, {.cut = idea.cuts_again || automatic, .only_if_it_fits = code == Code::OutOfMemory},
-                 progress_.silent());
-    } catch (const Error&) {
-      return std::nullopt;  // the model or the other options rule it out
-    }
-    complete_options(fix);
+    std::optional<Proposal> proposal = try_idea(solution_, idea, code == Code::OutOfMemory, progress_);
+    if (!proposal) return std::nullopt;
+    const Solution& after = proposal->solution;
     const auto is_new_error = [&](const Problem& problem) {
       return problem.severity == Severity::Error && !has_problem(solution_, problem.code);
     };
-    if (has_problem(fix.solution, code) || std::ranges::any_of(fix.solution.analysis->problems, is_new_error) ||
-        count_errors(fix.solution) > count_errors(solution_))
+    if (has_problem(after, code) || std::ranges::any_of(after.analysis->problems, is_new_error) ||
+        count_errors(after) > count_errors(solution_))
       return std::nullopt;
-    return fix;
+    return Fix{*std::move(proposal), code};
   }
 
   const Solution& solution_;

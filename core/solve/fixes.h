@@ -1,19 +1,14 @@
 #pragma once
 
-#include <string>
 #include <vector>
 
-#include "core/solve/solve.h"
+#include "core/solve/proposal.h"
 
 namespace stagecut {
 
 /// A change that was analysed, and found to remove a problem.
-struct Fix {
-  Code code{};        ///< of the problem
-  std::string title;  ///< "Recompute 3 layers on stage 0"
-  Strings options;    ///< the same as command-line arguments
-  Solution solution;
-  Strings replaces;  ///< the options that the command line must drop, such as "--layers"
+struct Fix : Proposal {
+  Code code{};  ///< of the problem
 };
 
 /// For the plan's errors and warnings, fastest first within each code. It solves several plans, so it takes a while.

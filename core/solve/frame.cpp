@@ -5,13 +5,14 @@
 #include "core/base/error.h"
 #include "core/base/lists.h"
 #include "core/cut/edit.h"
+#include "core/cut/locks.h"
 #include "core/graph/layers.h"
 #include "core/graph/queries.h"
 #include "core/measured/run_file.h"
 #include "core/options/options.h"
 #include "core/pipeline/colour.h"
-#include "core/solve/calibrate.h"
 #include "core/solve/make_setup.h"
+#include "core/solve/run_problems.h"
 #include "core/trainers/table.h"
 
 namespace stagecut {
@@ -54,12 +55,12 @@ Binding binding_for(const Frame& frame, const Request& request) {
   binding.options.mtp = request.graph.mtp || (frame.stated.layers && frame.stated.layers->mtp_piece);
   if (frame.setup.search == SearchKind::Megatron) {
     const int64_t ways = std::max(frame.setup.shards / request.search.context_parallel, 1);
-    binding.fitting.padding = {kMegatronVocabularyMultiple * ways, ways};
+    binding.needs.padding = {kMegatronVocabularyMultiple * ways, ways};
   }
   if (request.graph.combine) {
     for (const auto* labels : {&request.cut.labels, &frame.stated.labels})
-      append(binding.fitting.named, mapped(*labels, [](const Label& label) { return label.target; }));
-    append(binding.fitting.named, mapped(request.search.pins, [](const Pin& pin) { return pin.target; }));
+      append(binding.needs.named, mapped(*labels, [](const Label& label) { return label.target; }));
+    append(binding.needs.named, mapped(request.search.pins, [](const Pin& pin) { return pin.target; }));
   }
   return binding;
 }
@@ -73,7 +74,7 @@ Frame make_frame(const Model& model, const Request& request, const Frame* earlie
   const auto bind = [&](const Binding& binding) {
     const bool known = earlier != nullptr && earlier->binding == binding;
     frame.graph =
-        known ? earlier->graph : std::make_shared<const Graph>(bind_model(model, binding.options, binding.fitting));
+        known ? earlier->graph : std::make_shared<const Graph>(bind_model(model, binding.options, binding.needs));
     frame.binding = binding;
     read_stated_cut(frame, request);
     count_layers_as_stated(frame, model);
@@ -101,12 +102,9 @@ Cut stated_cut(const Frame& frame, const Request& request) {
   const Graph& graph = *frame.graph;
   if (frame.by_labels) return colour(graph, stated_labels(frame, request));
   Cut cut = cut_by_layers(graph, *frame.stated.layers);
-  const Table<NodeId, int> locks = resolve_labels(graph, request.cut.labels, false);
+  const Table<NodeId, int> locks = assigned_pieces(graph, request, frame.setup.pieces());
   std::map<PieceId, std::vector<NodeId>> held;
   for (const NodeId id : graph.nodes.ids()) {
-    if (locks[id] >= frame.setup.pieces())
-      fail("--assign: {} is put on piece {}, but the plan has only {}", graph[id].name, locks[id],
-           frame.setup.pieces());
     if (locks[id] != kUnlabelled) held[PieceId{locks[id]}].push_back(id);
   }
   for (const auto& [piece, nodes] : held) cut = move_to_piece(graph, std::move(cut), nodes, piece);

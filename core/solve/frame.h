@@ -13,7 +13,7 @@ namespace stagecut {
 /// All that decides which graph a model becomes. Equal bindings of one model give equal graphs, so one can be reused.
 struct Binding {
   GraphOptions options;
-  Fitting fitting;
+  PlanNeeds needs;
 
   bool operator==(const Binding&) const = default;
 };

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "core/analysis/throughput.h"
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/solve/frame.h"
@@ -50,8 +51,7 @@ OptionValues unmet_batches(const Launch& launch, const Request& usual, const Gra
   if (stated.micro_batches > 1 && stated.micro_batches != usual.micro_batches) {
     want_size(unmet, "micro-batches", stated.micro_batches, setup.micro_batches);
   } else if (launch.replicas) {  // without them, a global batch does not say how many micro-batches there are
-    want_size(unmet, "global-batch", stated.global_batch,
-              samples_change ? 0 : graph.micro_batch_size * setup.micro_batches * setup.replicas);
+    want_size(unmet, "global-batch", stated.global_batch, samples_change ? 0 : samples_in_step(graph, setup));
   }
   want_dim("sequence");
   return unmet;

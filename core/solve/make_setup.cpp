@@ -12,7 +12,6 @@
 namespace stagecut {
 namespace {
 
-constexpr int kUsualStages = 4;
 constexpr int kMicroBatchesPerStage = 4;
 
 int default_stages(const Frame& frame, const Request& request, const PlanHints& hints, int chunks) {

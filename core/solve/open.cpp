@@ -8,7 +8,6 @@
 #include "core/read/read.h"
 #include "core/solve/calibrate.h"
 #include "core/solve/launch/open_launch.h"
-#include "core/solve/overwrite.h"
 #include "core/solve/plan_file.h"
 #include "core/solve/settle.h"
 
@@ -16,11 +15,6 @@ namespace stagecut {
 namespace {
 
 constexpr std::string_view kPastedName = "pasted launch";
-
-Path folder_of(const Path& file) {
-  std::error_code ignored;
-  return std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored), ignored).parent_path();
-}
 
 /// Only a regular file is looked into, since a pipe can be read just once.
 std::optional<PlanFile> plan_in(const Path& path) {
@@ -76,8 +70,7 @@ LaunchInput with_answers(LaunchInput input, const LaunchChoice& choice) {
 std::optional<LaunchInput> launch_in_place_of_model(const Path& file, std::string_view bytes,
                                                     const LaunchChoice& choice) {
   constexpr size_t kStart = 4096;
-  const bool is_utf16 = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
-  if (trim(bytes).empty() || (!is_utf16 && contains(bytes.substr(0, kStart), '\0'))) return std::nullopt;
+  if (trim(bytes).empty() || (!is_utf16(bytes) && contains(bytes.substr(0, kStart), '\0'))) return std::nullopt;
   if (bytes.starts_with("#!") ||
       matches_any(".sh .bash .slurm .sbatch .yaml .yml .toml .log .py", file.extension().string()))
     return launch_in(file, bytes);
@@ -156,33 +149,6 @@ Sources plan_and_model_path(const Opening& opening) {
   }
   if (saved) sources.saved = std::make_shared<const PlanFile>(*std::move(saved));
   return sources;
-}
-
-PlanFile plan_file_of(const Solution& solution, const Path& destination, bool carries_model) {
-  const Model& model = *solution.model;
-  PlanFile plan{.request = solution.plan.request, .choices = name_choices(*solution.graph, solution.plan)};
-  if (model.launch) plan.launch = model.launch->source;
-  if (carries_model && !model.text.empty() && !(model.launch && model.launch->is_the_model)) {
-    plan.model = model.name;
-    plan.model_text = model.text;
-  } else if (!solution.model_path.empty()) {
-    std::error_code ignored;
-    const Path file =
-        folder_of(solution.model_path) / std::filesystem::weakly_canonical(solution.model_path, ignored).filename();
-    plan.model = file.lexically_proximate(folder_of(destination)).generic_string();
-  }
-  return plan;
-}
-
-/// The files that options named travel as text, so they need only their own names.
-PlanFile without_folders(PlanFile plan) {
-  Request& request = plan.request;
-  for (Attachment* file : {&request.graph.times, &request.cut.label_file, &request.schedule_file, &request.hardware,
-                           &request.measured.run}) {
-    const Path path = Path(file->name).lexically_normal();
-    if (!file->text.empty()) file->name = (path.has_filename() ? path : path.parent_path()).filename().string();
-  }
-  return plan;
 }
 
 /// A misspelt answer would leave the launch's own value in its place.
@@ -280,29 +246,10 @@ Model reread_model(const Solution& solution) {
   return launch ? attach_launch({launch->source, launch->path}, std::move(model), solution.plan.request) : model;
 }
 
-std::string plan_text(const Solution& solution, const Path& destination) {
-  // A model that came inside a report or through a pipe has no file to name.
-  std::error_code ignored;
-  const bool has_file =
-      !solution.model_path.empty() && std::filesystem::is_regular_file(model_file(solution.model_path), ignored);
-  return plan_file_text(plan_file_of(solution, destination, !has_file));
-}
-
-std::string portable_plan_text(const Solution& solution, const Path& destination, const Solution* baseline) {
-  PlanFile plan = without_folders(plan_file_of(solution, destination, true));
-  if (baseline != nullptr) plan.baseline = plan_file_text(without_folders(plan_file_of(*baseline, destination, true)));
-  return plan_file_text(plan);
-}
-
 std::optional<Solution> open_carried_baseline(const Path& path, const Progress& progress) {
   const std::optional<PlanFile> saved = lower(path.extension().string()) == ".svg" ? plan_in(path) : std::nullopt;
   if (!saved || saved->baseline.empty()) return std::nullopt;
   return open_solution({.path = path, .takes_baseline = true}, progress);
-}
-
-void save_plan(const Solution& solution, const Path& path) {
-  protect_sources(solution, path);
-  write_file(path, plan_text(solution, path));
 }
 
 }  // namespace stagecut

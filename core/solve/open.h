@@ -8,7 +8,7 @@
 #include "core/base/error.h"
 #include "core/solve/solve.h"
 
-/// Models and plans on disk.
+/// Opening what is on disk: a model, a launch, a plan, or a report with a plan in it.
 namespace stagecut {
 
 /// Thrown when a plan names a model that is not there.
@@ -61,16 +61,7 @@ Solution open_solution(const Opening& opening, const Progress& progress = {});
 /// The solution's model as its file now has it, with the same launch.
 Model reread_model(const Solution& solution);
 
-/// The plan file's text. It names the model relative to `destination`, the file that will hold it.
-/// A report embeds it as the XML-escaped content of `<metadata id="stagecut-plan">`.
-std::string plan_text(const Solution& solution, const Path& destination);
-
-/// The same for a report, which carries its model if that is a small text, and its baseline.
-std::string portable_plan_text(const Solution& solution, const Path& destination, const Solution* baseline);
-
 /// Nothing if the file is no report with a baseline.
 std::optional<Solution> open_carried_baseline(const Path& path, const Progress& progress = {});
-
-void save_plan(const Solution& solution, const Path& path);
 
 }  // namespace stagecut

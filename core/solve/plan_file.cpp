@@ -110,6 +110,18 @@ NamedStrategies read_named_strategies(const Field& field) {
   return {read_map(field, "nodes", text), read_map(field, "like", text), field.flag_or("proved", false)};
 }
 
+Request read_request(const Field& options, const Field& root, const Path& folder) {
+  Request request;
+  std::set<std::string> names;
+  for (const auto& [key, value] : options.members()) {
+    const std::string name = replace_all(key, "_", "-");
+    if (!names.insert(name).second) fail("{} is written twice, with - and with _", name);
+    read_option(name, value, root, folder, request);
+  }
+  check_rivals(names);
+  return request;
+}
+
 LaunchSource read_carried_launch(const Field& field) {
   field.allow_only({"name", "text", "crlf", "encoding", "files", "answers", "command"});
   const auto text = [](const Field& value) { return value.text(); };
@@ -168,11 +180,8 @@ std::optional<PlanFile> parse_plan_file(std::string_view bytes, const Path& fold
   root.allow_only({"format", "version", "model", "fingerprint", "options", "attachments", "cut", "strategies", "launch",
                    "model_text", "baseline"});
   PlanFile plan{.model = root.text_or("model", ""), .choices = {root.text_or("fingerprint", "")}};
-  if (const auto options = root.find("options")) {
-    for (const auto& option : options->members())
-      within("options",
-             [&] { read_option(replace_all(option.first, "_", "-"), option.second, root, folder, plan.request); });
-  }
+  if (const auto options = root.find("options"))
+    plan.request = within("options", [&] { return read_request(*options, root, folder); });
   if (const auto attachments = root.find("attachments")) {
     for (const auto& attachment : attachments->members()) within("attachments", [&] { find_option(attachment.first); });
   }
@@ -219,6 +228,11 @@ std::string plan_file_text(const PlanFile& plan) {
   if (!plan.model_text.empty()) root["model_text"] = without_origin(plan.model_text);
   if (!plan.baseline.empty()) root["baseline"] = plan.baseline;
   return to_text(root);
+}
+
+Path folder_of(const Path& file) {
+  std::error_code ignored;
+  return std::filesystem::weakly_canonical(std::filesystem::absolute(file, ignored), ignored).parent_path();
 }
 
 }  // namespace stagecut

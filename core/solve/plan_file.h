@@ -25,4 +25,7 @@ std::optional<PlanFile> parse_plan_file(std::string_view bytes, const Path& fold
 
 std::string plan_file_text(const PlanFile& plan);
 
+/// The folder that the paths in a file are relative to, with links followed. The file need not exist.
+Path folder_of(const Path& file);
+
 }  // namespace stagecut

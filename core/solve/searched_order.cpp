@@ -10,9 +10,16 @@
 namespace stagecut {
 namespace {
 
-/// Less is better. A plan that fits comes first, by its step, and one that does not goes by its peak. One with more in
-/// flight than `--max-in-flight` comes last.
-std::pair<bool, double> merit_of(const Plan& plan, const Analysis& analysis) {
+/// Less is better. Plans that fit come first, by their steps, and the others follow by their peaks.
+struct Merit {
+  bool is_too_large = false;
+  double figure = 0;
+
+  auto operator<=>(const Merit&) const = default;
+};
+
+/// A plan with more in flight than `--max-in-flight` comes last.
+Merit merit_of(const Plan& plan, const Analysis& analysis) {
   const int most = std::ranges::max(analysis.timeline.stages, {}, &StageTimeline::peak_in_flight).peak_in_flight;
   if (most > plan.request.max_in_flight.value_or(most)) return {true, HUGE_VAL};
   return {!analysis.fits, analysis.fits ? analysis.step_s : analysis.peak_bytes};
@@ -30,36 +37,39 @@ OrderLimits limits_of(const Plan& plan, const Analysis& analysis) {
 
 /// Gives the plan the best of the built-in orders and of those searched from them, and returns its merit. The search
 /// sees the update only as a fixed time, so the full analysis has the last word.
-std::pair<bool, double> adopt_best_order(const Graph& graph, Plan& plan, const Costs& costs) {
+Merit adopt_best_order(const Graph& graph, Plan& plan, const Costs& costs) {
   const Setup& setup = plan.setup;
   FragmentCache cache;
-  std::shared_ptr<const Schedule> best;
-  std::pair<bool, double> best_merit;
+  struct Order {
+    Merit merit;
+    std::shared_ptr<const Schedule> schedule;
+  };
+  std::vector<Order> tried;
   const auto attempt = [&](Schedule schedule) {
     plan.setup.schedule = std::make_shared<const Schedule>(std::move(schedule));
     Analysis analysis = measure(graph, plan, costs, cache);
-    if (const auto merit = merit_of(plan, analysis); !best || merit < best_merit) {
-      best = setup.schedule;
-      best_merit = merit;
-    }
+    tried.push_back({merit_of(plan, analysis), setup.schedule});
     return analysis;
   };
   for (const std::vector<Schedule>& rivals : builtin_rivals(setup.stages, setup.chunks, setup.micro_batches)) {
+    const size_t of_other_placements = tried.size();
     Analysis analysis;
     for (const Schedule& rival : rivals) analysis = attempt(rival);
     OrderLimits limits = limits_of(plan, analysis);
-    // A stage that has no room even for one micro-batch is not helped by a slow order.
+    // A stage that has no room even for one micro-batch is not helped by a slow order. This placement then offers
+    // only its fastest order, and not the built-in one with the least peak.
     const auto lacks_room = [&](PieceId piece) {
       return limits.memory[piece].saved_bytes > limits.room_bytes[setup.stage_of(piece)];
     };
     if (std::ranges::any_of(setup.piece_ids(), lacks_room)) {
       limits = {.max_in_flight = limits.max_in_flight.value_or(setup.pieces()), .update = limits.update};
-      best.reset();
+      tried.resize(of_other_placements);
     }
     attempt(search_order(rivals, analysis.workload, limits));
   }
-  plan.setup.schedule = best;
-  return best_merit;
+  const Order& best = *std::ranges::min_element(tried, {}, &Order::merit);
+  plan.setup.schedule = best.schedule;
+  return best.merit;
 }
 
 /// The order that holds least: each micro-batch is done before the next starts.
@@ -92,7 +102,7 @@ Cut cut_for_searched_order(const Solution& solution, const CutSearch& search, co
   const Setup& setup = solution.plan.setup;
   if (!setup.training) return find_cut(*solution.graph, solution.plan, *solution.costs, search, progress);
   struct Tried {
-    std::pair<bool, double> merit;
+    Merit merit;
     Plan plan;  ///< with the order that was searched for its cut
   };
   std::vector<Tried> tried;
@@ -103,12 +113,10 @@ Cut cut_for_searched_order(const Solution& solution, const CutSearch& search, co
     Plan plan = solution.plan;
     plan.setup.schedule = std::make_shared<const Schedule>(schedule);
     plan.cut = find_cut(*solution.graph, plan, *solution.costs, search, progress);
-    plan.cut.proved = false;
-    plan.cut.step_bound_s = 0;
-    plan.cut.lower_bound_s = 0;
+    plan.cut.drop_proof();
     std::vector<Problem> problems = std::exchange(plan.cut.problems, {});
     if (std::ranges::none_of(tried, [&](const Tried& known) { return known.plan.cut == plan.cut; })) {
-      const auto merit = adopt_best_order(*solution.graph, plan, *solution.costs);
+      const Merit merit = adopt_best_order(*solution.graph, plan, *solution.costs);
       tried.push_back({merit, std::move(plan)});
     }
     return problems;
@@ -117,7 +125,7 @@ Cut cut_for_searched_order(const Solution& solution, const CutSearch& search, co
   const auto by_placement = builtin_rivals(setup.stages, setup.chunks, setup.micro_batches);
   for (const Schedule& rival : by_placement | std::views::join) try_cut_for(rival);
   std::vector<Problem> problems;
-  if (best().merit.first) problems = try_cut_for(one_at_a_time(by_placement.front().front()));
+  if (best().merit.is_too_large) problems = try_cut_for(one_at_a_time(by_placement.front().front()));
   // A cut suits an order and an order suits a cut, so they take turns.
   constexpr int kMostTurns = 3;
   for (size_t turn = 0, known = 0; turn < kMostTurns && known < tried.size(); ++turn) {
@@ -125,7 +133,7 @@ Cut cut_for_searched_order(const Solution& solution, const CutSearch& search, co
     try_cut_for(*best().plan.setup.schedule);
   }
   Tried found = best();
-  if (found.merit.first) found.plan.cut.problems = problems;
+  if (found.merit.is_too_large) found.plan.cut.problems = problems;
   return found.plan.cut;
 }
 

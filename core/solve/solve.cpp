@@ -102,10 +102,8 @@ Request asking_for_a_new_cut(Request request) {
 }
 
 /// A cut that stays under new costs no longer has the bound that was found with it.
-Cut without_proof(Cut cut) {
-  cut.lower_bound_s = 0;
-  cut.step_bound_s = 0;
-  cut.proved = false;
+Cut made_stale(Cut cut) {
+  cut.drop_proof();
   cut.is_stale = true;
   cut.problems.clear();
   return cut;
@@ -184,7 +182,7 @@ Settled recall(const Choices& choices, const Frame& frame, const Request& reques
     if (problems.empty() && settled.cut->origin == CutOrigin::Automatic)
       problems.push_back(
           {Severity::Note, Code::StalePlan, "The model's graph or sizes have changed since the plan was made."});
-    settled.cut = without_proof(*std::move(settled.cut));
+    settled.cut = made_stale(*std::move(settled.cut));
     settled.cut->problems = std::move(problems);
   }
   if (choices.strategies && same) {
@@ -209,7 +207,7 @@ Solution revise(const Solution& before, Request request, Redo redo, const Progre
   Settled settled{.cut = old.cut, .strategies = old.strategies};
   if (frame.graph != before.graph) settled = recall(name_choices(*before.graph, old), frame, request, true);
   const std::optional<Cut> current = frame.setup.pieces() == old.setup.pieces() ? settled.cut : std::nullopt;
-  if (settled.cut && request != old.request) settled.cut = without_proof(*std::move(settled.cut));
+  if (settled.cut && request != old.request) settled.cut = made_stale(*std::move(settled.cut));
   if (redo.cut || needs_new_cut(old.request, old.setup, request, frame.setup)) settled.cut.reset();
   if (redo.strategies || needs_new_search(old.request, old.setup, request, frame.setup)) settled.strategies.reset();
   // Asking for another kind of cut by name means that cut, not one around the boundaries that were moved.

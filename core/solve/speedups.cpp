@@ -1,6 +1,7 @@
 #include "core/solve/speedups.h"
 
-#include "core/base/error.h"
+#include "core/analysis/throughput.h"
+#include "core/base/in_parallel.h"
 #include "core/base/units.h"
 #include "core/options/options.h"
 #include "core/solve/fix_ideas.h"
@@ -65,11 +66,10 @@ void add_replica_idea(std::vector<Idea>& ideas, const Solution& solution) {
   const int factor = setup.search == SearchKind::Megatron ? 2 : setup.shards;
   const int tensor_shards = setup.shards / solution.plan.request.search.context_parallel;
   if (tensor_shards == 1 || tensor_shards % factor != 0 || setup.micro_batches % factor != 0) return;
-  const int64_t batch = solution.graph->micro_batch_size * setup.micro_batches * setup.replicas;
   ideas.push_back({factor == setup.shards ? "Use the shards as replicas" : "Halve the shards, and double the replicas",
                    {{"devices", std::to_string(setup.devices())},
                     {"replicas", std::to_string(factor * setup.replicas)},
-                    {"global-batch", std::to_string(batch)}}});
+                    {"global-batch", std::to_string(samples_in_step(*solution.graph, setup))}}});
 }
 
 std::vector<Idea> speedup_ideas(const Solution& solution) {
@@ -87,45 +87,25 @@ std::vector<Idea> speedup_ideas(const Solution& solution) {
   return ideas;
 }
 
-/// Nothing if the model or the other options rule the idea out.
-std::optional<Speedup> try_speedup(Solution start, const Idea& idea, const Progress& progress) {
-  Speedup speedup{idea.title};
-  Request request = start.plan.request;
-  if (idea.cuts_again) start.plan.cut.locked.clear();
-  if (idea.cuts_again && start.plan.cut.origin == CutOrigin::Labels) request.cut.labels.clear();
-  try {
-    for (const auto& [name, value] : idea.options) {
-      set_option(request, name, value);
-      append(speedup.options, to_arguments(name, value));
-    }
-    speedup.solution = revise(start, request, {.cut = idea.cuts_again}, progress.silent());
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-  return speedup;
-}
-
 }  // namespace
 
-std::vector<Speedup> propose_speedups(const Solution& solution, const Progress& progress) {
+std::vector<Proposal> propose_speedups(const Solution& solution, const Progress& progress) {
   constexpr double kLeastGain = 0.01;  // less is within the noise of any estimate
   constexpr int kMostSpeedups = 3;
   if (has_errors(solution.analysis->problems) || solution.graph->nodes.size() > kMostNodesForSpeedups) return {};
-  // A cut that was kept under other settings is stale, which only says that there may be more to gain.
   const auto is_new_trouble = [&](const Problem& problem) {
-    return problem.severity != Severity::Note && problem.code != Code::StaleCut && !has_problem(solution, problem.code);
+    return problem.severity != Severity::Note && !has_problem(solution, problem.code);
   };
-  std::vector<Speedup> speedups;
-  for (const Idea& idea : speedup_ideas(solution)) {
-    progress.check();
-    std::optional<Speedup> speedup = try_speedup(solution, idea, progress);
-    if (!speedup) continue;
-    const Analysis& after = *speedup->solution.analysis;
-    if (after.step_s < (1 - kLeastGain) * solution.analysis->step_s &&
-        std::ranges::none_of(after.problems, is_new_trouble))
-      speedups.push_back(*std::move(speedup));
+  const std::vector<Idea> ideas = speedup_ideas(solution);
+  std::vector<std::optional<Proposal>> proposals(ideas.size());
+  in_parallel(length(ideas), [&](int i) { proposals[i] = try_idea(solution, ideas[i], true, progress); });
+  std::vector<Proposal> speedups;
+  for (std::optional<Proposal>& proposal : proposals) {
+    if (proposal && proposal->solution.analysis->step_s < (1 - kLeastGain) * solution.analysis->step_s &&
+        std::ranges::none_of(proposal->solution.analysis->problems, is_new_trouble))
+      speedups.push_back(*std::move(proposal));
   }
-  std::ranges::stable_sort(speedups, {}, [](const Speedup& each) { return each.solution.analysis->step_s; });
+  std::ranges::stable_sort(speedups, {}, [](const Proposal& each) { return each.solution.analysis->step_s; });
   speedups.resize(std::min(length(speedups), kMostSpeedups));
   return speedups;
 }

@@ -26,12 +26,15 @@ Layout Mesh::within_replica(const Layout& layout) const {
   return canonical(std::move(seen));
 }
 
+int64_t usual_expert_shards(int64_t tensor_shards, int64_t expert_ranks) {
+  return tensor_shards / std::gcd(tensor_shards, expert_ranks);
+}
+
 Mesh mesh_of(const Request& request, const Setup& setup) {
   const SearchOptions& search = request.search;
   const int64_t shards = setup.shards;
   const int64_t tensor = std::max<int64_t>(shards / search.context_parallel, 1);
-  // Unless told otherwise, experts are dealt to the tensor shards first, and each is split over those that are left.
-  const int64_t expert_shards = search.expert_shards.value_or(tensor / std::gcd(tensor, search.expert_parallel));
+  const int64_t expert_shards = search.expert_shards.value_or(usual_expert_shards(tensor, search.expert_parallel));
   const int64_t in_replica = std::gcd(search.expert_parallel, shards / expert_shards);
   return {.tensor = {1, tensor},
           .context = {tensor, search.context_parallel},

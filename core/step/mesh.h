@@ -31,6 +31,9 @@ struct Mesh {
   Layout within_replica(const Layout& layout) const;
 };
 
+/// Without `--expert-shards`, experts are dealt to the tensor shards first, and each is split over those that are left.
+int64_t usual_expert_shards(int64_t tensor_shards, int64_t expert_ranks);
+
 Mesh mesh_of(const Request& request, const Setup& setup);
 
 }  // namespace stagecut

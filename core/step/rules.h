@@ -18,6 +18,9 @@ struct StepRules {
   Dispatcher dispatcher = Dispatcher::AllToAll;
   double routing_skew = 1;
   Strings modules;  ///< those that selective recomputation repeats
+
+  /// Whether the experts' exchange runs beside another micro-batch, which the stage must then hold too.
+  bool crosses_micro_batches() const { return overlap.expert && mesh.spreads_experts(); }
 };
 
 inline StepRules step_rules(const Request& request, const Setup& setup) {

@@ -1,5 +1,6 @@
 #include "core/trainers/launch_sizes.h"
 
+#include "core/analysis/throughput.h"
 #include "core/base/lists.h"
 
 namespace stagecut {
@@ -20,7 +21,7 @@ LaunchSizes launch_sizes(const PlanView& view) {
       .expert_parallel = request.search.expert_parallel,
       .sequence_parallel = setup.sequence_parallel && setup.shards > request.search.context_parallel,
       .micro_batch = graph.micro_batch_size,
-      .global_batch = checked_multiply(graph.micro_batch_size, int64_t{setup.micro_batches} * setup.replicas),
+      .global_batch = samples_in_step(graph, setup),
       .zero = request.weight_copies() > 1 && setup.training ? request.zero : 0,
       .recomputed = mapped(view.analysis.pieces, [](const PieceFigures& piece) { return piece.recomputed_layers; })};
   sizes.recomputes_all = std::ranges::all_of(

@@ -18,6 +18,17 @@ void add_misfits(const std::vector<Misfit>& misfits, std::string_view rule, cons
   }
 }
 
+bool recomputes_a_tower(const PlanView& view) {
+  for (const PieceFigures& piece : view.analysis.pieces) {
+    for (const Portion& portion : piece.portions) {
+      if (view.costs.flow.segments[portion.segment].is_tower_layer &&
+          portion.cost->passes[Pass::Backward].time.recompute_s > 0)
+        return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 std::vector<Problem> cut_objections(const TrainerDef& trainer, const PlanView& view) {
@@ -78,13 +89,22 @@ std::vector<Problem> known_breakage(const TrainerDef& trainer, const PlanView& v
   return problems;
 }
 
-std::optional<Problem> unstated_freezing(const TrainerDef& trainer, const GraphOptions& options) {
-  if (options.lora_rank == 0 && options.frozen.empty()) return std::nullopt;
-  return Problem{
-      Severity::Warning, Code::TrainerFrozen,
-      fmt::format("{}'s settings cannot {}. Do that in the training script, or the run needs more memory and time "
-                  "than the plan.",
-                  trainer.title, options.lora_rank > 0 ? "add LoRA's adapters" : "freeze " + listed(options.frozen))};
+std::vector<Problem> left_to_the_script(const TrainerDef& trainer, const PlanView& view) {
+  std::vector<Problem> problems;
+  const auto add = [&](Code code, const std::string& what) {
+    problems.push_back({Severity::Warning, code,
+                        fmt::format("{}'s settings cannot {}. Do that in the training script, or the run needs more "
+                                    "memory than the plan.",
+                                    trainer.title, what)});
+  };
+  const GraphOptions& options = view.plan.request.graph;
+  if (options.lora_rank > 0) {
+    add(Code::TrainerFrozen, "add LoRA's adapters");
+  } else if (!options.frozen.empty()) {
+    add(Code::TrainerFrozen, "freeze " + listed(options.frozen));
+  }
+  if (recomputes_a_tower(view)) add(Code::TrainerModel, "recompute the vision tower's layers");
+  return problems;
 }
 
 std::vector<Problem> trainer_problems(const PlanView& view) {

@@ -16,8 +16,9 @@ std::vector<Problem> obstacles_for(const TrainerDef& trainer, const PlanView& vi
 /// Warnings: what it accepts, but is known to get wrong or to fail on later.
 std::vector<Problem> known_breakage(const TrainerDef& trainer, const PlanView& view);
 
-/// A warning for an export if the plan freezes weights or adds adapters, which the exported settings cannot say.
-std::optional<Problem> unstated_freezing(const TrainerDef& trainer, const GraphOptions& options);
+/// Warnings for what the plan counts on and exported settings cannot say: frozen weights, adapters, and a recomputed
+/// vision tower.
+std::vector<Problem> left_to_the_script(const TrainerDef& trainer, const PlanView& view);
 
 /// Everything that the request's own trainer has against the plan, the user's labels included.
 std::vector<Problem> trainer_problems(const PlanView& view);

@@ -20,7 +20,7 @@ SettingUse use_of(const Setting& setting, SettingUse::Kind kind, std::string_vie
   return {kind, printable(setting.title()), printable(value), setting.line, std::string(reason)};
 }
 
-SettingUse use_of_unread(const Setting& setting, const LaunchForm& form) {
+SettingUse use_of_unread(const Setting& setting, const std::string& meant, const LaunchForm& form) {
   using enum SettingUse::Kind;
   const SettingValue& value = setting.value;
   for (const auto& [names, reason, usual] : form.unmodelled) {
@@ -29,6 +29,7 @@ SettingUse use_of_unread(const Setting& setting, const LaunchForm& form) {
         usual.empty() ? value.is_off() : value.is_null() || matches_any(usual, lower(value.shown()));
     return does_no_harm ? use_of(setting, Harmless) : use_of(setting, NotModelled, reason);
   }
+  if (!meant.empty()) return use_of(setting, Unknown, fmt::format("is it meant for {}?", meant));
   return use_of(setting, value.is_off() || is_harmless(setting, form) ? Harmless : Unknown);
 }
 
@@ -53,7 +54,7 @@ std::vector<SettingUse> setting_uses(const SettingsReader& in, const LaunchForm&
     if (in.was_read(at)) {
       uses.push_back(use_of(all[at], Understood));
     } else if (!all[at].is_outer()) {
-      uses.push_back(use_of_unread(all[at], form));
+      uses.push_back(use_of_unread(all[at], in.meant_by(at), form));
     }
   }
   std::ranges::stable_sort(uses, {}, &SettingUse::kind);

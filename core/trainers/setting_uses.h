@@ -17,7 +17,7 @@ struct SettingUse {
   std::string name;   ///< as the launch spells it
   std::string value;  ///< none for a bare flag. A secret is not shown.
   int line = 0;
-  std::string reason;  ///< for one that is not modelled
+  std::string reason;  ///< for one that is not modelled, or seems misspelt
 };
 
 /// "not modelled", "unknown", "understood" or "harmless".

@@ -18,6 +18,7 @@ struct Launch {
   std::optional<int> tensor_parallel;
   std::optional<int> replicas;
   std::optional<int> micro_batch_in_a_pipeline;  ///< for a launch of one stage: its size if there were more
+  std::optional<int> micro_batches_in_a_step;    ///< if it leaves their size to follow from its global batch
 };
 
 /// A split as a trainer's configuration states it: as layer counts, or else as labels.

@@ -6,6 +6,7 @@
 #include "core/base/lists.h"
 #include "core/measured/run_file.h"
 #include "core/program/collectives.h"
+#include "core/schedule/causes.h"
 #include "core/write/json_parts.h"
 #include "core/write/results_json.h"
 

@@ -146,8 +146,8 @@ Export export_plan(const Solution& solution, const ExportFormat& format, const P
   Export exported;
   const std::optional<Solution> written = plan_to_write(trainer, solution, exported, progress);
   if (!written) return exported;
-  if (auto freezing = unstated_freezing(trainer, written->plan.request.graph))
-    exported.warnings.push_back(*std::move(freezing));
+  append(exported.warnings,
+         left_to_the_script(trainer, {*written->graph, written->plan, *written->costs, *written->analysis}));
   exported.text = export_header(trainer, *written, exported) + format.write(*written);
   return exported;
 }

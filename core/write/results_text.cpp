@@ -182,17 +182,21 @@ std::string operand_table(const Solution& solution, NodeId id, const StrategyVie
 }  // namespace
 }  // namespace results_text
 
-std::string problems_text(std::span<const Problem> problems, const std::vector<Fix>& fixes) {
+std::string fixes_text(const std::vector<Fix>& fixes) {
+  std::string text;
+  for (const Fix& fix : fixes) {
+    const Analysis& analysis = *fix.solution.analysis;
+    text += fmt::format("fix [{}] {} (step {}, peak {}): {}\n", name_of(fix.code), printable(fix.title),
+                        format_seconds(analysis.step_s), format_bytes(analysis.peak_bytes),
+                        results_text::shell_line(fix.options) + replaced_text(fix));
+  }
+  return text;
+}
+
+std::string problems_text(std::span<const Problem> problems) {
   std::string text;
   for (const Problem& problem : problems)
     text += fmt::format("{} [{}] {}\n", name_of(problem.severity), name_of(problem.code), printable(problem.message));
-  for (const Fix& fix : fixes) {
-    const Analysis& analysis = *fix.solution.analysis;
-    text += fmt::format(
-        "fix [{}] {} (step {}, peak {}): {}\n", name_of(fix.code), printable(fix.title),
-        format_seconds(analysis.step_s), format_bytes(analysis.peak_bytes),
-        results_text::shell_line(fix.options) + (fix.replaces.empty() ? "" : " in place of " + listed(fix.replaces)));
-  }
   return text.empty() ? text : '\n' + text;
 }
 
@@ -235,10 +239,10 @@ std::string info_text(const Model& model, const Graph& graph, bool with_tensors)
          problems_text(graph.problems);
 }
 
-std::string cut_text(const Solution& solution, const std::vector<Fix>& fixes) {
+std::string cut_text(const Solution& solution) {
   using namespace results_text;
   return heading(solution) + piece_table(solution) + '\n' + memory_table(solution) + '\n' + sent_table(solution) +
-         collective_table(solution) + verdict(solution) + problems_text(solution.analysis->problems, fixes);
+         collective_table(solution) + verdict(solution) + problems_text(solution.analysis->problems);
 }
 
 std::string run_text(const MeasuredRun& run) {

@@ -63,6 +63,23 @@ class CommandLine(unittest.TestCase):
             self.assertEqual((done.stdout, done.stderr.count("\n")), ("", 1))
             self.assertIn(words, done.stderr)
 
+    def test_standard_output_holds_one_thing(self):
+        self.assertEqual(json.loads(self.call("cut", GPT, "--save-plan", "-").stdout)["format"], "stagecut-plan")
+        times = ["schedule", "--forward", "1", "--backward", "2"]
+        self.assertEqual(self.call(*times, "-o", "/dev/stdout").stdout, self.call(*times, "-o", "-").stdout)
+        for arguments in ([*times, "-o", "-", "--json"], ["cut", GPT, "--save-plan", "-", "--json"],
+                          ["export", GPT, "--to", "dot", "--save-plan", "-"]):
+            self.assertIn("both write to standard output", self.call(*arguments, status=(2,)).stderr)
+
+    def test_a_log_behind_a_link_is_added_to_and_a_dash_reads_standard_input(self):
+        log = self.folder / "log"
+        log.write_text("kept\n")
+        (self.folder / "out").symlink_to("/dev/stdout")
+        with log.open("a") as appending, (ROOT / GPT).open() as model:
+            subprocess.run([CLI, "export", "-", "--to", "dot", "-o", self.folder / "out"], stdin=model, stdout=appending,
+                           check=True)
+        self.assertRegex(log.read_text(), r"(?s)^kept\n.*digraph")
+
     def test_info_saves_a_plan_too(self):
         self.call("info", GPT, "--stages", "2", "--save-plan", "p.plan.json")
         self.assertEqual(self.result("cut", "p.plan.json")["summary"]["stages"], 2)

@@ -40,7 +40,8 @@ class Schemas(unittest.TestCase):
     def test_what_is_written_fits(self) -> None:
         plan = Path(self.enterContext(tempfile.TemporaryDirectory())) / "saved.plan.json"
         for arguments in (["samples/t5_small.onnx"], ["samples/showcase.plan.json"], ["tests/core/formats/version1/pair.plan.json"],
-                          ["samples/gpt2", "--layers", "12", "--recompute-layers", "2", "--reserve", "5%", "--cost-beta", "0.5"]):
+                          ["samples/gpt2", "--layers", "12", "--recompute-layers", "2", "--reserve", "5%", "--cost-beta", "0.5",
+                           "--routing-skew", "1.5"]):
             graph = output("export", *arguments, "--to", "graph", "--save-plan", plan)
             self.assertEqual(faults("graph", json.loads(graph))[:3], [], arguments)
             self.assertEqual(faults("plan", json.loads(plan.read_text())), [], arguments)

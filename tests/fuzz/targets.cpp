@@ -20,6 +20,7 @@
 #include "core/solve/launch/open_launch.h"
 #include "core/solve/open.h"
 #include "core/solve/plan_file.h"
+#include "core/solve/save.h"
 #include "core/write/export.h"
 #include "core/write/results_json.h"
 #include "core/write/results_text.h"
@@ -44,7 +45,7 @@ std::shared_ptr<const Model> small_model() {
 /// `variety` picks among the slower results, so that each is reached by some inputs.
 void write_results(const Solution& solution, size_t variety) {
   const Analysis& analysis = *solution.analysis;
-  cut_text(solution, {});
+  cut_text(solution);
   plan_text(solution, "fuzz.plan.json");
   const RankId rank{static_cast<int>(variety % solution.plan.setup.devices())};
   program_text(solution, list_program(solution.plan.setup, *solution.costs, analysis, rank));
@@ -163,7 +164,8 @@ void measured_run(std::string_view bytes) {
   draw_run(run, 900, kLightPalette);
   const std::string summary = run_file_text(run);
   if (error_of([&] { parse_run(summary, "run.json"); }) != "no error") throw std::logic_error("it did not read back");
-  use_request({.measured = {.run = {"fuzz", summary}}}, bytes.size());
+  // An even cut keeps the time in the readers and the calibration, and out of the cut search.
+  use_request({.cut = {.kind = CutKind::Even}, .measured = {.run = {"fuzz", summary}}}, bytes.size());
 }
 
 /// Lines of "name value": pins, layouts, sizes and all the other text that options take.

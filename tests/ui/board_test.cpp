@@ -10,6 +10,7 @@
 #include "core/learn/draw_board.h"
 #include "core/picture/timeline_blocks.h"
 #include "core/solve/open.h"
+#include "core/solve/save.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/learn/whiteboard.h"
 #include "ui/widgets/controls.h"

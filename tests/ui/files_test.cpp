@@ -10,6 +10,7 @@
 #include <QSpinBox>
 #include <QWindow>
 
+#include "core/solve/save.h"
 #include "tests/ui/window_fixture.h"
 #include "ui/document/edits.h"
 #include "ui/widgets/controls.h"

@@ -3,6 +3,8 @@
 #include <QDir>
 #include <QUuid>
 
+#include "core/solve/save.h"
+
 namespace stagecut::ui {
 
 Recovery::Recovery(Document& document, const QString& folder)

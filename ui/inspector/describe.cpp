@@ -14,7 +14,7 @@
 namespace stagecut::ui {
 namespace {
 
-void describe_speedups(Sheet& sheet, const Solution& solution, std::span<const Speedup> speedups) {
+void describe_speedups(Sheet& sheet, const Solution& solution, std::span<const Proposal> speedups) {
   for (int i = 0; i < length(speedups); ++i) {
     sheet.line(link(QString("speedup:%1").arg(i), "<b>Try:</b> " + escaped(speedups[i].title)) + " " +
                sheet.soft(gain_text(solution, speedups[i].solution)));

@@ -13,7 +13,7 @@ namespace stagecut::ui {
 /// What is known of the document's plan only after solving others.
 struct PlanInsights {
   std::optional<EvenSplit> even_split;
-  std::vector<Speedup> speedups;
+  std::vector<Proposal> speedups;
 };
 
 /// The selection, or with none the plan.

@@ -47,7 +47,7 @@ void Inspector::follow_link(const QString& target) {
   if (!target.startsWith("speedup:")) return document().select_and_reveal(link_target(document(), target));
   const int index = target.section(':', 1).toInt();
   if (index >= length(insights_.speedups)) return;
-  const Speedup& speedup = insights_.speedups[index];
+  const Proposal& speedup = insights_.speedups[index];
   document().replace(as_label(qt(speedup.title)), [solution = speedup.solution](const Progress&) { return solution; });
 }
 
@@ -83,7 +83,7 @@ void Inspector::weigh_plan() {
         invalidate();
         if (document().has_locks()) return;  // a next step would give a lesson's task away
         speedup_job_.start([solution](const Progress& progress) { return propose_speedups(solution, progress); },
-                           [this](std::vector<Speedup> speedups) {
+                           [this](std::vector<Proposal> speedups) {
                              insights_.speedups = std::move(speedups);
                              invalidate();
                            });

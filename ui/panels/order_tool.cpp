@@ -3,6 +3,7 @@
 #include <QObject>
 
 #include "core/base/lists.h"
+#include "core/schedule/causes.h"
 #include "core/schedule/edit_order.h"
 #include "ui/widgets/text.h"
 

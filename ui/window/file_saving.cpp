@@ -6,6 +6,7 @@
 
 #include "core/base/text.h"
 #include "core/solve/overwrite.h"
+#include "core/solve/save.h"
 #include "core/write/report.h"
 #include "ui/document/known_files.h"
 #include "ui/widgets/banner.h"

@@ -1,5 +1,7 @@
 #include "core/measured/read/logs.h"
 
+#include <utility>
+
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/measured/run.h"
@@ -16,10 +18,26 @@ std::optional<std::string_view> after(std::string_view line, std::string_view la
   return line.substr(std::min(line.find_first_not_of(" .:=\t", at + label.size()), line.size()));
 }
 
+/// The digits, points and exponent with which a text starts, without commas between thousands.
+std::string leading_number(std::string_view text) {
+  const auto digits_follow = [&](size_t at) {
+    return std::min(text.find_first_not_of("0123456789", at), text.size()) - at;
+  };
+  std::string number;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] == ',' && at > 0 && digits_follow(at + 1) == 3) continue;
+    const bool starts_exponent = text.substr(at).starts_with("e+") || text.substr(at).starts_with("e-");
+    if (starts_exponent) return number.append(text.substr(at, 2 + digits_follow(at + 2)));
+    if (!is_digit(text[at]) && text[at] != '.') break;
+    number += text[at];
+  }
+  return number;
+}
+
 /// The unsigned decimal after a label. One too large to be a time or a size counts as absent.
 std::optional<double> number_after(std::string_view line, std::string_view label) {
-  const std::string_view rest = after(line, label).value_or("");
-  const auto number = parse_real(rest.substr(0, rest.find_first_not_of("0123456789.")));
+  const auto rest = after(line, label);
+  const auto number = rest ? parse_real(leading_number(*rest)) : std::nullopt;
   return number < 1e15 ? number : std::nullopt;
 }
 
@@ -47,10 +65,48 @@ double capacity_in(std::string_view line) {
   return 0;
 }
 
+/// One start of a job. A log that was appended to holds several.
+struct LoggedJob {
+  Recording recording;  ///< only what logs say
+  std::map<std::pair<int, Pass>, std::vector<double>> timers;
+  bool states_stages = false;
+
+  bool has_measurement() const { return !recording.sources.empty(); }
+  bool has_sizes() const { return recording.stages > 0 || recording.world > 0; }
+};
+
+void merge_rank(const LoggedRank& from, LoggedRank& into) {
+  if (from.stage) into.stage = from.stage;
+  into.ran_out = into.ran_out || from.ran_out;
+  into.peak_bytes = std::max(into.peak_bytes, from.peak_bytes);
+  into.capacity_bytes = std::max(into.capacity_bytes, from.capacity_bytes);
+}
+
+/// A job may have a log for each node, so sizes that an earlier one gave stay.
+void add_job(const LoggedJob& job, std::string_view file_name, Recording& recording) {
+  const Recording& own = job.recording;
+  for (const auto size : {&Recording::stages, &Recording::logged_chunks, &Recording::world, &Recording::replicas,
+                          &Recording::micro_batches}) {
+    if (recording.*size == 0) recording.*size = own.*size;
+  }
+  for (const std::string& source : own.sources) intern(recording.sources, source);
+  for (const Problem& problem : own.problems) recording.remark(problem.code, problem.message);
+  for (const auto& [number, rank] : own.logged) merge_rank(rank, recording.logged[number]);
+  recording.first_layers.insert(own.first_layers.begin(), own.first_layers.end());
+  for (const auto& [key, times] : job.timers) {
+    LoggedRank& rank = recording.logged[key.first];
+    double& seconds = key.second == Pass::Forward ? rank.forward_s : rank.backward_s;
+    seconds = median(times);
+  }
+  if (job.states_stages) recording.logs_with_sizes.emplace_back(file_name);
+  if (own.logged_steps_s.empty()) return;
+  recording.logs_with_steps.emplace_back(file_name);
+  // The first report includes warming up.
+  append(recording.logged_steps_s, std::span(own.logged_steps_s).subspan(own.logged_steps_s.size() > 1 ? 1 : 0));
+}
+
 class LogReader {
  public:
-  explicit LogReader(Recording& recording) : recording_(recording) {}
-
   void read(std::string_view line) {
     if (line.empty() || read_timer(line)) return;
     read_sizes(line);
@@ -59,33 +115,26 @@ class LogReader {
     if (line.find("out of memory. Tried to allocate") != std::string_view::npos) read_out_of_memory(line);
   }
 
-  /// Adds what was gathered over the whole log. False if it held no measurement.
-  bool finish(std::string_view file_name) {
-    if (has_sizes_) recording_.logs_with_sizes.emplace_back(file_name);
-    if (!steps_s_.empty()) recording_.logs_with_steps.emplace_back(file_name);
-    for (const auto& [key, times] : timers_) {
-      LoggedRank& rank = recording_.logged[key.first];
-      double& seconds = key.second == Pass::Forward ? rank.forward_s : rank.backward_s;
-      seconds = median(times);
+  /// Adds the last job that measured something. False if none did.
+  bool finish(std::string_view file_name, Recording& recording) const {
+    const LoggedJob& job = earlier_ && !job_.has_measurement() ? *earlier_ : job_;
+    add_job(job, file_name, recording);
+    if (earlier_) {
+      recording.remark(Code::RunIncomplete,
+                       fmt::format("{} holds several runs, and only the last with measurements is read.", file_name));
     }
-    // The first report includes warming up.
-    if (steps_s_.size() > 1) steps_s_.erase(steps_s_.begin());
-    append(recording_.logged_steps_s, steps_s_);
-    return has_measurement_;
+    return job.has_measurement();
   }
 
  private:
-  void found(const std::string& source) {
-    has_measurement_ = true;
-    intern(recording_.sources, source);
-  }
+  void found(const std::string& source) { intern(recording_.sources, source); }
 
   /// "forward-compute:" and then "rank  0: 12.34" on a line for each rank.
   bool read_timer(std::string_view line) {
     const auto rank = timer_ ? count_after(line, " rank ", limits::kDevices - 1) : std::nullopt;
     const auto time = rank ? number_after(*after(line, " rank "), ":") : std::nullopt;
     if (time) {
-      timers_[{*rank, *timer_}].push_back(*time / 1000);
+      job_.timers[{*rank, *timer_}].push_back(*time / 1000);
       found("Megatron's log");
       return true;
     }
@@ -95,27 +144,33 @@ class LogReader {
     return timer_.has_value();
   }
 
+  /// A job states its sizes before it trains, so sizes that follow both sizes and measurements start another job.
   void read_sizes(std::string_view line) {
-    const auto take = [&](int& count, int most, std::initializer_list<std::string_view> labels) {
-      for (const std::string_view label : labels)
-        count = count > 0 ? count : count_after(line, label, most).value_or(0);
+    const auto take = [&](int Recording::* size, int most, std::initializer_list<std::string_view> labels) {
+      for (const std::string_view label : labels) {
+        if (!after(line, label)) continue;
+        if (size != &Recording::micro_batches && job_.has_sizes() && job_.has_measurement())
+          earlier_ = std::exchange(job_, {});
+        recording_.*size = count_after(line, label, most).value_or(0);
+      }
     };
-    take(recording_.stages, limits::kPieces, {" pipeline_model_parallel_size .", "pipeline-model-parallel size"});
-    has_sizes_ = has_sizes_ || after(line, " pipeline_model_parallel_size .").has_value();
-    take(recording_.logged_chunks, limits::kPieces, {" virtual_pipeline_model_parallel_size ."});
-    take(recording_.world, limits::kDevices, {" world_size .", "using world size"});
-    take(recording_.replicas, limits::kDevices, {" data_parallel_size .", "data-parallel size"});
-    take(recording_.micro_batches, limits::kMicroBatches,
+    take(&Recording::stages, limits::kPieces, {" pipeline_model_parallel_size .", "pipeline-model-parallel size"});
+    job_.states_stages = job_.states_stages || after(line, " pipeline_model_parallel_size .").has_value();
+    take(&Recording::logged_chunks, limits::kPieces, {" virtual_pipeline_model_parallel_size ."});
+    take(&Recording::world, limits::kDevices, {" world_size .", "using world size"});
+    take(&Recording::replicas, limits::kDevices, {" data_parallel_size .", "data-parallel size"});
+    take(&Recording::micro_batches, limits::kMicroBatches,
          {"microbatches to constant", "micro-batches to constant", "CONFIG: micro_batches"});
   }
 
   void read_megatron(std::string_view line) {
     if (const auto step = number_after(line, "elapsed time per iteration (ms)")) {
-      steps_s_.push_back(*step / 1000);
+      recording_.logged_steps_s.push_back(*step / 1000);
       found("Megatron's log");
     }
     if (const auto peak = number_after(line, "| max allocated")) {
-      recording_.logged[count_after(line, "[Rank ", limits::kDevices - 1).value_or(0)].peak_bytes = *peak * kMiB;
+      double& peak_bytes = recording_.logged[count_after(line, "[Rank ", limits::kDevices - 1).value_or(0)].peak_bytes;
+      peak_bytes = std::max(peak_bytes, *peak * kMiB);
       found("Megatron's log");
     }
   }
@@ -131,11 +186,11 @@ class LogReader {
       recording_.first_layers[*stage + 1] = count_after(range, ",", limits::kNodes).value_or(0);
     }
     if (const auto step = number_after(line, "iter time (s)")) {
-      steps_s_.push_back(*step);
+      recording_.logged_steps_s.push_back(*step);
       found("DeepSpeed's log");
     }
     // Its reports from before the first step leave out activations and the optimizer.
-    if (const auto peak = after(line, "Max_MA"); peak && !steps_s_.empty()) {
+    if (const auto peak = after(line, "Max_MA"); peak && !recording_.logged_steps_s.empty()) {
       double& peak_bytes = recording_.logged[0].peak_bytes;
       peak_bytes = std::max(peak_bytes, bytes_at(*peak));
       recording_.logged[0].stage = 0;
@@ -160,20 +215,18 @@ class LogReader {
     found("PyTorch's out-of-memory message");
   }
 
-  Recording& recording_;
+  LoggedJob job_;
+  Recording& recording_ = job_.recording;
+  std::optional<LoggedJob> earlier_;
   std::optional<Pass> timer_;  ///< whose lines are being read
-  std::map<std::pair<int, Pass>, std::vector<double>> timers_;
-  std::vector<double> steps_s_;
-  bool has_sizes_ = false;
-  bool has_measurement_ = false;
 };
 
 }  // namespace
 
 bool add_log(StreamWindow& window, std::string_view file_name, Recording& recording) {
-  LogReader reader(recording);
+  LogReader reader;
   for_each_line(window, [&](std::string_view line) { reader.read(line); });
-  return reader.finish(file_name);
+  return reader.finish(file_name, recording);
 }
 
 }  // namespace stagecut

@@ -43,6 +43,24 @@ bool is_binary(std::string_view text) {
   return contains(text.substr(0, 4096), '\0');
 }
 
+/// For text that must be decoded as a whole. It stops just past the limit of that.
+std::string whole_text(StreamWindow& window) {
+  std::string text;
+  do {
+    text += window.text();
+    window.consume(window.text().size());
+  } while (text.size() <= limits::kTextBytes && window.refill());
+  return text;
+}
+
+ByteSource source_of(std::string_view bytes) {
+  return [bytes](std::span<char> buffer) mutable {
+    const size_t count = bytes.copy(buffer.data(), buffer.size());
+    bytes.remove_prefix(count);
+    return count;
+  };
+}
+
 /// What one pass over a JSON file gathers. Only then is it known which kind of file it is.
 struct ScannedJson {
   Profile profile;
@@ -92,6 +110,10 @@ class RunReader {
   /// False if the file is of no kind that a run has.
   bool add(const ByteSource& source, std::string_view name) {
     StreamWindow window(source);
+    if (is_utf16(window.text())) {
+      const std::string text = decode_text(whole_text(window));
+      return add(source_of(text), name);
+    }
     if (is_binary(window.text())) return false;
     return starts_like_json(window.text()) ? add(scan_json(window), name) : add_log(window, name, recording_);
   }
@@ -201,13 +223,7 @@ MeasuredRun read_run(std::span<const Path> paths, const Progress& progress) {
 
 MeasuredRun parse_run(std::string_view bytes, std::string_view file_name) {
   RunReader reader;
-  reader.add(
-      [&](std::span<char> buffer) {
-        const size_t count = bytes.copy(buffer.data(), buffer.size());
-        bytes.remove_prefix(count);
-        return count;
-      },
-      file_name);
+  reader.add(source_of(bytes), file_name);
   return std::move(reader).finish();
 }
 

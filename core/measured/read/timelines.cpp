@@ -19,6 +19,7 @@ void StragglerTimeline::add(const EventFields& event) {
   first = std::min(first, event.start_s);
   last = std::max(last, end);
   if (event.name != "forward-compute" && event.name != "backward-compute") return;
+  if (event.seconds == 0) fail("a {} of step {} has no duration", event.name, step);
   const Pass pass = event.name == "forward-compute" ? Pass::Forward : Pass::Backward;
   passes_.push_back({{event.process, event.thread},
                      step,

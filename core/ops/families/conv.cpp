@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "core/base/limits.h"
 #include "core/base/text.h"
 #include "core/ops/families/families.h"
@@ -26,6 +28,8 @@ int spatial_rank(const Call& call) {
 /// One value for each spatial dimension, from one for all or from MindSpore's, which include batch and channels.
 Ints per_dimension(const Call& call, std::string_view name, const Ints& otherwise) {
   Ints values = call.attrs.integers(name, otherwise);
+  if (std::ranges::any_of(call.attrs.reals(name), [](double value) { return value != std::floor(value); }))
+    fail("the attribute '{}' needs whole numbers", name);
   const int rank = spatial_rank(call);
   if (values.size() == 1) values.resize(rank, values[0]);
   if (length(values) == rank + kFirstSpatial) values.erase(values.begin(), values.begin() + kFirstSpatial);
@@ -101,6 +105,8 @@ void normalise_window(Call& call) {
   attrs.set("dilations", per_dimension(call, "dilations", {1}));
   attrs.set("pads", explicit_pads(call));
   const std::string mode = lower(attrs.text("auto_pad"));
+  if (!mode.empty() && !matches_any("notset valid same same_upper same_lower pad calculated 0 1 2", mode))
+    fail("the padding '{}' is none of same, same_lower, valid and pad", printable(mode));
   if (mode.starts_with("same") || mode == "1") resolve_same_padding(call, mode == "same_lower");
   for (const std::string_view name : {"auto_pad", "pad", "pad_list", "out_channel"}) attrs.erase(name);
 }

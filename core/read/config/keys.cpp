@@ -18,38 +18,54 @@ std::optional<Field> Config::find_any(std::string_view keys) const {
   return std::nullopt;
 }
 
+void Config::warn(const std::string& sentence) const {
+  intern(notes_.problems, Problem{Severity::Warning, Code::DefaultSize, sentence});
+}
+
 void Config::note_contradictions(const std::vector<std::string_view>& names) const {
-  std::vector<std::string_view> given = names;
-  std::erase_if(given, [&](std::string_view key) { return !find(key) || !at(key).is_integer(); });
-  for (const std::string_view other : given) {
-    if (at(other).integer() == at(given[0]).integer()) continue;
-    intern(notes_.problems, Problem{Severity::Warning, Code::DefaultSize,
-                                    fmt::format("The config's {}{}={} is used, and its {}={} is not.", section_,
-                                                given[0], at(given[0]).integer(), other, at(other).integer())});
+  std::vector<std::pair<std::string_view, int64_t>> given;
+  for (const std::string_view key : names) {
+    const auto field = find(key);
+    if (!field || !(field->is_integer() || field->is_text())) continue;
+    if (const auto number = parse_integer(field->text())) given.emplace_back(key, *number);
   }
+  for (const auto& [key, number] : given) {
+    if (number != given[0].second)
+      warn(fmt::format("The config's {}{}={} is used, and its {}={} is not.", section_, given[0].first, given[0].second,
+                       key, number));
+  }
+}
+
+/// A size may be given for each layer, or for both sides of an image.
+int64_t Config::first_of_sizes(const Field& field, std::string_view name, int64_t least) const {
+  const std::vector<Field> items = field.is_list() ? field.items() : std::vector<Field>();
+  if (items.empty()) return field.integer(least, kLargestSize);
+  const int64_t first = items[0].integer(least, kLargestSize);
+  if (std::ranges::any_of(items, [&](const Field& item) { return item.dump() != items[0].dump(); }))
+    warn(fmt::format("The config's {}{} has different sizes, and the first, {}, is used for all.", section_, name,
+                     first));
+  return first;
 }
 
 int64_t Config::size(std::string_view keys, int64_t otherwise, int64_t least) const {
   const std::vector<std::string_view> names = split(keys, ' ');
   note_contradictions(names);
-  // An image's size may be given for both of its sides.
-  if (const auto field = find_any(keys))
-    return (field->is_list() && !field->items().empty() ? field->items()[0] : *field).integer(least, kLargestSize);
+  if (const auto field = find_any(keys)) return first_of_sizes(*field, names[0], least);
   if (least == 0 && std::ranges::any_of(names, [&](std::string_view key) { return is_null(key); })) return 0;
-  if (otherwise == 0) return 0;
-  DefaultSize& noted = notes_.defaults.emplace_back(DefaultSize{section_ + std::string(names[0]), otherwise});
+  // Where a default is reported, a slight likeness is worth a word. Where none is, only a plain slip is.
   const Strings usual = {std::string(names[0])};
   for (const auto& [key, value] : members()) {
-    if (value.is_integer() && !did_you_mean(key, usual).empty()) noted.lookalikes.push_back(key);
+    if (value.is_integer() && (otherwise != 0 ? !did_you_mean(key, usual).empty() : is_misspelling(key, usual[0])))
+      notes_.lookalikes.emplace(key, section_ + usual[0]);
   }
+  if (otherwise != 0) notes_.defaults.push_back({section_ + usual[0], otherwise});
   return otherwise;
 }
 
 int64_t Config::detail(std::string_view keys, int64_t otherwise) const {
-  const size_t noted = notes_.defaults.size();
-  const int64_t value = size(keys, otherwise, 0);
-  notes_.defaults.resize(noted);
-  return value;
+  const int64_t value = size(keys, 0, 0);
+  const auto is_given = [&](std::string_view key) { return find(key) || is_null(key); };
+  return std::ranges::any_of(split(keys, ' '), is_given) ? value : otherwise;
 }
 
 Ints Config::numbers(std::string_view key, const Ints& otherwise) const {
@@ -57,21 +73,21 @@ Ints Config::numbers(std::string_view key, const Ints& otherwise) const {
 }
 
 std::optional<Problem> default_sizes_problem(const ConfigNotes& notes) {
-  const std::vector<DefaultSize>& defaults = notes.defaults;
-  if (defaults.empty()) return std::nullopt;
+  Strings sentences;
   const Strings sizes =
-      mapped(defaults, [](const DefaultSize& size) { return fmt::format("{}={}", size.key, size.value); });
-  Problem problem{
-      Severity::Note, Code::DefaultSize,
-      fmt::format("The config leaves some sizes to its family's defaults: {}.", listed(sizes, length(sizes)))};
-  for (const DefaultSize& size : defaults) {
-    for (const std::string& key : size.lookalikes) {
-      if (notes.known_keys.contains(key)) continue;
-      problem.severity = Severity::Warning;
-      problem.message += fmt::format(" Is its {} meant for {}?", printable(key), size.key);
-    }
+      mapped(notes.defaults, [](const DefaultSize& size) { return fmt::format("{}={}", size.key, size.value); });
+  if (!sizes.empty())
+    sentences.push_back(
+        fmt::format("The config leaves some sizes to its family's defaults: {}.", listed(sizes, length(sizes))));
+  Severity severity = Severity::Note;
+  for (const auto& [key, meant] : notes.lookalikes) {
+    if (notes.known_keys.contains(key)) continue;
+    severity = Severity::Warning;
+    sentences.push_back(
+        fmt::format("Is {} {} meant for {}?", sentences.empty() ? "the config's" : "its", printable(key), meant));
   }
-  return problem;
+  if (sentences.empty()) return std::nullopt;
+  return Problem{severity, Code::DefaultSize, join(sentences, " ")};
 }
 
 }  // namespace stagecut

@@ -14,12 +14,12 @@ inline constexpr int64_t kLargestSize = int64_t{1} << 24;  ///< of any one size 
 struct DefaultSize {
   std::string key;
   int64_t value = 0;
-  Strings lookalikes;  ///< keys of the config that are spelt nearly like it
 };
 
 /// What reading a config has come across.
 struct ConfigNotes {
   std::vector<DefaultSize> defaults;
+  std::set<std::pair<std::string, std::string>> lookalikes;  ///< a key, and the absent one that it is spelt nearly like
   std::set<std::string, std::less<>> known_keys;
   std::vector<Problem> problems;
 };
@@ -46,15 +46,18 @@ class Config : public Field {
   /// Those of a list, or `otherwise` if it is absent.
   Ints numbers(std::string_view key, const Ints& otherwise = {}) const;
 
+  void warn(const std::string& sentence) const;
+
  private:
+  int64_t first_of_sizes(const Field& field, std::string_view name, int64_t least) const;
   void note_contradictions(const std::vector<std::string_view>& names) const;
 
   std::string section_;
   ConfigNotes& notes_;
 };
 
-/// Lists the defaults that were used: as a note, or as a warning if some key looks like a misspelling of one. Nothing
-/// if none was used.
+/// Lists the defaults that were used: as a note, or as a warning if some key looks like a misspelling of an absent one.
+/// Nothing if there is neither.
 std::optional<Problem> default_sizes_problem(const ConfigNotes& notes);
 
 }  // namespace stagecut

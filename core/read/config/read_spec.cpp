@@ -7,6 +7,8 @@
 namespace stagecut {
 namespace {
 
+constexpr std::string_view kExpertKeys = "num_experts n_routed_experts num_local_experts";
+
 void read_dropout(const Config& config, std::string_view keys, double& ratio) {
   const auto field = config.find_any(keys);
   if (!field) return;
@@ -54,7 +56,7 @@ void read_heads(const Config& config, const ConfigFamily& family, bool known, Tr
 
 void read_experts(const Config& config, const ConfigFamily& family, TransformerSpec& spec) {
   ExpertSpec& experts = spec.experts;
-  experts.count = config.size("num_experts n_routed_experts num_local_experts", experts.count, 0);
+  experts.count = config.size(kExpertKeys, experts.count, 0);
   if (experts.count == 0) {
     experts = {};
     return;
@@ -119,8 +121,14 @@ TransformerSpec read_spec(const Config& config, const ConfigFamily& family, bool
   } else {
     read_heads(config, family, known, spec);
     spec.mlp_width = config.size("intermediate_size ffn_hidden_size ffn_dim n_inner hidden_dim", spec.mlp_width, 0);
+    if (spec.mlp_width == 0 && config.find("intermediate_size") && spec.experts.count == 0)
+      config.warn("The config's intermediate_size is 0, so four times the hidden size is used.");
     if (spec.mlp_width == 0) spec.mlp_width = 4 * spec.hidden;
-    if (spec.experts.count > 0 || !known) read_experts(config, family, spec);
+    if (spec.experts.count > 0 || !known) {
+      read_experts(config, family, spec);
+    } else if (config.detail(kExpertKeys, 0) > 1) {
+      config.warn("The config gives a number of experts, but its model_type has none, so the model is dense.");
+    }
     read_mixers(config, family, spec);
   }
   if (const auto name = config.find_any(kActivationKeys)) spec.activation = activation_op(lower(name->text()));

@@ -24,15 +24,17 @@ Archive open_archive(std::string_view bytes) {
   fail("it starts like a PyTorch checkpoint or another zip archive, but is damaged or cut short ({})", cause);
 }
 
-/// No other member is read, so nothing is ever unpickled.
-zip_uint64_t find_graph(zip_t* archive) {
+/// The members that hold a graph, of which there is at least one. No other is read, so nothing is ever unpickled.
+std::vector<zip_uint64_t> find_graphs(zip_t* archive) {
+  std::vector<zip_uint64_t> graphs;
   bool is_older_export = false;
   for (zip_int64_t index = 0; index < zip_get_num_entries(archive, 0); ++index) {
     const char* name = zip_get_name(archive, index, 0);
     const std::string_view path = name != nullptr ? name : "";
-    if (matches_glob("*/models/*.json", path) || path.starts_with("models/")) return index;
+    if (matches_any("*/models/*.json models/*.json", path)) graphs.push_back(index);
     is_older_export = is_older_export || path.ends_with("serialized_exported_program.json");
   }
+  if (!graphs.empty()) return graphs;
   if (is_older_export) fail("it was saved by PyTorch 2.7 or earlier; export it again with a later release");
   fail(
       "it is a PyTorch checkpoint or another archive, which holds weights but no graph; open the model's "
@@ -43,7 +45,8 @@ zip_uint64_t find_graph(zip_t* archive) {
 
 Model read_pt2(std::string_view bytes) {
   const Archive archive = open_archive(bytes);
-  const zip_uint64_t index = find_graph(archive.get());
+  const std::vector<zip_uint64_t> graphs = find_graphs(archive.get());
+  const zip_uint64_t index = graphs.front();
   zip_stat_t member;
   if (zip_stat_index(archive.get(), index, 0, &member) != 0)
     fail("its graph cannot be read ({})", zip_strerror(archive.get()));
@@ -59,7 +62,13 @@ Model read_pt2(std::string_view bytes) {
       zip_fread(file.get(), &text.back(), 1) != 0)
     fail("its graph is damaged ({})", zip_file_strerror(file.get()));
   text.pop_back();
-  return read_exported_program(text);
+  Model model = read_exported_program(text);
+  if (graphs.size() > 1) {
+    model.problems.push_back(
+        {Severity::Warning, Code::OtherArchive,
+         fmt::format("The archive holds {} models, and only {} is opened.", graphs.size(), printable(member.name))});
+  }
+  return model;
 }
 
 }  // namespace stagecut

@@ -18,6 +18,7 @@ bool is_made_on_each_stage(const Value& input) {
 class ProgramReader {
  public:
   Model read(Json root) && {
+    note_other_schema(root);
     const Json module = root["graph_module"];
     Frame frame(module["graph"], "", "");
     for (const Json spec : module["signature"]["input_specs"]) {
@@ -41,6 +42,17 @@ class ProgramReader {
   }
 
  private:
+  void note_other_schema(Json root) {
+    constexpr int64_t kKnownSchema = 8;
+    const auto version = member(root, "schema_version");
+    if (const int64_t major = version ? int64_t((*version)["major"]) : kKnownSchema; major != kKnownSchema) {
+      model_.problems.push_back({Severity::Warning, Code::OtherArchive,
+                                 fmt::format("The archive has version {} of torch.export's schema, and is read as "
+                                             "version {}. Check its parameter count.",
+                                             major, kKnownSchema)});
+    }
+  }
+
   void add_source(Json spec, Frame& frame) {
     const auto [kind, fields] = variant_of(spec);
     if (kind == "user_input") {

@@ -39,6 +39,7 @@ class RequestCompleter {
     divide_batch_for_a_pipeline();
     drop_idle_expert_shards();
     count_devices();
+    work_out_micro_batch_size();
     drop_idle_pipeline_settings();
     choose_hardware();
     return {std::move(request_), std::move(assumptions_)};
@@ -95,7 +96,6 @@ class RequestCompleter {
   /// For a launch that states no stages: the devices of one replica if that is known, or else 4, or the largest divisor
   /// of 4 that also divides the devices.
   int stages_for_a_silent_launch() const {
-    constexpr int kUsualStages = 4;
     const std::optional<int> replicas = given_.contains("replicas") ? request_.replicas : launch_.replicas;
     if (request_.devices && replicas && *request_.devices % *replicas == 0) return *request_.devices / *replicas;
     return std::gcd(request_.devices.value_or(kUsualStages), kUsualStages);
@@ -111,6 +111,20 @@ class RequestCompleter {
     if (request_.micro_batches && !given_.contains("micro-batches"))
       request_.micro_batches = static_cast<int>(std::min<int64_t>(batch->second / *piped, limits::kMicroBatches));
     batch->second = *piped;
+  }
+
+  /// global batch = micro-batch size x micro-batches x replicas
+  void work_out_micro_batch_size() {
+    const auto& count = launch_.micro_batches_in_a_step;
+    if (!count || !request_.global_batch || request_.graph.dims.contains("batch")) return;
+    const int64_t each = int64_t{*count} * request_.replicas;
+    if (*request_.global_batch % each == 0 && graph_.dims.contains("batch")) {
+      request_.graph.dims["batch"] = *request_.global_batch / each;
+    } else {
+      assume(Severity::Warning,
+             fmt::format("This plan does not have the launch's {} in a step, since the batch cannot be divided so.",
+                         counted(*count, "micro-batch")));
+    }
   }
 
   void drop_idle_expert_shards() {

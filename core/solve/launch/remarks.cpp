@@ -36,7 +36,8 @@ std::vector<Problem> launch_remarks(const OpenedLaunch& launch, const SettingsRe
   Strings unknown;
   for (const SettingUse& use : launch.uses) {
     if (use.kind == NotModelled) remarks.push_back(unmodelled_remark(use));
-    if (use.kind == Unknown) unknown.push_back(use.name);
+    if (use.kind == Unknown)
+      unknown.push_back(use.reason.empty() ? use.name : fmt::format("{} ({})", use.name, use.reason));
   }
   if (!unknown.empty()) {
     remarks.push_back({Severity::Warning, Code::LaunchUnknownSetting,

@@ -47,8 +47,7 @@ PartCost part_cost(const Costs& costs, const Cluster& cluster, DeviceKind device
     part.saved_bytes[static_cast<int>(mode)] = memory.saved_bytes;
     if (mode != Mode::Stored) continue;
     part.split_s = seconds(Pass::InputGrad) + seconds(Pass::WeightGrad) - seconds(Pass::Backward);
-    part.temporary_bytes =
-        std::max(memory.rise_bytes[Pass::Backward], memory.rise_bytes[Pass::Forward] - memory.saved_bytes);
+    part.temporary_bytes = memory.temporary_bytes();
   }
   std::vector<TensorId> operands;
   for (const SegmentId id : segments) {

@@ -5,6 +5,7 @@
 #include "core/base/limits.h"
 #include "core/base/lists.h"
 #include "core/options/options.h"
+#include "core/step/mesh.h"
 #include "core/step/modules.h"
 #include "core/trainers/settings_review.h"
 #include "core/trainers/table.h"
@@ -102,8 +103,7 @@ std::vector<Request> family_requests(const SweepQuestion& question, const Family
   if (batch_is_open(question)) request.graph.dims["batch"] = size(kMicroBatchSize);
   search.context_parallel = static_cast<int>(size(kContextShards));
   search.expert_parallel = static_cast<int>(size(kExpertRanks));
-  const int64_t usual_expert_shards = tensor / std::gcd(tensor, size(kExpertRanks));
-  if (size(kExpertShards) > 0 && size(kExpertShards) != usual_expert_shards)
+  if (size(kExpertShards) > 0 && size(kExpertShards) != usual_expert_shards(tensor, size(kExpertRanks)))
     search.expert_shards = static_cast<int>(size(kExpertShards));
   if (splits_as_megatron(question)) {
     search.kind = SearchKind::Megatron;
@@ -124,9 +124,11 @@ int micro_batches_of(const SweepQuestion& question, const Request& request) {
 std::vector<Ordering> orderings_of(const SweepQuestion& question, const Request& request) {
   const Request& base = question.base;
   using enum ScheduleKind;
-  // GPipe and the breadth-first schedule are never faster than these, and hold more.
-  std::vector kinds = {OneFOneB, Interleaved, ZbH1, ZbH2, InterleavedZb, ZbV, DualPipeV, VHalf, VMin};
-  if (base.inference || request.stages == 1) kinds.resize(request.stages == 1 ? 1 : 2);
+  // GPipe and the breadth-first schedule are never faster than the others, and hold more.
+  std::vector<ScheduleKind> kinds = fixed_schedules();
+  std::erase_if(kinds, [](ScheduleKind kind) { return kind == GPipe || kind == LoopedBfs; });
+  if (base.inference) kinds = {OneFOneB, Interleaved};  // the others differ in their backward passes
+  if (request.stages == 1) kinds = {OneFOneB};
   if (base.schedule) kinds = {*base.schedule};
   std::vector<Ordering> orderings;
   for (const ScheduleKind kind : kinds) {

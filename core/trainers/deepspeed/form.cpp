@@ -32,7 +32,9 @@ Launch read_deepspeed(SettingsReader& in) {
   }
   if (step) {
     request.global_batch = *step;
-    if (!micro_batch) in.caution("train_micro_batch_size_per_gpu", "this plan has one sample in a micro-batch");
+    if (!micro_batch) launch.micro_batches_in_a_step = passes;
+    if (!micro_batch && !passes)
+      in.caution("train_micro_batch_size_per_gpu", "this plan has one sample in a micro-batch");
   } else {
     request.micro_batches = passes.value_or(1);
   }
@@ -41,9 +43,9 @@ Launch read_deepspeed(SettingsReader& in) {
   const bool fp16 = is_auto(in, "fp16.enabled") || in.is_on("fp16.enabled");
   request.graph.precision = fp16 ? Precision::Fp16 : Precision::Fp32;
   if (bf16) request.graph.precision = Precision::Bf16;
-  if (in.word("grad_accum_dtype") == "fp32") request.gradients = Width::Fp32;
+  if (in.choice("grad_accum_dtype", "fp32 bf16 fp16") == "fp32") request.gradients = Width::Fp32;
   request.zero = in.integer("zero_optimization.stage", 0, 3).value_or(0);
-  if (in.word("offload_optimizer.device", "none") != "none") request.offload = Offload::Optimizer;
+  if (in.choice("offload_optimizer.device", "none cpu nvme", "none") != "none") request.offload = Offload::Optimizer;
   if (in.word("optimizer.type") == "sgd") request.optimizer = Optimizer::Sgd;
 
   const int interval = in.integer("activation_checkpoint_interval", 0, limits::kLayers).value_or(0);
@@ -56,10 +58,13 @@ Launch read_deepspeed(SettingsReader& in) {
   return launch;
 }
 
-/// With one replica ZeRO shards nothing, so the plan is sound. DeepSpeed refuses the setting all the same.
-std::vector<Refusal> refused_deepspeed_keys(SettingsReader& /*in*/, const Launch& launch) {
-  if (launch.request.zero < 2) return {};
-  return {{"ZeRO 2 and 3 under a pipeline", "zero_optimization.stage"}};
+std::vector<Refusal> refused_deepspeed_keys(SettingsReader& in, const Launch& launch) {
+  std::vector<Refusal> refusals;
+  // With one replica ZeRO shards nothing, so the plan is sound. DeepSpeed refuses the setting all the same.
+  if (launch.request.zero >= 2) refusals.push_back({"ZeRO 2 and 3 under a pipeline", "zero_optimization.stage"});
+  const auto is_true = [&](std::string_view name) { return in.word(name) == "true"; };
+  if (is_true("bf16.enabled") && is_true("fp16.enabled")) refusals.push_back({"bf16 beside fp16", "fp16.enabled"});
+  return refusals;
 }
 
 }  // namespace
@@ -97,6 +102,8 @@ LaunchForm deepspeed_form() {
       .refusals = refused_deepspeed_keys,
       .unmodelled = {{"*offload_param.device partition_activations cpu_checkpointing cpu_offload", kNeedsLess},
                      {"zero_hpz_partition_size mics_shard_size autotp_size sequence_parallel_size", kDiffers, "1 0 -1"},
+                     {"pipeline.stages",
+                      "DeepSpeed takes the stages from its PipelineModule, and this plan from the options", "auto"},
                      {"*offload_optimizer.ratio", kNeedsMore, "1 1.0"},
                      {"zero_quantized_* amp.enabled torch_autocast.enabled", kDiffers}},
       .harmless = {"optimizer.* scheduler.* fp16.* bf16.* zero_optimization.* activation_checkpointing.* pipeline.* "

@@ -37,7 +37,7 @@ Launch read_bridge(SettingsReader& in) {
   if (in.is_on("fp16")) in.set_default("bf16", "false");
   Launch launch = read_megatron(in);
   GraphOptions& graph = launch.request.graph;
-  const std::string recipe = in.word("mixed_precision");
+  const std::string recipe = in.choice("mixed_precision", "*bf16* *fp16* *fp8* *fp4*");
   if (!recipe.empty()) graph.precision = recipe.starts_with("fp16") ? Precision::Fp16 : Precision::Bf16;
   if (matches_any("*fp8*", recipe)) graph.precision = Precision::Fp8;
   if (matches_any("*fp4*", recipe)) in.caution("mixed_precision", "the products are not priced in FP4");

@@ -53,6 +53,9 @@ ChangeGroup respelt(const Dialect& dialect, const Settings& settings, Change cha
   const auto found = std::ranges::find(dialect.spellings, change.name, &Spelling::flag);
   const Spelling* spelling = found == dialect.spellings.end() ? nullptr : &*found;
   if (spelling != nullptr && spelling->own.empty()) return {};
+  if (change.name == "seq_length" && spelling == nullptr && settings.find("seq_length") == nullptr &&
+      settings.find("encoder_seq_length") != nullptr)
+    change.name = "encoder_seq_length";
   if (const auto usual = dialect.defaults.find(change.name); usual != dialect.defaults.end()) {
     if (change.value.is_null()) change.value = SettingValue::of("none");
     change.is_usual = change.value.text == usual->second;

@@ -65,7 +65,7 @@ LaunchForm swift_form() {
     return settings.runs("megatron */megatron") && settings.runs("sft pt rlhf");
   };
   form.read = [](SettingsReader& in) {
-    const std::string type = in.word("torch_dtype");
+    const std::string type = in.choice("torch_dtype", "bfloat16 float16 float32");
     if (!type.empty()) in.set_default("params_dtype", type);
     if (type == "float16" || type == "float32" || in.is_on("fp16")) in.set_default("bf16", "false");
     Launch launch = read_megatron(in);

@@ -5,6 +5,9 @@
 /// Megatron-LM, and the programs that are built on it. Settings go by the names of its flags.
 namespace stagecut {
 
+/// Megatron takes either, but not both.
+inline constexpr std::string_view kSequenceFlags = "seq_length encoder_seq_length";
+
 TrainerDef megatron_trainer();
 
 /// Its flags and its log, and the launches of ms-swift, slime, Megatron Bridge and NeMo.

@@ -31,7 +31,7 @@ Dialect nemo_dialect() {
 
 void prepare_nemo(SettingsReader& in) {
   nemo_dialect().prepare(in);
-  const std::string precision = in.word("trainer.precision", "bf16");
+  const std::string precision = in.choice("trainer.precision", "bf16* 16* 32*", "bf16");
   in.set_default(precision.starts_with("bf16") ? "bf16" : "fp16", precision.starts_with("32") ? "false" : "true");
   const std::string optimizer = in.word("optim.name", "fused_adam");
   in.set_default("use_distributed_optimizer", matches_any("*distributed*", optimizer) ? "true" : "false");

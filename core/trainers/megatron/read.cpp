@@ -7,22 +7,24 @@ namespace stagecut {
 namespace {
 
 void read_precision(SettingsReader& in, Request& request) {
-  const std::string weights = in.word("params_dtype");
-  const bool bf16 = in.is_on("bf16") || weights == "bfloat16";
-  const bool fp16 = in.is_on("fp16") || weights == "float16";
+  const std::string weights = in.choice("params_dtype", "bfloat16 float16 float32 bf16 fp16 fp32");
+  const bool bf16 = in.is_on("bf16") || matches_any("bfloat16 bf16", weights);
+  const bool fp16 = in.is_on("fp16") || matches_any("float16 fp16", weights);
   Precision& precision = request.graph.precision;
   precision = Precision::Fp32;
   if (fp16) precision = Precision::Fp16;
   if (bf16) precision = Precision::Bf16;
   if (!in.value("fp8_format").value_or(SettingValue()).is_off()) {
     precision = Precision::Fp8;
+    if (!matches_any("e4m3 hybrid true", in.word("fp8_format")))
+      in.caution("fp8_format", "that is neither e4m3 nor hybrid, so the trainer may refuse it");
     if (in.word("fp8_recipe", "delayed") != "delayed")
       in.caution("fp8_recipe", "FP8 is priced with delayed scaling, so the run may be a little slower than this plan");
   }
 
   const bool asks_for_fp32 = in.is_on("accumulate_allreduce_grads_in_fp32");
   const bool reduces_in_half = in.is_on("grad_reduce_in_bf16");
-  const bool keeps_half = matches_any("bf16 bfloat16", in.word("main_grads_dtype"));
+  const bool keeps_half = matches_any("bf16 bfloat16", in.choice("main_grads_dtype", "fp32 bf16 float32 bfloat16"));
   if (precision == Precision::Fp16 && asks_for_fp32) request.gradients = Width::Fp32;
   if (bf16 && !asks_for_fp32 && (reduces_in_half || keeps_half)) request.gradients = Width::Half;
 }
@@ -43,7 +45,9 @@ void read_optimizer(SettingsReader& in, Request& request) {
     if (stage > 1) in.caution("zero_stage", std::string(kNeedsLess));
   }
 
-  const auto is_narrow = [&](std::string_view moment) { return !matches_any("fp32 float32", in.word(moment, "fp32")); };
+  const auto is_narrow = [&](std::string_view moment) {
+    return !matches_any("fp32 float32", in.choice(moment, "fp32 fp16 bf16 fp8 float32 float16 bfloat16 uint8", "fp32"));
+  };
   const bool first = is_narrow("exp_avg_dtype");
   const bool second = is_narrow("exp_avg_sq_dtype");
   if (first && second) request.optimizer_state = Width::Half;
@@ -61,7 +65,7 @@ void read_optimizer(SettingsReader& in, Request& request) {
 
 void read_recomputation(SettingsReader& in, Request& request) {
   std::string granularity = in.word("recompute_granularity");
-  const std::string method = in.word("recompute_method");
+  const std::string method = in.choice("recompute_method", "uniform block");
   const auto layers = in.integer("recompute_num_layers", 0, limits::kLayers);
   Strings modules = in.value("recompute_modules").value_or(SettingValue()).as_words();
   if (in.is_on("recompute_activations")) granularity = "selective";
@@ -106,13 +110,14 @@ void read_overlap(SettingsReader& in, Request& request) {
 }
 
 void read_kernels(SettingsReader& in, Request& request) {
-  const bool is_local = in.word("transformer_impl") == "local";
+  const bool is_local = in.choice("transformer_impl", "transformer_engine local inference_optimized") == "local";
   const bool asks_for_flash = in.is_on("use_flash_attn");
-  if (matches_any("unfused local", in.word("attention_backend")) || (is_local && !asks_for_flash))
+  if (matches_any("unfused local", in.choice("attention_backend", "auto flash* fused unfused local")) ||
+      (is_local && !asks_for_flash))
     request.graph.attention = AttentionKind::Eager;
   request.graph.unfused_loss = !in.is_on("cross_entropy_loss_fusion");
 
-  const std::string dispatcher = in.word("moe_token_dispatcher_type", "allgather");
+  const std::string dispatcher = in.choice("moe_token_dispatcher_type", "allgather alltoall* flex", "allgather");
   const std::string backend = in.word("moe_flex_dispatcher_backend", "deepep");
   const bool is_grouped = in.is_on("moe_grouped_gemm");
   if (in.is_on("moe_enable_deepep") || dispatcher == "flex") {
@@ -147,7 +152,7 @@ Launch read_megatron(SettingsReader& in) {
   search.expert_shards = in.integer("expert_tensor_parallel_size", 1, limits::kShards).value_or(tensor_parallel);
 
   if (const auto batch = in.size("micro_batch_size")) request.graph.dims["batch"] = *batch;
-  if (const auto sequence = in.size("seq_length")) request.graph.dims["sequence"] = *sequence;
+  if (const auto sequence = in.size(kSequenceFlags)) request.graph.dims["sequence"] = *sequence;
   request.global_batch = in.size("global_batch_size");
   if (!request.global_batch) request.micro_batches = 1;
 

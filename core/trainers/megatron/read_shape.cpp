@@ -80,7 +80,7 @@ void read_shape_experts(SettingsReader& in, TransformerSpec& spec) {
                      .width = width(in, "moe_ffn_hidden_size").value_or(spec.mlp_width),
                      .shared_width = in.integer("moe_shared_expert_intermediate_size", 0, kLargestSize).value_or(0),
                      .shared_gate = in.is_on("moe_shared_expert_gate"),
-                     .sigmoid = in.word("moe_router_score_function") == "sigmoid"};
+                     .sigmoid = in.choice("moe_router_score_function", "softmax sigmoid sqrtsoftplus") == "sigmoid"};
   if (experts.count < 2 || spec.layers == 0) {
     in.value("moe_layer_freq");
     return;
@@ -110,11 +110,12 @@ void read_shape_attention(SettingsReader& in, TransformerSpec& spec) {
   }
 
   const bool is_rotary = in.is_on("use_rotary_position_embeddings") || spec.latent.key_value_rank > 0;
-  const std::string positions = in.word("position_embedding_type", "learned_absolute");
+  const std::string positions =
+      in.choice("position_embedding_type", "learned_absolute *rope yarn relative alibi none", "learned_absolute");
   spec.rotary = is_rotary || matches_any("*rope yarn", positions);
   if (!in.is_on("no_position_embedding") && !spec.rotary && positions == "learned_absolute")
     spec.names.positions = "embed_positions";
-  const auto sequence = width(in, "seq_length");
+  const auto sequence = width(in, kSequenceFlags);
   spec.positions = width(in, "max_position_embeddings").value_or(sequence.value_or(1));
 }
 
@@ -163,13 +164,14 @@ double read_dropout(SettingsReader& in, std::string_view name) {
 }  // namespace
 
 std::optional<TransformerSpec> read_megatron_shape(SettingsReader& in) {
-  TransformerSpec spec{.family = "megatron",
-                       .layers = in.integer("num_layers", 1, limits::kLayers).value_or(0),
-                       .hidden = width(in, "hidden_size").value_or(0),
-                       .heads = width(in, "num_attention_heads").value_or(0),
-                       .vocabulary = read_vocabulary(in),
-                       .norm = in.word("normalization") == "rmsnorm" ? NormKind::Rms : NormKind::Layer,
-                       .tied = !in.is_on("untie_embeddings_and_output_weights")};
+  TransformerSpec spec{
+      .family = "megatron",
+      .layers = in.integer("num_layers", 1, limits::kLayers).value_or(0),
+      .hidden = width(in, "hidden_size").value_or(0),
+      .heads = width(in, "num_attention_heads").value_or(0),
+      .vocabulary = read_vocabulary(in),
+      .norm = in.choice("normalization", "rmsnorm *layernorm*") == "rmsnorm" ? NormKind::Rms : NormKind::Layer,
+      .tied = !in.is_on("untie_embeddings_and_output_weights")};
   read_shape_attention(in, spec);
   read_shape_mlp(in, spec);
   read_shape_experts(in, spec);

@@ -1,8 +1,28 @@
 #include <algorithm>
 
+#include "core/base/lists.h"
 #include "core/trainers/megatron/megatron.h"
 
 namespace stagecut {
+namespace {
+
+/// What argparse refuses, of the flags that were understood all the same.
+std::vector<Refusal> refused_spellings(SettingsReader& in) {
+  std::vector<Refusal> refusals;
+  const std::vector<Setting>& all = in.settings().all;
+  for (int at = 0; at < length(all); ++at) {
+    const std::string flag = printable(all[at].written);
+    if (in.was_read(at) && !all[at].is_outer() && flag.starts_with("--") && contains(flag, '_'))
+      refusals.push_back({fmt::format("{}, unless it is spelt with hyphens", flag)});
+    if (in.switches_with_values().contains(at)) refusals.push_back({fmt::format("a value after {}", flag)});
+  }
+  if (const std::string norm = in.text("normalization").value_or("");
+      matches_any("rmsnorm layernorm", lower(norm)) && !matches_any("RMSNorm LayerNorm", norm))
+    refusals.push_back({"a --normalization that is not spelt RMSNorm or LayerNorm"});
+  return refusals;
+}
+
+}  // namespace
 
 /// From `validate_args` and `TransformerConfig`.
 std::vector<Refusal> refused_flags(SettingsReader& in, const Launch& launch) {
@@ -12,7 +32,8 @@ std::vector<Refusal> refused_flags(SettingsReader& in, const Launch& launch) {
   const bool interleaves =
       has("num_layers_per_virtual_pipeline_stage") || in.size("num_virtual_stages_per_pipeline_rank") > 1;
 
-  std::vector<Refusal> refusals;
+  std::vector<Refusal> refusals = refused_spellings(in);
+  if (in.is_on("bf16") && in.is_on("fp16")) refusals.push_back({"--bf16 beside --fp16", "bf16"});
   if (interleaves && request.stages == 1)
     refusals.push_back({"virtual stages without a pipeline", "pipeline_model_parallel_size"});
   if (has("pipeline_model_parallel_layout") &&
@@ -27,7 +48,7 @@ std::vector<Refusal> refused_flags(SettingsReader& in, const Launch& launch) {
     refusals.push_back(
         {"full recomputation without --recompute-method and --recompute-num-layers", "recompute_granularity"});
 
-  if (const auto longest = in.size("max_position_embeddings"); longest && in.size("seq_length") > *longest)
+  if (const auto longest = in.size("max_position_embeddings"); longest && in.size(kSequenceFlags) > *longest)
     refusals.push_back({"a --seq-length above --max-position-embeddings", "max_position_embeddings"});
 
   const Setting* layout = in.peek("pipeline_model_parallel_layout");

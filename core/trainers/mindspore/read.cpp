@@ -62,7 +62,9 @@ std::optional<StatedSplit> read_cell_stages(SettingsReader& in, const Graph& gra
   StatedSplit stated;
   const auto stated_stages = in.integer("pipeline_stages", 1, limits::kPieces);
   int stages = stated_stages.value_or(0);
-  for (const Setting& setting : stage_assignments(in.settings())) {
+  const std::vector<Setting> assignments = stage_assignments(in.settings());
+  check_stated_once(assignments);
+  for (const Setting& setting : assignments) {
     const std::string& name = setting.written;
     const auto stage = setting.unknowns.empty() ? parse_integer(setting.value.text) : std::nullopt;
     if (!stage || *stage < 0 || *stage >= limits::kPieces) {

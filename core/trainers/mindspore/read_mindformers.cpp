@@ -31,9 +31,9 @@ void read_mindformers_recomputation(SettingsReader& in, Request& request) {
   const SettingValue whole = in.value("recompute_config.recompute").value_or(SettingValue());
   const int asked = in.integer("pp_interleave_num", 1, limits::kPieces).value_or(1);
   const int chunks = in.is_on("pipeline_interleave") && request.stages > 1 ? asked : 1;
-  if (!whole.items.empty()) {
-    request.recompute_layers = recomputed_by_piece(whole.as_rows(), chunks);
-  } else if (!whole.is_off()) {
+  if (whole.kind == SettingValue::Kind::List) {
+    if (!whole.items.empty()) request.recompute_layers = recomputed_by_piece(whole.as_rows(), chunks);
+  } else if (!whole.is_off() && in.is_on("recompute_config.recompute")) {
     request.recompute = Recompute::Full;
   }
   const SettingValue some = in.value("select_recompute").value_or(SettingValue());
@@ -70,7 +70,7 @@ Launch read_mindformers(SettingsReader& in) {
   if (scheduler == "gpipe" && !in.is_on("pipeline_interleave")) request.schedule = ScheduleKind::GPipe;
   if (scheduler != "1f1b" && !request.schedule)
     in.caution("pipeline_scheduler", "this plan runs 1F1B, so the run's time and memory differ");
-  const std::string type = in.word("compute_dtype", "bfloat16");
+  const std::string type = in.choice("compute_dtype", "bfloat16 float16 float32", "bfloat16");
   request.graph.precision = type == "float16" ? Precision::Fp16 : Precision::Bf16;
   if (type == "float32") request.graph.precision = Precision::Fp32;
   if (in.flag("use_flash_attention") == false) request.graph.attention = AttentionKind::Eager;
@@ -79,9 +79,9 @@ Launch read_mindformers(SettingsReader& in) {
   request.graph.mtp = predictions > 0;
   if (predictions > 1) in.caution("mtp_num_layers num_nextn_predict_layers mtp_depth", std::string(kNeedsMore));
 
-  const std::string level = in.word("optimizer_level", "level1");
+  const std::string level = in.choice("optimizer_level", "level1 level2 level3", "level1");
   if (in.is_on("enable_parallel_optimizer"))
-    request.zero = std::max(index_of(std::array{"level1", "level2", "level3"}, level), 0) + 1;
+    request.zero = index_of(std::array{"level1", "level2", "level3"}, level) + 1;
   if (in.word("pet_type") == "lora") {
     request.graph.lora_rank = in.size("lora_rank").value_or(8);
     in.caution("target_modules", "every linear weight has an adapter in this plan");

@@ -32,10 +32,15 @@ Launch torch_settings(SettingsReader& in) {
 
 std::optional<StatedSplit> read_split_points(SettingsReader& in, const Graph& graph, std::optional<int> /*stages*/) {
   std::vector<NodeId> starts;  // of every piece but the first
-  for (const Setting& setting : in.settings().all) {
+  std::vector<Setting> points = in.settings().all;
+  std::erase_if(points, [](const Setting& setting) { return !matches_glob("*SplitPoint.*", setting.value.text); });
+  check_stated_once(points);
+  for (const Setting& setting : points) {
     const std::string& name = setting.written;
     const bool before = setting.value.text.ends_with("SplitPoint.BEGINNING");
-    if (!before && !setting.value.text.ends_with("SplitPoint.END")) continue;
+    if (!before && !setting.value.text.ends_with("SplitPoint.END"))
+      fail("line {}: '{}' is neither SplitPoint.BEGINNING nor SplitPoint.END", setting.line,
+           printable(setting.value.text));
     const std::vector<NodeId> nodes = working_nodes(graph, graph_name_of(graph, name));
     if (nodes.empty()) fail("line {}: '{}' computes nothing, so no cut can fall there", setting.line, printable(name));
     starts.push_back(before ? nodes.front() : NodeId{nodes.back().index + 1});

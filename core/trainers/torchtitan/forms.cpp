@@ -28,7 +28,7 @@ void read_titan_replicas(SettingsReader& in, Launch& launch) {
   Request& request = launch.request;
   const int replicated = in.integer("data_parallel_replicate_degree", 1, limits::kDevices).value_or(1);
   const int sharded = in.integer("data_parallel_shard_degree", -1, limits::kDevices).value_or(-1);
-  const std::string reshards = in.word("fsdp_reshard_after_forward", "default");
+  const std::string reshards = in.choice("fsdp_reshard_after_forward", "default always never", "default");
   if (sharded == 0 || int64_t{replicated} * sharded > limits::kDevices)
     in.reject("data_parallel_shard_degree", "must be -1 or a number of ranks");
   if (sharded > 0) launch.replicas = replicated * sharded;
@@ -58,17 +58,18 @@ Launch read_titan(SettingsReader& in) {
   if (launch.tensor_parallel > 1) search.sequence_parallel = splits_sequence;
   read_titan_replicas(in, launch);
 
-  request.graph.precision = in.word("mixed_precision_param") == "float32" ? Precision::Fp32 : Precision::Bf16;
+  request.graph.precision =
+      in.choice("mixed_precision_param", "bfloat16 float32") == "float32" ? Precision::Fp32 : Precision::Bf16;
   const std::string converters = lower(in.value("model.converters").value_or(SettingValue()).shown());
   if (in.is_on("enable_float8_linear") || matches_any("*float8* *mx*", converters))
     request.graph.precision = Precision::Fp8;
   if (in.is_on("enable_async_tensor_parallel")) request.overlap = Overlap{.tensor = true};
-  if (in.word("expert_parallel_comm_backend") == "deepep") request.dispatcher = Dispatcher::DeepEp;
+  if (in.choice("expert_parallel_comm_backend", "standard deepep") == "deepep") request.dispatcher = Dispatcher::DeepEp;
   return launch;
 }
 
 void read_titan_recomputation(SettingsReader& in, std::string_view name, Request& request) {
-  const std::string mode = in.word(name, "selective");
+  const std::string mode = in.choice(name, "none selective* full memory*budget", "selective");
   if (mode == "full") request.recompute = Recompute::Full;
   if (mode == "full" || mode == "none") return;
   request.recompute = Recompute::Selective;
@@ -156,6 +157,20 @@ std::string mend_titan_flags(std::string text, const Settings& settings) {
   return text;
 }
 
+/// Those of a TOML that hold keys which were understood all the same.
+std::set<std::string> unknown_sections(const SettingsReader& in) {
+  std::set<std::string> sections;
+  const Settings& settings = in.settings();
+  for (int at = 0; settings.language == Language::Toml && at < length(settings.all); ++at) {
+    const std::string& name = settings.all[at].name;
+    const std::string section = name.substr(0, name.find('.'));
+    if (in.was_read(at) && section != name &&
+        !matches_any("job model training parallelism activation_checkpoint experimental float8 quantize", section))
+      sections.insert(section);
+  }
+  return sections;
+}
+
 std::vector<Refusal> refused_titan_settings(SettingsReader& in, const Launch& launch) {
   std::vector<Refusal> refusals;
   if (const Setting* flag = flag_swallowed_by_lists(in.settings())) {
@@ -163,6 +178,8 @@ std::vector<Refusal> refused_titan_settings(SettingsReader& in, const Launch& la
                                     printable(flag->written)),
                         flag->name});
   }
+  for (const std::string& section : unknown_sections(in))
+    refusals.push_back({fmt::format("the section [{}], which it does not have", printable(section))});
   const SearchOptions& search = launch.request.search;
   const int64_t sharded = in.integer("data_parallel_shard_degree", -1, limits::kDevices).value_or(-1);
   if (sharded > 0 &&
@@ -221,7 +238,9 @@ std::vector<LaunchForm> torchtitan_forms() {
           {"job.* model.* profiling.* profiler.* metrics.* optimizer.* lr_scheduler.* checkpoint.* validation.* "
            "validator.* comm.* debug.* compile.* quantize.* float8.* fault_tolerance.* dataloader.* "
            "training.dataloader.* activation_checkpoint.* module dump_folder hf_assets_path dataset* max_norm steps "
-           "warmup_steps gc_* training.compile seed mixed_precision_reduce disable_cuda_graphs context_parallel_* "
+           "warmup_steps gc_* training.compile seed mixed_precision_reduce disable_cuda_graphs "
+           "context_parallel_rotate_method context_parallel_load_balancer "
+           "context_parallel_ptrr_mask_key "
            "spmd_backend pipeline_parallel_expert_parallel_overlap enable_fsdp_symm_mem"},
       .model_names = "model.name model.flavor config env.config",
       .write = [](const PlanView& view,

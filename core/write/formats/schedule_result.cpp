@@ -8,6 +8,7 @@
 #include "core/base/problem_code.h"
 #include "core/base/table_text.h"
 #include "core/base/units.h"
+#include "core/schedule/causes.h"
 
 namespace stagecut {
 namespace {

@@ -12,7 +12,8 @@
 #include "core/picture/graph_layers.h"
 #include "core/picture/scene/captions.h"
 #include "core/picture/summary.h"
-#include "core/solve/open.h"
+#include "core/schedule/causes.h"
+#include "core/solve/save.h"
 #include "core/write/report/sections.h"
 #include "core/write/svg.h"
 

@@ -84,8 +84,12 @@ void add_warnings(Page& page, const Solution& solution) {
   }
 }
 
+std::string proposal_text(const Proposal& proposal, const std::string& outcome) {
+  return fmt::format("{} ({}{}): {}.", proposal.title, join(proposal.options, " "), replaced_text(proposal), outcome);
+}
+
 std::string fix_text(const Fix& fix) {
-  return fmt::format("{} ({}): {}.", fix.title, join(fix.options, " "), outcome_text(fix.solution));
+  return proposal_text(fix, outcome_text(fix.solution));
 }
 
 }  // namespace
@@ -116,17 +120,15 @@ void add_next_step(Page& page, const Solution& solution, std::span<const Fix> fi
   }
   if (solution.graph->nodes.size() > kMostNodesForSpeedups)
     return page.item("Next step", palette.muted, "No change was tried, since the graph is so large.");
-  const std::vector<Speedup> speedups = propose_speedups(solution, progress);
+  const std::vector<Proposal> speedups = propose_speedups(solution, progress);
   if (speedups.empty()) {
     return page.item("Next step", palette.muted,
                      "No single change that was tried shortens the step by 1%. stagecut-cli sweep ranks other layouts "
                      "of the same devices.");
   }
   std::string label = "Next step";
-  for (const Speedup& speedup : speedups) {
-    page.item(
-        std::exchange(label, "or"), palette.good,
-        fmt::format("{} ({}): {}.", speedup.title, join(speedup.options, " "), gain_text(solution, speedup.solution)));
+  for (const Proposal& speedup : speedups) {
+    page.item(std::exchange(label, "or"), palette.good, proposal_text(speedup, gain_text(solution, speedup.solution)));
   }
 }
 

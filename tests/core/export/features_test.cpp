@@ -84,6 +84,16 @@ TEST(Features, ZeroOverContextRanksIsExported) {
               HasSubstr("--use-distributed-optimizer"));
 }
 
+TEST(Features, AnExportSaysThatItCannotRecomputeATowerThatTrains) {
+  const auto text = [](const std::string& options) {
+    const Solution solution = plan_for_sample("qwen2_5_vl_7b", "layers=4,8,8,8 " + options);
+    return export_plan(solution, find_export_format("megatron")).text;
+  };
+  EXPECT_THAT(text("recompute=full"), HasSubstr("cannot recompute the vision"));
+  EXPECT_THAT(text("recompute=full freeze=*visual"), testing::Not(HasSubstr("cannot recompute")));
+  EXPECT_THAT(text("recompute-layers=2"), testing::Not(HasSubstr("cannot recompute")));
+}
+
 TEST(Features, AnExportSaysThatItCannotFreeze) {
   EXPECT_THAT(mixtral_for("megatron", "freeze=model.embed_tokens").text, HasSubstr("cannot freeze model.embed_tokens"));
   EXPECT_THAT(mixtral_for("torchtitan", "lora=8").text, HasSubstr("cannot add LoRA's adapters"));

@@ -47,6 +47,12 @@ TEST(Pt2, AnUnknownOperatorKeepsItsStoredShapes) {
   EXPECT_THAT(std::ranges::find(graph.tensors, true, &Tensor::is_output)->type.shape, ElementsAre(5, 6, 16));
 }
 
+TEST(Pt2, AnotherSchemaIsNamed) {
+  const Model model =
+      read_exported_program(replace_all(seed("program/tied_attention.json"), R"("major":8)", R"("major":9)"));
+  EXPECT_THAT(problem_codes(bind_model(model, {})), testing::Contains("other-archive"));
+}
+
 TEST(Pt2, RefusesDamageAndAGraphThatInflatesPastTheLimit) {
   EXPECT_THAT(refusal_of(archive().substr(0, 500)), HasSubstr("cut short"));
   EXPECT_THAT(refusal_of(replace_all(archive(), "models/model.json", "models/data.pickl")), HasSubstr("no graph"));

@@ -106,6 +106,9 @@ TEST_F(StatedSplits, MistakesAreNamed) {
            {R"([["layers.0", "layers.1", "layers.2"], ["layers.3", "layers.4", "layers.5"]])",
             "layers 6-7 would be dropped"},
            {R"([["layers.0"], ["layers.8", "layers.9"]])", "layers 8-9, but the model has only 8"},
+           {R"({"layers.4": SplitPoint.BEGINING})", "neither SplitPoint.BEGINNING"},
+           {R"({"layers.4": SplitPoint.BEGINNING, "layers.4": SplitPoint.END})", "has another value"},
+           {"net.layers[4].pipeline_stage = 1\nnet.layers[4].pipeline_stage = 0", "another value on line 1"},
            {"net.layers[i].pipeline_stage = i // 2", "plain number"},
            {"\nnet.decoder.pipeline_stage = 1", "line 2: no node or scope"}}) {
     EXPECT_THAT(refusal(text), HasSubstr(message)) << text;

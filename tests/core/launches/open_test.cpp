@@ -1,4 +1,5 @@
 #include "core/solve/overwrite.h"
+#include "core/solve/save.h"
 #include "core/solve/sweep.h"
 #include "tests/core/launches/launches.h"
 #include "tests/support/drafts.h"

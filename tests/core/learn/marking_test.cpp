@@ -96,6 +96,17 @@ TEST_F(Marking, NamesStayText) {
               AllOf(HasSubstr("\n\"'=1+1\","), HasSubstr("\n\"'007\","), HasSubstr("\n\"a,\"\"b\"\"\uFFFDc\",")));
 }
 
+TEST_F(Marking, AGoalThatPassesOrFailsEveryoneIsRefused) {
+  for (const auto& [goal, cause] : {std::pair{R"("bubble": {"most": 20})", "20% is 0.2"},
+                                    {R"("step": {})", "its most, or both"},
+                                    {R"("step": [5, 1])", "more than its most"},
+                                    {"", "no goal"}}) {
+    const Lesson odd = parse_lesson(
+        fmt::format(R"({{"title": "t", "steps": [{{"text": "a", "task": {{"text": "b", "goal": {{{}}}}}}}]}})", goal));
+    EXPECT_THAT(test::error_of([&] { mark_answers(odd, {}); }), HasSubstr(cause));
+  }
+}
+
 TEST_F(Marking, AnswersThatDoNotBelongAreNamed) {
   const auto refusal = [&](std::string_view text) {
     return mark_answers(lesson, std::vector{scratch.write("a.json", text)})[0].error;

@@ -1,6 +1,7 @@
 #include "core/base/lists.h"
 #include "core/options/options.h"
 #include "core/solve/open.h"
+#include "core/solve/save.h"
 #include "core/solve/sweep.h"
 #include "core/write/export.h"
 #include "tests/core/measured/runs.h"
@@ -28,6 +29,14 @@ TEST_F(Calibrating, ThePlanAsItRanTakesTheMeasuredStepAndANewCutWhatItsLayersToo
   const StagedRun even = staged_1f1b({0.04, 0.04, 0.04}, 8);
   EXPECT_THAT(layers_per_piece(mended), ElementsAre(4, 4, 4));
   EXPECT_NEAR(mended.analysis->step_s, read_staged(even).step_s, 0.01);
+}
+
+TEST_F(Calibrating, TimeInNoPassCountsInTheBoundOnTheStep) {
+  const Path log = scratch_.write("train.log", replace_all(kMegatronLog, "744.0", "9000.0"));
+  const Solution solution = plan_for_sample("gpt2", "layers=6,6 replicas=2 measured=" + log.string());
+  const double rest_s = solution.costs->calibration.rest_s;
+  EXPECT_GT(rest_s, solution.analysis->step_s / 2);
+  EXPECT_GT(solution.analysis->step_bound_s, rest_s);
 }
 
 TEST_F(Calibrating, ASlowDeviceStaysWithItsStage) {
@@ -98,6 +107,19 @@ TEST_F(Calibrating, OneStepTimeScalesThePlanAndCarriesOverInAHardwareFile) {
   EXPECT_NEAR(solution.analysis->step_s, 2, 1e-3);
   const Path file = scratch_.write("lab.json", export_plan(solution, find_export_format("hardware")).text);
   EXPECT_NEAR(plan_for_sample("gpt2", "layers=6,6 hardware=" + file.string()).analysis->step_s, 2, 1e-3);
+}
+
+TEST_F(Calibrating, ARunWhoseOrderLeavesOutPiecesIsRefused) {
+  const Path run = scratch_.write("run.json", R"({"format": "stagecut-measured", "chunks": 2, "micro_batches": 1,
+      "devices": [{}], "pieces": [{"stage": 0}, {"stage": 0, "forward_s": 1, "backward_s": 2}],
+      "orders": [["0F0", "0B0"]], "spans_s": [[0, 1, 1, 3]]})");
+  EXPECT_THAT(error_of([&] { plan_for_sample("gpt2", "measured=" + run.string()); }),
+              testing::HasSubstr("passes of only 1"));
+}
+
+TEST_F(Calibrating, AProfilesTimesAreScaledToo) {
+  const std::string times = " times=" + scratch_.write("times.csv", "transformer.h.*,4,8\n").string();
+  EXPECT_NEAR(plan_for_sample("gpt2", "layers=6,6 measured-step=2s" + times).analysis->step_s, 2, 1e-3);
 }
 
 TEST_F(Calibrating, ASweepPredictsFromTheMeasuredSpeed) {

@@ -125,6 +125,34 @@ TEST(Logs, MegatronsGivesTheStepAndEachStagesTimesAndPeak) {
   EXPECT_THAT(causes_of(run), ElementsAre(Code::HeavyStage));
 }
 
+TEST(Logs, OfTwoRunsInOneOnlyTheLastIsRead) {
+  const std::string restart =
+      "  pipeline_model_parallel_size ..... 4\n  world_size ..... 4\n iteration 1/ 9 | elapsed time per iteration "
+      "(ms): 500.0 |\n";
+  const MeasuredRun run = parse_run(std::string(kMegatronLog) + restart, "train.log");
+  EXPECT_EQ(run.stages.size(), 4);
+  EXPECT_DOUBLE_EQ(run.step_s, 0.5);
+  EXPECT_EQ(run.stages[StageId{0}].peak_bytes, 0);
+  EXPECT_THAT(messages_of(run), HasSubstr("holds several runs"));
+}
+
+TEST(Logs, NumbersAndLettersMayBeWrittenInOtherWays) {
+  EXPECT_DOUBLE_EQ(parse_run(replace_all(kMegatronLog, "744.0", "7.44e+02"), "train.log").step_s, 0.744);
+  EXPECT_DOUBLE_EQ(parse_run(replace_all(kMegatronLog, "744.0", "1,744.0"), "train.log").step_s, 1.744);
+  std::string utf16 = "\xFF\xFE";
+  for (const char letter : kMegatronLog) utf16.append({letter, '\0'});
+  EXPECT_DOUBLE_EQ(parse_run(utf16, "train.log").step_s, 0.744);
+}
+
+TEST(Traces, AMisspeltSummaryAndAPassWithoutADurationAreRefused) {
+  const std::string summary = run_file_text(parse_run(kMegatronLog, "train.log"));
+  EXPECT_THAT(error_of([&] { parse_run(replace_all(summary, "backward_s", "bacward_s"), "run.json"); }),
+              HasSubstr("bacward_s"));
+  const std::string timeline =
+      R"([{"ph": "X", "cat": "forward-compute", "name": "forward-compute", "args": {"step": 1}}])";
+  EXPECT_THAT(error_of([&] { parse_run(timeline, "timeline.json"); }), HasSubstr("has no duration"));
+}
+
 TEST(Logs, AnOutOfMemoryMessageNamesItsRankAndStage) {
   const MeasuredRun run = parse_run(std::string(kMegatronLog) + std::string(kOutOfMemory), "train.log");
   EXPECT_TRUE(run.stages[StageId{1}].ran_out);

@@ -1,5 +1,6 @@
 // What a report carries, so that it opens on another machine.
 #include "core/solve/open.h"
+#include "core/solve/save.h"
 #include "core/write/report.h"
 #include "tests/support/helpers.h"
 #include "tests/support/scenes.h"

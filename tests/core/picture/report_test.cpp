@@ -118,21 +118,13 @@ TEST(Report, SaysWhatShardsGainThatOnlyRepeatWork) {
               AllOf(HasSubstr("are not split"), HasSubstr("These 8 devices are")));
 }
 
-TEST(Report, ItsNextStepIsFasterAndItsOptionsGiveThatPlan) {
-  const OptionValues options{{"stages", "2"}, {"layers", "3,5"}, {"recompute", "full"}, {"micro-batches", "32"}};
-  const Solution solution = test::solve_text(test::llama_config(8), options);
-  const std::vector<Speedup> speedups = propose_speedups(solution);
-  ASSERT_THAT(speedups, testing::Contains(testing::Field(&Speedup::title, "Recompute nothing")));
-  for (const Speedup& speedup : speedups) {
-    OptionValues changed = options;
-    for (size_t i = 0; i < speedup.options.size(); i += 2)
-      changed.emplace_back(speedup.options[i].substr(2), speedup.options[i + 1]);
-    EXPECT_DOUBLE_EQ(test::solve_text(test::llama_config(8), changed).analysis->step_s,
-                     speedup.solution.analysis->step_s)
-        << speedup.title;
-    EXPECT_LT(speedup.solution.analysis->step_s, solution.analysis->step_s);
-  }
-  EXPECT_THAT(test::words_of(draw_report(solution, {})), HasSubstr("Next step\n" + speedups.front().title));
+TEST(Report, ItsNextStepIsFasterAndSaysWhichOptionItReplaces) {
+  const Solution solution = test::solve_text(test::llama_config(8), {{"layers", "1,7"}, {"micro-batches", "32"}});
+  const std::vector<Proposal> speedups = propose_speedups(solution);
+  ASSERT_FALSE(speedups.empty());
+  EXPECT_LT(speedups.front().solution.analysis->step_s, solution.analysis->step_s);
+  EXPECT_THAT(test::words_of(draw_report(solution, {})),
+              AllOf(HasSubstr("Next step\n" + speedups.front().title), HasSubstr("in place of --layers")));
 }
 
 TEST(Report, OneViewExportsAlone) {

@@ -10,6 +10,7 @@
 #include "core/schedule/order_search.h"
 #include "core/solve/fixes.h"
 #include "core/solve/open.h"
+#include "core/solve/save.h"
 #include "core/solve/sweep.h"
 #include "tests/support/dice.h"
 #include "tests/support/helpers.h"
@@ -196,6 +197,17 @@ TEST(SearchedOrder, FitsWhereABuiltInDoesAndSurvivesSaving) {
   EXPECT_LT(searched.analysis->step_s, usual.analysis->step_s);
   save_plan(searched, scratch / "a.plan.json");
   EXPECT_EQ(*open_solution({scratch / "a.plan.json"}).plan.setup.schedule, *searched.plan.setup.schedule);
+}
+
+TEST(SearchedOrder, KeepsALoopedOrderThatFitsWhereAVHasNoRoom) {
+  // A V puts the embedding and the head on one stage.
+  const Model model = parse_model(R"({"model_type": "llama", "num_hidden_layers": 8, "hidden_size": 2048,
+      "intermediate_size": 5632, "num_attention_heads": 16, "vocab_size": 256000})",
+                                  "wide");
+  const std::string options = "dim=sequence=1024 stages=4 chunks=2 layers=1,1,1,1,1,1,1,1 memory=16GiB schedule=";
+  const Solution searched = plan_for(model, options + "auto");
+  EXPECT_TRUE(searched.analysis->fits);
+  EXPECT_LE(searched.analysis->step_s, plan_for(model, options + "interleaved").analysis->step_s);
 }
 
 TEST(SearchedOrder, GetsACutThatFitsWhereOnlyOneMicroBatchAtATimeDoes) {

@@ -4,6 +4,8 @@
 #include "core/options/options.h"
 #include "core/solve/fixes.h"
 #include "core/solve/open.h"
+#include "core/solve/save.h"
+#include "core/solve/speedups.h"
 #include "core/solve/sweep.h"
 #include "core/write/results_json.h"
 #include "tests/support/drafts.h"
@@ -118,6 +120,35 @@ TEST(Fixes, SpreadExpertsAndRecomputeNoMoreThanIsNeeded) {
   };
   EXPECT_THAT(titles("dim=sequence=512"), testing::Contains(HasSubstr("Spread the experts over 64 ranks")));
   EXPECT_THAT(titles("dim=sequence=4096 expert-parallel=64").at(0), HasSubstr("recompute 3 layers of each piece"));
+}
+
+TEST(Fixes, HalveTheGradientsOrRecomputeATowerWhereThatIsEnough) {
+  const auto titles = [](std::string_view name, std::string_view options) {
+    return mapped(propose_fixes(plan_for_sample(name, options)), [](const Fix& fix) { return fix.title; });
+  };
+  EXPECT_THAT(titles("llama3_70b", "stages=4 cut=even dim=sequence=128 memory=215GiB reserve=0 optimizer-state=bf16"),
+              testing::Contains("Accumulate gradients in 16 bits"));
+  EXPECT_THAT(titles("qwen2_5_vl_7b", "dim=sequence=8192 dim=patches=24576 layers=4,8,8,8 recompute=auto"),
+              testing::Contains("Recompute the vision tower too"));
+}
+
+TEST(Speedups, TheirOptionsGiveTheirPlansInPlaceOfWhatTheyReplace) {
+  for (const char* options :
+       {"layers=1,1,10", "stages=2 assign=transformer.h.0=0 assign=transformer.h.1=1", "stages=3 recompute-layers=2",
+        "stages=3 recompute-modules=mlp", "stages=3 recompute=full"}) {
+    const Solution solution = plan_for_sample("gpt2", options);
+    const std::vector<Proposal> speedups = propose_speedups(solution);
+    EXPECT_FALSE(speedups.empty()) << options;
+    for (const Proposal& speedup : speedups) {
+      Request kept = solution.plan.request;
+      for (const std::string& name : speedup.replaces) find_option(name.substr(2)).reset(kept);
+      EXPECT_EQ(solve(solution.model, with_arguments(kept, speedup.options)).analysis->step_s,
+                speedup.solution.analysis->step_s)
+          << options << ": " << speedup.title;
+    }
+  }
+  EXPECT_THAT(propose_speedups(plan_for_sample("gpt2", "layers=1,1,10")).at(0).replaces,
+              testing::ElementsAre("--layers"));
 }
 
 TEST(Fixes, ReallyFitWhenTheirOptionsAreGiven) {

@@ -95,6 +95,14 @@ TEST(Stacks, UnevenRoutingCostsTimeAndMemory) {
   EXPECT_GT(kept_bytes(uneven), 1.2 * kept_bytes(even));
 }
 
+TEST(Stacks, AnOptionWithoutEffectIsNamed) {
+  EXPECT_THAT(message_of(on_h100("mixtral", "routing-skew=1.5"), "unused-option"), testing::HasSubstr("routing skew"));
+  const std::string rounds = "stages=2 chunks=2 micro-batches=8 round-size=4 schedule=";
+  EXPECT_THAT(message_of(plan_for_sample("gpt2", rounds + "interleaved-zb"), "unused-option"),
+              testing::HasSubstr("round size"));
+  EXPECT_EQ(message_of(plan_for_sample("gpt2", rounds + "interleaved"), "unused-option"), "");
+}
+
 TEST(Stacks, ExpertShardsSplitEachExpert) {
   const auto weights = [](int parts) {
     const std::string options =

@@ -3,8 +3,10 @@
 
 #include "core/base/descriptor.h"
 #include "core/base/json.h"
+#include "core/learn/board_file.h"
 #include "core/read/read.h"
 #include "core/rewrite/times_table.h"
+#include "core/solve/plan_file.h"
 #include "core/write/export.h"
 #include "tests/support/drafts.h"
 #include "tests/support/helpers.h"
@@ -29,6 +31,37 @@ TEST(Misreads, ATimesTableIsReadByItsTypicalTimes) {
                                      {"a,4,8\na,40,80", "different times for 'a'"},
                                      {"a,n/a,n/a\nb,4,8", "'n/a'"}})
     EXPECT_THAT(parse_times(table).doubts, testing::ElementsAre(HasSubstr(cause)));
+}
+
+TEST(Misreads, ATimesTableTakesItsUnitFromWhereverItIsSaid) {
+  for (const char* table :
+       {"scope,forward,backward,unit\na,4000,8000,us", "Times in seconds\nscope,forward,backward\na,0.004,0.008",
+        "# unit: us\na,4000,8000", "scope,forward (s),backward\na,0.004,0.008",
+        "scope,forward per micro-batch,backward per micro-batch\na,4,8"}) {
+    const TimedRow row = parse_times(table).rows.at(0);
+    EXPECT_DOUBLE_EQ(row.forward_s, 0.004) << table;
+    EXPECT_DOUBLE_EQ(row.backward_s, 0.008) << table;
+  }
+  EXPECT_THAT(parse_times("scope,forward,backward,wgrad_ms\na,4,4,4").doubts,
+              testing::ElementsAre(HasSubstr("'wgrad_ms' is not used")));
+}
+
+TEST(Misreads, HardwareInBytesIsNamed) {
+  const Scratch scratch;
+  const Path file = scratch.write("lab.json", R"({"tflops": 312, "memory_gib": 85899345920, "memory_gb_s": 2000,
+      "intra_node_gb_s": 300, "inter_node_gb_s": 25})");
+  EXPECT_THAT(message_of(plan_for_sample("gpt2", "hardware=" + file.string()), "odd-hardware"),
+              HasSubstr("memory_gib"));
+}
+
+TEST(Misreads, AFileMayNotStateOneThingInTwoWays) {
+  const auto refusal = [](std::string_view options) {
+    return error_of([&] { parse_plan_file(fmt::format(R"({{"model": "m", "options": {{{}}}}})", options), {}); });
+  };
+  EXPECT_THAT(refusal(R"("global-batch": 64, "micro-batches": 4)"), HasSubstr("in two ways"));
+  EXPECT_THAT(refusal(R"("micro_batches": 8, "micro-batches": 4)"), HasSubstr("written twice"));
+  EXPECT_THAT(error_of([] { parse_board(R"({"options": {"stages": 4, "order": ["0F0,0B0", "1F0,1B0"]}})"); }),
+              HasSubstr("stages is 4, but the order has 2"));
 }
 
 TEST(Misreads, AKeyMayBeRepeatedOnlyWithItsValueOrAsAComment) {
@@ -65,11 +98,30 @@ TEST(Misreads, PyTorchsAttributesAreObeyedAndOthersAreNamed) {
             "");
   EXPECT_THAT(message_of(plan_of_one("Conv", R"("kernel_size": 5)"), "unknown-attribute"), HasSubstr("'kernel_size'"));
   EXPECT_THAT(message_of(plan_of_one("Softmax", R"("dim": 1)"), "unknown-attribute"), HasSubstr("mean 'axis'"));
+  EXPECT_THAT(error_of([] { plan_of_one("Conv", R"("strides": 2.5)"); }), HasSubstr("whole numbers"));
+  EXPECT_THAT(error_of([] { plan_of_one("Conv", R"("pad_mode": "sme")"); }), HasSubstr("'sme' is none"));
 }
 
-TEST(Misreads, TwoKeysForOneSizeThatDifferAreNamed) {
-  const Model model = parse_model(R"({"model_type": "llama", "hidden_size": 1024, "dim": 8192})", "two");
-  EXPECT_THAT(model.problems, testing::Contains(testing::Field(&Problem::message, HasSubstr("dim=8192 is not"))));
+TEST(Misreads, KeysOfAConfigThatAreNotObeyedAreNamed) {
+  for (const auto& [keys, cause] : {std::pair{R"("hidden_size": 1024, "dim": 8192)", "dim=8192 is not"},
+                                    {R"("hidden_size": "1024", "dim": "8192")", "dim=8192 is not"},
+                                    {R"("intermediate_size": [4096, 65536])", "different sizes"},
+                                    {R"("intermediate_size": 0)", "intermediate_size is 0"},
+                                    {R"("num_key_value_head": 8)", "meant for num_key_value_heads"},
+                                    {R"("num_local_experts": 8)", "the model is dense"}}) {
+    const Model model = parse_model(fmt::format(R"({{"model_type": "llama", {}}})", keys), "llama");
+    EXPECT_THAT(model.problems,
+                testing::Contains(testing::AllOf(testing::Field(&Problem::message, HasSubstr(cause)),
+                                                 testing::Field(&Problem::severity, Severity::Warning))));
+  }
+}
+
+TEST(Misreads, ALinkToAFileThatIsNotThereYetStaysALink) {
+  const Scratch scratch;
+  std::filesystem::create_symlink("target.txt", scratch / "link.txt");
+  write_file(scratch / "link.txt", "text");
+  EXPECT_EQ(read_text(scratch / "target.txt"), "text");
+  EXPECT_TRUE(std::filesystem::is_symlink(scratch / "link.txt"));
 }
 
 TEST(Misreads, AnOpenStreamIsWrittenOnAndNotReplaced) {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "core/base/text.h"
+#include "core/schedule/causes.h"
 #include "core/schedule/schedule_csv.h"
 #include "core/schedule/simulate.h"
 #include "tests/support/helpers.h"
