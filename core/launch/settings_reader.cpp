@@ -71,9 +71,11 @@ void SettingsReader::note_contradiction(int used, int other) {
                          : lower(winner.value.shown()) == lower(loser.value.shown());
   constexpr size_t kMostDoubts = 32;
   if (agree || settings_.doubts.size() >= kMostDoubts) return;
-  intern(settings_.doubts,
-         printable(fmt::format("The launch has both {} {} and {} {}, and the first is used.", winner.title(),
-                               winner.value.shown(), loser.title(), loser.value.shown())));
+  const auto stated = [](const Setting& setting) {
+    const std::string place = setting.line > 0 ? fmt::format(" on line {}", setting.line) : "";
+    return printable(fmt::format("{} {}{}", setting.title(), setting.value.shown(), place));
+  };
+  intern(settings_.doubts, fmt::format("The launch's {} is used, and its {} is not.", stated(winner), stated(loser)));
 }
 
 std::string SettingsReader::meant_by(int setting) const {
@@ -133,10 +135,10 @@ std::string SettingsReader::word(std::string_view names, std::string_view otherw
 
 std::string SettingsReader::choice(std::string_view names, std::string_view patterns, std::string_view otherwise) {
   std::string given = word(names, otherwise);
-  if (given == otherwise || matches_any(patterns, given)) return given;
+  if (given == otherwise || matches_any(lower(patterns), given)) return given;
   if (given != "none" && given != "null") {
     const Strings known =
-        mapped(split(patterns, ' '), [](std::string_view pattern) { return replace_all(pattern, "*", "…"); });
+        mapped(split(patterns, ' '), [](std::string_view pattern) { return replace_all(pattern, "*", ""); });
     caution(names, fmt::format("that is none of {}, so it is left out of this plan, and the trainer may refuse it",
                                listed(known, length(known))));
   }

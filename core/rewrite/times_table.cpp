@@ -49,13 +49,16 @@ TimeColumn column_at(const Strings& titles, int index) {
   return column;
 }
 
-/// The unit that lines such as "Times in seconds" or "# unit: us" name.
+/// The unit that lines such as "Times in seconds", "times (s)" or "# unit: us" name.
 std::optional<double> unit_in_titles(std::span<const Strings> titles) {
   for (const Strings& cells : titles) {
-    Strings words = title_words(replace_all(replace_all(join(cells, " "), ":", " "), "=", " "));
-    std::erase(words, "");
+    std::string line = join(cells, " ");
+    std::ranges::replace_if(line, [](char c) { return contains(std::string_view("#:=.;"), c); }, ' ');
+    Strings words = title_words(line);
+    std::erase_if(words, [](const std::string& word) { return word.empty() || word == "are" || word == "in"; });
     for (int at = 1; at < length(words); ++at) {
-      if (matches_any("in unit units #unit #units", words[at - 1]) && words[at] != "micro" && seconds_in(words[at]))
+      if (matches_any("time times timings values unit units", words[at - 1]) && words[at] != "micro" &&
+          seconds_in(words[at]))
         return seconds_in(words[at]);
     }
   }
@@ -70,10 +73,15 @@ void share_units(TimeColumns& columns, std::span<const Strings> above) {
   if (!backward) backward = forward;
 }
 
+std::optional<double> unit_of_row(const TimeColumns& columns, const Strings& cells) {
+  return columns.unit >= 0 && columns.unit < length(cells) ? seconds_in(lower(cells[columns.unit])) : std::nullopt;
+}
+
 /// The columns as they hold for one row, whose own unit wins.
 TimeColumns with_unit_of_row(TimeColumns columns, const Strings& cells) {
-  if (columns.unit < 0 || columns.unit >= length(cells) || cells[columns.unit].empty()) return columns;
-  columns.forward.unit_s = columns.backward.unit_s = seconds_in(lower(cells[columns.unit]));
+  if (columns.unit < 0 || columns.unit >= length(cells) || cells[columns.unit].empty() || cells[columns.unit] == "-")
+    return columns;
+  columns.forward.unit_s = columns.backward.unit_s = unit_of_row(columns, cells);
   if (!columns.forward.unit_s) fail("'{}' is no unit of time", printable(cells[columns.unit]));
   return columns;
 }
@@ -261,8 +269,8 @@ bool read_units(const Strings& cells, TimeColumns& columns) {
   const auto forward = unit_of(columns.forward);
   const auto backward = unit_of(columns.backward);
   if (!forward || !backward) return false;
-  columns.forward.unit_s = *forward;
-  columns.backward.unit_s = *backward;
+  columns.forward.unit_s = forward;
+  columns.backward.unit_s = backward;
   return true;
 }
 
@@ -284,6 +292,9 @@ TimesTable parse_times(std::string_view text) {
   TimeColumns columns = header == rows.end() ? TimeColumns() : *header_of(*header);
   const auto first = header == rows.end() ? std::ranges::find_if(rows, has_a_time) : header + 1;
   if (header == rows.end() && first != rows.begin()) columns = columns_under(*std::prev(first));
+  // A column of that name may also count a layer's units.
+  if (std::none_of(first, rows.end(), [&](const Strings& cells) { return unit_of_row(columns, cells); }))
+    columns.unit = -1;
   share_units(columns, {rows.begin(), header == rows.end() ? first : header});
   const std::optional<char> mark = usual_decimal_mark({first, rows.end()}, columns);
   std::vector<TimedRow> timed;

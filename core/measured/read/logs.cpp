@@ -1,5 +1,6 @@
 #include "core/measured/read/logs.h"
 
+#include <set>
 #include <utility>
 
 #include "core/base/limits.h"
@@ -69,10 +70,10 @@ double capacity_in(std::string_view line) {
 struct LoggedJob {
   Recording recording;  ///< only what logs say
   std::map<std::pair<int, Pass>, std::vector<double>> timers;
+  std::set<int> starting_lines;  ///< the kinds that it has printed
   bool states_stages = false;
 
   bool has_measurement() const { return !recording.sources.empty(); }
-  bool has_sizes() const { return recording.stages > 0 || recording.world > 0; }
 };
 
 void merge_rank(const LoggedRank& from, LoggedRank& into) {
@@ -109,6 +110,7 @@ class LogReader {
  public:
   void read(std::string_view line) {
     if (line.empty() || read_timer(line)) return;
+    notice_restart(line);
     read_sizes(line);
     read_megatron(line);
     read_deepspeed(line);
@@ -120,8 +122,10 @@ class LogReader {
     const LoggedJob& job = earlier_ && !job_.has_measurement() ? *earlier_ : job_;
     add_job(job, file_name, recording);
     if (earlier_) {
-      recording.remark(Code::RunIncomplete,
-                       fmt::format("{} holds several runs, and only the last with measurements is read.", file_name));
+      const std::string_view which = &job == &job_ ? "only the last is read"
+                                                   : "the last measured nothing. So the one before is read, whose "
+                                                     "settings may not be the log's last arguments";
+      recording.remark(Code::RunIncomplete, fmt::format("{} holds several runs, and {}.", file_name, which));
     }
     return job.has_measurement();
   }
@@ -144,22 +148,31 @@ class LogReader {
     return timer_.has_value();
   }
 
-  /// A job states its sizes before it trains, so sizes that follow both sizes and measurements start another job.
+  /// A job prints each of these lines once, as it starts. So one that comes again starts another job. The first two
+  /// open Megatron's log, and the others may be repeated by other ranks before anything is measured.
+  void notice_restart(std::string_view line) {
+    constexpr std::array kStartingLines = {"using world size", "- arguments -", " pipeline_model_parallel_size .",
+                                           "CONFIG: micro_batches", "RANK=0 STAGE=0"};
+    for (int kind = 0; kind < length(kStartingLines); ++kind) {
+      if (!after(line, kStartingLines[kind])) continue;
+      if (job_.starting_lines.contains(kind) && job_.has_measurement()) earlier_ = std::exchange(job_, {});
+      if (job_.starting_lines.contains(kind) && kind < 2) job_ = {};
+      job_.starting_lines.insert(kind);
+    }
+  }
+
+  /// The first of each size holds, since DeepSpeed later calls its replicas `world_size`.
   void read_sizes(std::string_view line) {
-    const auto take = [&](int Recording::* size, int most, std::initializer_list<std::string_view> labels) {
-      for (const std::string_view label : labels) {
-        if (!after(line, label)) continue;
-        if (size != &Recording::micro_batches && job_.has_sizes() && job_.has_measurement())
-          earlier_ = std::exchange(job_, {});
-        recording_.*size = count_after(line, label, most).value_or(0);
-      }
+    const auto take = [&](int& count, int most, std::initializer_list<std::string_view> labels) {
+      for (const std::string_view label : labels)
+        count = count > 0 ? count : count_after(line, label, most).value_or(0);
     };
-    take(&Recording::stages, limits::kPieces, {" pipeline_model_parallel_size .", "pipeline-model-parallel size"});
+    take(recording_.stages, limits::kPieces, {" pipeline_model_parallel_size .", "pipeline-model-parallel size"});
     job_.states_stages = job_.states_stages || after(line, " pipeline_model_parallel_size .").has_value();
-    take(&Recording::logged_chunks, limits::kPieces, {" virtual_pipeline_model_parallel_size ."});
-    take(&Recording::world, limits::kDevices, {" world_size .", "using world size"});
-    take(&Recording::replicas, limits::kDevices, {" data_parallel_size .", "data-parallel size"});
-    take(&Recording::micro_batches, limits::kMicroBatches,
+    take(recording_.logged_chunks, limits::kPieces, {" virtual_pipeline_model_parallel_size ."});
+    take(recording_.world, limits::kDevices, {" world_size .", "using world size"});
+    take(recording_.replicas, limits::kDevices, {" data_parallel_size .", "data-parallel size"});
+    take(recording_.micro_batches, limits::kMicroBatches,
          {"microbatches to constant", "micro-batches to constant", "CONFIG: micro_batches"});
   }
 

@@ -116,10 +116,11 @@ class RequestCompleter {
   /// global batch = micro-batch size x micro-batches x replicas
   void work_out_micro_batch_size() {
     const auto& count = launch_.micro_batches_in_a_step;
-    if (!count || !request_.global_batch || request_.graph.dims.contains("batch")) return;
+    const auto& step = launch_.request.global_batch;
+    if (!count || !step || request_.graph.dims.contains("batch")) return;
     const int64_t each = int64_t{*count} * request_.replicas;
-    if (*request_.global_batch % each == 0 && graph_.dims.contains("batch")) {
-      request_.graph.dims["batch"] = *request_.global_batch / each;
+    if (*step % each == 0 && graph_.dims.contains("batch")) {
+      request_.graph.dims["batch"] = *step / each;
     } else {
       assume(Severity::Warning,
              fmt::format("This plan does not have the launch's {} in a step, since the batch cannot be divided so.",

@@ -5,8 +5,8 @@
 /// Megatron-LM, and the programs that are built on it. Settings go by the names of its flags.
 namespace stagecut {
 
-/// Megatron takes either, but not both.
-inline constexpr std::string_view kSequenceFlags = "seq_length encoder_seq_length";
+/// The name under which the launch gives its sequence length. Megatron takes either of two, but not both.
+std::string_view sequence_flag(const SettingsReader& in);
 
 TrainerDef megatron_trainer();
 

@@ -79,7 +79,7 @@ std::vector<std::string_view> megatron_harmless() {
       "*persist_layer_norm relative_attention_* softmax_type clone_scatter_* use_mcore_models *te_rng_tracker "
       "fp8_amax_* fp8_margin fp8_interval fp8_wgrad fp8_recipe fp4_* num_layers_at_*_in_bf16 flash_attention_version "
       "moe_router_* moe_token_drop_policy moe_input_jitter_eps moe_per_layer_logging moe_*_num_sms* moe_*_dtype "
-      "moe_upcycling_* moe_use_upcycling enable_experimental encoder_num_layers",
+      "moe_upcycling_* moe_use_upcycling enable_experimental encoder_num_layers encoder_seq_length",
       // Finer settings of what is planned or listed above
       "distributed_backend local_rank rank node_rank master_* rdzv_* tp_comm_* ddp_* align_* no_align_* *nccl* "
       "use_gloo_* disable_gloo_* *fsdp* *_sharding_strategy cuda_graph_* mamba_* use_mamba_* linear_* gdp_* dsa_* "

@@ -135,6 +135,11 @@ void read_kernels(SettingsReader& in, Request& request) {
 
 }  // namespace
 
+std::string_view sequence_flag(const SettingsReader& in) {
+  return in.peek("seq_length") == nullptr && in.peek("encoder_seq_length") != nullptr ? "encoder_seq_length"
+                                                                                      : "seq_length";
+}
+
 Launch read_megatron(SettingsReader& in) {
   Launch launch{.tensor_parallel = in.integer("tensor_model_parallel_size", 1, limits::kShards),
                 .replicas = in.integer("data_parallel_size", 1, limits::kDevices)};
@@ -152,7 +157,7 @@ Launch read_megatron(SettingsReader& in) {
   search.expert_shards = in.integer("expert_tensor_parallel_size", 1, limits::kShards).value_or(tensor_parallel);
 
   if (const auto batch = in.size("micro_batch_size")) request.graph.dims["batch"] = *batch;
-  if (const auto sequence = in.size(kSequenceFlags)) request.graph.dims["sequence"] = *sequence;
+  if (const auto sequence = in.size(sequence_flag(in))) request.graph.dims["sequence"] = *sequence;
   request.global_batch = in.size("global_batch_size");
   if (!request.global_batch) request.micro_batches = 1;
 

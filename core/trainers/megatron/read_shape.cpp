@@ -115,7 +115,7 @@ void read_shape_attention(SettingsReader& in, TransformerSpec& spec) {
   spec.rotary = is_rotary || matches_any("*rope yarn", positions);
   if (!in.is_on("no_position_embedding") && !spec.rotary && positions == "learned_absolute")
     spec.names.positions = "embed_positions";
-  const auto sequence = width(in, kSequenceFlags);
+  const auto sequence = width(in, sequence_flag(in));
   spec.positions = width(in, "max_position_embeddings").value_or(sequence.value_or(1));
 }
 
@@ -170,7 +170,7 @@ std::optional<TransformerSpec> read_megatron_shape(SettingsReader& in) {
       .hidden = width(in, "hidden_size").value_or(0),
       .heads = width(in, "num_attention_heads").value_or(0),
       .vocabulary = read_vocabulary(in),
-      .norm = in.choice("normalization", "rmsnorm *layernorm*") == "rmsnorm" ? NormKind::Rms : NormKind::Layer,
+      .norm = in.choice("normalization", "RMSNorm *LayerNorm*") == "rmsnorm" ? NormKind::Rms : NormKind::Layer,
       .tied = !in.is_on("untie_embeddings_and_output_weights")};
   read_shape_attention(in, spec);
   read_shape_mlp(in, spec);

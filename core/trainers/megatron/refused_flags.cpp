@@ -34,6 +34,7 @@ std::vector<Refusal> refused_flags(SettingsReader& in, const Launch& launch) {
 
   std::vector<Refusal> refusals = refused_spellings(in);
   if (in.is_on("bf16") && in.is_on("fp16")) refusals.push_back({"--bf16 beside --fp16", "bf16"});
+  if (has("seq_length") && has("encoder_seq_length")) refusals.push_back({"--seq-length beside --encoder-seq-length"});
   if (interleaves && request.stages == 1)
     refusals.push_back({"virtual stages without a pipeline", "pipeline_model_parallel_size"});
   if (has("pipeline_model_parallel_layout") &&
@@ -48,7 +49,7 @@ std::vector<Refusal> refused_flags(SettingsReader& in, const Launch& launch) {
     refusals.push_back(
         {"full recomputation without --recompute-method and --recompute-num-layers", "recompute_granularity"});
 
-  if (const auto longest = in.size("max_position_embeddings"); longest && in.size(kSequenceFlags) > *longest)
+  if (const auto longest = in.size("max_position_embeddings"); longest && in.size(sequence_flag(in)) > *longest)
     refusals.push_back({"a --seq-length above --max-position-embeddings", "max_position_embeddings"});
 
   const Setting* layout = in.peek("pipeline_model_parallel_layout");

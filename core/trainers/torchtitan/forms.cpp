@@ -69,7 +69,7 @@ Launch read_titan(SettingsReader& in) {
 }
 
 void read_titan_recomputation(SettingsReader& in, std::string_view name, Request& request) {
-  const std::string mode = in.choice(name, "none selective* full memory*budget", "selective");
+  const std::string mode = in.choice(name, "none selective* full memory_budget memory-budget", "selective");
   if (mode == "full") request.recompute = Recompute::Full;
   if (mode == "full" || mode == "none") return;
   request.recompute = Recompute::Selective;

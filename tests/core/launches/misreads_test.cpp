@@ -38,9 +38,9 @@ TEST_F(Launches, ASettingThatIsStatedTwiceIsNamed) {
   const std::string bridge(kBareBridge);
   for (const auto& [text, cause] :
        Cases{{bridge + "  seq_length: 32\n", "model.seq_length is written on line 6 and again on line 7"},
-             {bridge + "dataset:\n  seq_length: 32\n", "both dataset.seq_length 32 and model.seq_length 64"},
-             {bridge + "  num_experts: 1\n  num_moe_experts: 8\n",
-              "both model.num_moe_experts 8 and model.num_experts 1"},
+             {bridge + "dataset:\n  seq_length: 32\n",
+              "dataset.seq_length 32 on line 8 is used, and its model.seq_length 64"},
+             {bridge + "  num_experts: 1\n  num_moe_experts: 8\n", "its model.num_experts 1 on line 7 is not"},
              {bridge + "train:\n  global_batch_size: 4\n", "train is written on line 1 and again on line 7"},
              {bridge + "---\nmodel:\n  seq_length: 32\n", "Another YAML document starts on line 8"},
              {log_of(64) + log_of(32), "several runs"}})
@@ -48,7 +48,7 @@ TEST_F(Launches, ASettingThatIsStatedTwiceIsNamed) {
   EXPECT_EQ(beside_llama(log_of(64) + log_of(32)).graph->dims.at("sequence"), 32);
   for (const std::string& agreeing :
        {bridge + "  seq_length: 64\ndataset:\n  seq_length: 64\n", megatron_script("--seq-length 64")})
-    EXPECT_THAT(warnings_of(beside_llama(agreeing)), testing::Not(testing::ContainsRegex("again on|has both")));
+    EXPECT_THAT(warnings_of(beside_llama(agreeing)), testing::Not(testing::ContainsRegex("again on|is used, and")));
 }
 
 TEST_F(Launches, AValueThatIsNoneOfASettingsChoicesIsNamed) {
@@ -85,6 +85,7 @@ TEST_F(Launches, SpellingsThatAParserRefusesAreNamed) {
        Cases{{megatron_script("--fp16"), "--bf16 beside --fp16"},
              {megatron_script("--use_distributed_optimizer"), "spelt with hyphens"},
              {megatron_script("--sequence-parallel true"), "a value after --sequence-parallel"},
+             {megatron_script("--encoder-seq-length 16"), "beside --encoder-seq-length"},
              {megatron_script("--normalization RMSnorm"), "not spelt RMSNorm"},
              {deepspeed(R"("bf16": {"enabled": true}, "fp16": {"enabled": true})"), "bf16 beside fp16"},
              {"[paralelism]\ntensor_parallel_degree = 2\n", "the section [paralelism]"}})

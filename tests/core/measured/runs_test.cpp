@@ -136,6 +136,17 @@ TEST(Logs, OfTwoRunsInOneOnlyTheLastIsRead) {
   EXPECT_THAT(messages_of(run), HasSubstr("holds several runs"));
 }
 
+TEST(Logs, SizesThatAreMentionedAgainStartNoOtherRun) {
+  const std::string usual = run_file_text(parse_run(kMegatronLog, "train.log"));
+  for (const char* line :
+       {"[config.py:1000:print]   world_size ....... 2\n", "pipeline-model-parallel size should be over 1\n"}) {
+    EXPECT_EQ(run_file_text(parse_run(std::string(kMegatronLog) + line, "train.log")), usual);
+    EXPECT_EQ(run_file_text(parse_run(replace_all(kMegatronLog, "setting number", std::string(line) + "setting number"),
+                                      "train.log")),
+              usual);
+  }
+}
+
 TEST(Logs, NumbersAndLettersMayBeWrittenInOtherWays) {
   EXPECT_DOUBLE_EQ(parse_run(replace_all(kMegatronLog, "744.0", "7.44e+02"), "train.log").step_s, 0.744);
   EXPECT_DOUBLE_EQ(parse_run(replace_all(kMegatronLog, "744.0", "1,744.0"), "train.log").step_s, 1.744);

@@ -36,7 +36,8 @@ TEST(Misreads, ATimesTableIsReadByItsTypicalTimes) {
 TEST(Misreads, ATimesTableTakesItsUnitFromWhereverItIsSaid) {
   for (const char* table :
        {"scope,forward,backward,unit\na,4000,8000,us", "Times in seconds\nscope,forward,backward\na,0.004,0.008",
-        "# unit: us\na,4000,8000", "scope,forward (s),backward\na,0.004,0.008",
+        "# unit: us\na,4000,8000", "# times (s)\na,0.004,0.008", "Measured in second run\na,4,8",
+        "name,units,forward,backward\na,768,4,8", "scope,forward (s),backward\na,0.004,0.008",
         "scope,forward per micro-batch,backward per micro-batch\na,4,8"}) {
     const TimedRow row = parse_times(table).rows.at(0);
     EXPECT_DOUBLE_EQ(row.forward_s, 0.004) << table;
