@@ -1,6 +1,7 @@
 #include "core/solve/save.h"
 
 #include "core/read/read.h"
+#include "core/solve/launch/opened_launch.h"
 #include "core/solve/overwrite.h"
 #include "core/solve/plan_file.h"
 
