@@ -123,8 +123,9 @@ class TimeWeigher {
       for (const int unit : units)
         weights_.temporary_bytes[unit] = std::max(weights_.temporary_bytes[unit], temporary_bytes);
       const Amounts& amounts = timed.operations[place];
-      for (const DeviceKind kind : costs_.devices.ids())
-        note_share(amounts, costs_.segment(id, usual_mode(plan_), kind)->operations[place]);
+      for (const DeviceKind kind : costs_.devices.ids()) {
+        if (kind != fastest_) note_share(amounts, costs_.segment(id, usual_mode(plan_), kind)->operations[place]);
+      }
       shared_.add(std::move(units),
                   {amounts.forward_s + amounts.backward_s, amounts.state_bytes, frugal.operations[place].saved_bytes});
     }

@@ -11,6 +11,7 @@ namespace stagecut {
 namespace {
 
 constexpr double kMiB = 0x1p20;
+constexpr std::string_view kStagesRow = " pipeline_model_parallel_size .";
 
 /// What follows a label, without the dots and blanks that lead to it.
 std::optional<std::string_view> after(std::string_view line, std::string_view label) {
@@ -70,8 +71,7 @@ double capacity_in(std::string_view line) {
 struct LoggedJob {
   Recording recording;  ///< only what logs say
   std::map<std::pair<int, Pass>, std::vector<double>> timers;
-  std::set<int> starting_lines;  ///< the kinds that it has printed
-  bool states_stages = false;
+  std::set<std::string_view> starting_lines;  ///< the labels of those that it has printed
 
   bool has_measurement() const { return !recording.sources.empty(); }
 };
@@ -99,7 +99,7 @@ void add_job(const LoggedJob& job, std::string_view file_name, Recording& record
     double& seconds = key.second == Pass::Forward ? rank.forward_s : rank.backward_s;
     seconds = median(times);
   }
-  if (job.states_stages) recording.logs_with_sizes.emplace_back(file_name);
+  if (job.starting_lines.contains(kStagesRow)) recording.logs_with_sizes.emplace_back(file_name);
   if (own.logged_steps_s.empty()) return;
   recording.logs_with_steps.emplace_back(file_name);
   // The first report includes warming up.
@@ -148,17 +148,21 @@ class LogReader {
     return timer_.has_value();
   }
 
-  /// A job prints each of these lines once, as it starts. So one that comes again starts another job. The first two
-  /// open Megatron's log, and the others may be repeated by other ranks before anything is measured.
+  /// A job prints each of these lines once, as it starts. So one that comes again starts another job. Only those that
+  /// open Megatron's log do so before anything is measured, since other ranks may repeat the rest.
   void notice_restart(std::string_view line) {
-    constexpr std::array kStartingLines = {"using world size", "- arguments -", " pipeline_model_parallel_size .",
-                                           "CONFIG: micro_batches", "RANK=0 STAGE=0"};
-    for (int kind = 0; kind < length(kStartingLines); ++kind) {
-      if (!after(line, kStartingLines[kind])) continue;
-      if (job_.starting_lines.contains(kind) && job_.has_measurement()) earlier_ = std::exchange(job_, {});
-      if (job_.starting_lines.contains(kind) && kind < 2) job_ = {};
-      job_.starting_lines.insert(kind);
-    }
+    const auto notice = [&](std::string_view label, bool opens_the_log) {
+      if (!after(line, label)) return;
+      const bool comes_again = job_.starting_lines.contains(label);
+      if (comes_again && job_.has_measurement()) earlier_ = std::exchange(job_, {});
+      if (comes_again && opens_the_log) job_ = {};
+      job_.starting_lines.insert(label);
+    };
+    notice("using world size", true);
+    notice("- arguments -", true);
+    notice(kStagesRow, false);
+    notice("CONFIG: micro_batches", false);
+    notice("RANK=0 STAGE=0", false);
   }
 
   /// The first of each size holds, since DeepSpeed later calls its replicas `world_size`.
@@ -167,8 +171,7 @@ class LogReader {
       for (const std::string_view label : labels)
         count = count > 0 ? count : count_after(line, label, most).value_or(0);
     };
-    take(recording_.stages, limits::kPieces, {" pipeline_model_parallel_size .", "pipeline-model-parallel size"});
-    job_.states_stages = job_.states_stages || after(line, " pipeline_model_parallel_size .").has_value();
+    take(recording_.stages, limits::kPieces, {kStagesRow, "pipeline-model-parallel size"});
     take(recording_.logged_chunks, limits::kPieces, {" virtual_pipeline_model_parallel_size ."});
     take(recording_.world, limits::kDevices, {" world_size .", "using world size"});
     take(recording_.replicas, limits::kDevices, {" data_parallel_size .", "data-parallel size"});
