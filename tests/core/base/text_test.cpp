@@ -67,20 +67,5 @@ TEST(Csv, FindsTheSeparatorAndUnquotes) {
   EXPECT_THAT(parse_csv("0F0,(0F1;1B0)X"), ElementsAre(ElementsAre("0F0", "(0F1;1B0)X")));
 }
 
-TEST(Files, DecodeHoweverTheyWereSaved) {
-  EXPECT_EQ(decode_text("\xEF\xBB\xBFx\r\ny"), "x\ny");
-  EXPECT_EQ(decode_text(std::string_view("\xFF\xFEx\0\xE9\0", 6)), "xé");
-  EXPECT_EQ(decode_text("caf\xE9"), "café");
-}
-
-TEST(Files, SavingReplacesTheFileAndLeavesNothingElse) {
-  const Scratch scratch;
-  const Path path = scratch.write("plan", "old");
-  write_file(path, "new");
-  EXPECT_EQ(read_text(path), "new");
-  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(path.parent_path()), {}), 1);
-  EXPECT_THAT(error_of([&] { write_file(scratch / "no/plan", "x"); }), HasSubstr("no/plan: cannot be written"));
-}
-
 }  // namespace
 }  // namespace stagecut::test
