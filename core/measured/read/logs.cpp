@@ -72,6 +72,7 @@ struct LoggedJob {
   Recording recording;  ///< only what logs say
   std::map<std::pair<int, Pass>, std::vector<double>> timers;
   std::set<std::string_view> starting_lines;  ///< the labels of those that it has printed
+  double last_iteration = 0;
 
   bool has_measurement() const { return !recording.sources.empty(); }
 };
@@ -148,14 +149,13 @@ class LogReader {
     return timer_.has_value();
   }
 
-  /// A job prints each of these lines once, as it starts. So one that comes again starts another job. Only those that
-  /// open Megatron's log do so before anything is measured, since other ranks may repeat the rest.
+  /// A job prints each of these lines once, as it starts. So one that follows a measurement starts another job, even if
+  /// the log lacks the start of the one before. One that merely comes again does so only if it opens Megatron's log,
+  /// since other ranks may repeat the rest.
   void notice_restart(std::string_view line) {
     const auto notice = [&](std::string_view label, bool opens_the_log) {
       if (!after(line, label)) return;
-      const bool comes_again = job_.starting_lines.contains(label);
-      if (comes_again && job_.has_measurement()) earlier_ = std::exchange(job_, {});
-      if (comes_again && opens_the_log) job_ = {};
+      if (job_.has_measurement() || (opens_the_log && job_.starting_lines.contains(label))) start_another_job();
       job_.starting_lines.insert(label);
     };
     notice("using world size", true);
@@ -163,6 +163,11 @@ class LogReader {
     notice(kStagesRow, false);
     notice("CONFIG: micro_batches", false);
     notice("RANK=0 STAGE=0", false);
+  }
+
+  void start_another_job() {
+    if (job_.has_measurement()) earlier_ = std::move(job_);
+    job_ = {};
   }
 
   /// The first of each size holds, since DeepSpeed later calls its replicas `world_size`.
@@ -181,6 +186,10 @@ class LogReader {
 
   void read_megatron(std::string_view line) {
     if (const auto step = number_after(line, "elapsed time per iteration (ms)")) {
+      // The last node's log has the iterations but no starting lines, so only their count shows a restart.
+      const double iteration = number_after(line, "iteration").value_or(job_.last_iteration);
+      if (iteration < job_.last_iteration) start_another_job();
+      job_.last_iteration = iteration;
       recording_.logged_steps_s.push_back(*step / 1000);
       found("Megatron's log");
     }

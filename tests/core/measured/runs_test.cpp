@@ -136,6 +136,19 @@ TEST(Logs, OfTwoRunsInOneOnlyTheLastIsRead) {
   EXPECT_THAT(messages_of(run), HasSubstr("holds several runs"));
 }
 
+TEST(Logs, TheTailOfAnEarlierRunIsLeftOut) {
+  const std::string slow_step = " iteration 90/ 100 | elapsed time per iteration (ms): 5000.0 |\n";
+  const std::string headless(kMegatronLog.substr(kMegatronLog.find(" iteration")));
+  for (const std::string& log : {slow_step + slow_step + std::string(kMegatronLog), slow_step + slow_step + headless,
+                                 std::string(kOutOfMemory) + "\n" + std::string(kMegatronLog)}) {
+    const MeasuredRun run = parse_run(log, "train.log");
+    EXPECT_DOUBLE_EQ(run.step_s, 0.744) << log;
+    EXPECT_DOUBLE_EQ(run.stages[StageId{0}].peak_bytes, 2048.0 * (1 << 20)) << log;
+    EXPECT_THAT(messages_of(run), HasSubstr("holds several runs")) << log;
+    EXPECT_THAT(messages_of(run), testing::Not(HasSubstr("out of memory"))) << log;
+  }
+}
+
 TEST(Logs, SizesThatAreMentionedAgainStartNoOtherRun) {
   const std::string usual = run_file_text(parse_run(kMegatronLog, "train.log"));
   for (const char* line :
