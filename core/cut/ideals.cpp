@@ -1,5 +1,6 @@
 #include "core/cut/ideals.h"
 
+#include <bit>
 #include <map>
 #include <set>
 
@@ -178,12 +179,13 @@ std::optional<std::vector<Ideal>> all_ideals(const Partitioning& problem,
 
 Weight weight_between(const Partitioning& problem, const Ideal& upper, const Ideal& lower) {
   Weight weight = lower.weight - upper.weight;
-  // A tie that an earlier piece touched costs `again` if this piece has a unit of it. Only the units within the stored
-  // words can differ between the two ideals.
+  // A tie that an earlier piece touched costs `again` if this piece has a unit of it. The piece's units lie between the
+  // first that `upper` lacks and the end of `lower`'s stored words.
+  const int begin = (64 * upper.first_word) + std::countr_one(upper.word(upper.first_word));
+  const int end = 64 * (lower.first_word + length(lower.words));
   for (const int index : upper.open_ties) {
     const Tie& tie = problem.ties[index];
-    auto unit = std::ranges::lower_bound(tie.units, 64 * upper.first_word);
-    const int end = 64 * (lower.first_word + length(lower.words));
+    auto unit = std::ranges::lower_bound(tie.units, begin);
     while (unit != tie.units.end() && *unit < end && (upper.has(*unit) || !lower.has(*unit))) ++unit;
     if (unit != tie.units.end() && *unit < end) weight = weight + tie.again;
   }

@@ -4,6 +4,7 @@
 
 #include <numeric>
 
+#include "core/analysis/ledger.h"
 #include "core/analysis/throughput.h"
 #include "core/options/options.h"
 #include "core/step/modules.h"
@@ -33,6 +34,28 @@ bool could_fit(const Solution& solution, double spread) {
   return bytes / spread / solution.plan.setup.stages < solution.plan.setup.cluster.most_usable_bytes();
 }
 
+bool could_hold_activations(const Solution& solution, double spread) {
+  // What crosses a boundary may be saved on both sides, so another cut can save a little less than this one.
+  constexpr double kMargin = 1.25;
+  const Plan& plan = solution.plan;
+  // These follow the cut and the memory, so the present figures bound nothing.
+  if (plan.request.recompute == Recompute::Auto || !plan.request.recompute_layers.empty() ||
+      plan.setup.schedule_kind == ScheduleKind::Auto)
+    return true;
+  // A new search might split what the present strategies repeat on every shard.
+  if (plan.setup.search != SearchKind::Megatron) spread *= plan.setup.shards;
+  // A piece with n micro-batches in flight can save at most 1/n of its device's memory for each. The pieces together
+  // must save what the whole model does.
+  double room_bytes = 0;
+  for (const InFlight& stage : in_flight_under(*plan.setup.schedule)) {
+    for (int place = 0; place < length(stage.pieces); ++place)
+      room_bytes += plan.setup.cluster.most_usable_bytes() / std::max(stage.most_of(place), 1);
+  }
+  double saved_bytes = 0;
+  for (const PieceFigures& piece : solution.analysis->pieces) saved_bytes += piece.memory.saved_bytes;
+  return saved_bytes <= kMargin * spread * room_bytes;
+}
+
 Ladder recompute_ladder(const Solution& solution) {
   const Request& request = solution.plan.request;
   Ladder ladder;
@@ -52,14 +75,15 @@ Ladder recompute_ladder(const Solution& solution) {
   return ladder;
 }
 
+namespace {
+
+/// The mildest idea of recompute_ladder that recomputes whole layers, a tower's too, to be added to another idea.
 std::optional<Idea> layer_recomputation(const Solution& solution) {
   Ladder ladder = recompute_ladder(solution);
   std::erase_if(ladder, [](const Idea& idea) { return idea.options.front().second == name_of(Recompute::Selective); });
   if (ladder.empty()) return std::nullopt;
   return has_tower(*solution.graph) ? ladder.back() : ladder.front();
 }
-
-namespace {
 
 bool may_add(const Solution& solution, Feature feature) {
   return solution.plan.setup.training && !uses(solution.plan, feature) &&
@@ -79,7 +103,59 @@ Ladder gradient_ladder(const Solution& solution) {
   return {{"Accumulate gradients in 16 bits", {{"gradients", "bf16"}}}};
 }
 
+std::optional<Idea> more_shards(const Solution& solution, int factor) {
+  const Setup& setup = solution.plan.setup;
+  const int shards = setup.shards * factor;
+  if (setup.replicas % factor != 0) {
+    return Idea{fmt::format("Use {} devices, as {} shards on each stage", setup.devices() * factor, shards),
+                {{"devices", std::to_string(setup.devices() * factor)}}};
+  }
+  return Idea{fmt::format("Use {} shards and {}", shards, counted(setup.replicas / factor, "replica")),
+              {{"replicas", std::to_string(setup.replicas / factor)}, {"devices", std::to_string(setup.devices())}}};
+}
+
+std::optional<Idea> more_stages(const Solution& solution, int factor) {
+  const Setup& setup = solution.plan.setup;
+  Idea idea{fmt::format("Use {} devices, as {} stages", setup.devices() * factor, setup.stages * factor),
+            {{"stages", std::to_string(setup.stages * factor)},
+             {"devices", std::to_string(setup.devices() * factor)},
+             {"cut", "best"}}};
+  // Fewer chunks keep the pieces from outnumbering the layers.
+  const bool too_fine = setup.pieces() * factor > length(solution.graph->layers);
+  if (too_fine && setup.chunks % factor == 0 && allows_chunks(*setup.schedule_kind, setup.chunks / factor)) {
+    idea.title += fmt::format(" of {}", counted(setup.chunks / factor, "chunk"));
+    idea.options.emplace_back("chunks", std::to_string(setup.chunks / factor));
+  } else if (too_fine && setup.pieces() <= length(solution.graph->layers)) {
+    return std::nullopt;  // it would have to cut inside layers, which no trainer of such models does
+  }
+  return idea;
+}
+
+/// Spreads the model over 2, 4, 8... times as many devices, and keeps the first two factors that its state allows.
+template <class Spread>
+Ladder by_doubling(const Solution& solution, int most_factor, const Spread& spread) {
+  Ladder ladder;
+  for (int factor = 2, kept = 0; factor <= most_factor && kept < 2; factor *= 2) {
+    const std::optional<Idea> idea = spread(solution, factor);
+    if (!idea || !could_fit(solution, factor)) continue;
+    append(ladder, with_recomputation(solution, {*idea}, factor));
+    ++kept;
+  }
+  return ladder;
+}
+
 }  // namespace
+
+Ladder with_recomputation(const Solution& solution, const Ladder& ladder, double spread) {
+  const bool may_do_alone = could_hold_activations(solution, spread);
+  const std::optional<Idea> recompute = layer_recomputation(solution);
+  Ladder both;
+  for (const Idea& idea : ladder) {
+    if (may_do_alone) both.push_back(idea);
+    if (recompute) both.push_back(idea + *recompute);
+  }
+  return both;
+}
 
 Ladder recompute_count_ladder(const Solution& solution) {
   const Request& request = solution.plan.request;
@@ -123,45 +199,15 @@ Ladder zero_ladder(const Solution& solution) {
 }
 
 Ladder shard_ladder(const Solution& solution) {
-  const Plan& plan = solution.plan;
-  const Setup& setup = plan.setup;
-  Ladder ladder;
-  if (trainer_of(plan.request).searches.empty()) return ladder;
-  for (int factor = 2; setup.shards * factor <= 2 * setup.cluster.first().devices_per_node && length(ladder) < 2;
-       factor *= 2) {
-    if (!could_fit(solution, factor) || solution.costs->measured_nodes > 0) continue;
-    const int shards = setup.shards * factor;
-    if (setup.replicas % factor == 0) {
-      ladder.push_back(
-          {fmt::format("Use {} shards and {}", shards, counted(setup.replicas / factor, "replica")),
-           {{"replicas", std::to_string(setup.replicas / factor)}, {"devices", std::to_string(setup.devices())}}});
-    } else {
-      ladder.push_back({fmt::format("Use {} devices, as {} shards on each stage", setup.devices() * factor, shards),
-                        {{"devices", std::to_string(setup.devices() * factor)}}});
-    }
-  }
-  return ladder;
+  if (trainer_of(solution.plan.request).searches.empty() || solution.costs->measured_nodes > 0) return {};
+  const Setup& setup = solution.plan.setup;
+  const int most_factor = 2 * setup.cluster.first().devices_per_node / setup.shards;
+  return by_doubling(solution, most_factor, more_shards);
 }
 
 Ladder stage_ladder(const Solution& solution) {
-  const Setup& setup = solution.plan.setup;
-  Ladder ladder;
-  for (int factor = 2; factor <= 8 && length(ladder) < 2 && setup.schedule_kind; factor *= 2) {
-    if (!could_fit(solution, factor)) continue;
-    ladder.push_back(Idea{fmt::format("Use {} devices, as {} stages", setup.devices() * factor, setup.stages * factor),
-                          {{"stages", std::to_string(setup.stages * factor)},
-                           {"devices", std::to_string(setup.devices() * factor)},
-                           {"cut", "best"}}});
-    // Fewer chunks keep the pieces from outnumbering the layers.
-    const bool too_fine = setup.pieces() * factor > length(solution.graph->layers);
-    if (too_fine && setup.chunks % factor == 0 && allows_chunks(*setup.schedule_kind, setup.chunks / factor)) {
-      ladder.back().title += fmt::format(" of {}", counted(setup.chunks / factor, "chunk"));
-      ladder.back().options.emplace_back("chunks", std::to_string(setup.chunks / factor));
-    } else if (too_fine && setup.pieces() <= length(solution.graph->layers)) {
-      ladder.pop_back();  // it would have to cut inside layers, which no trainer of such models does
-    }
-  }
-  return ladder;
+  constexpr int kMostFactor = 8;
+  return solution.plan.setup.schedule_kind ? by_doubling(solution, kMostFactor, more_stages) : Ladder{};
 }
 
 Ladder last_resort_ladder(const Solution& solution) {
@@ -185,9 +231,11 @@ Ladder last_resort_ladder(const Solution& solution) {
 std::vector<Ladder> setting_ladders(const Solution& solution) {
   const Plan& plan = solution.plan;
   const Request& request = plan.request;
-  std::vector<Ladder> ladders = {zero_ladder(solution), expert_ladder(solution)};
+  const bool holds_activations = could_hold_activations(solution, 1);
+  std::vector<Ladder> ladders;
+  if (holds_activations) ladders = {zero_ladder(solution), expert_ladder(solution)};
   // Halving the gradients saves at most a third of the state: 2 of 2 + 4 bytes, if the optimizer is elsewhere.
-  if (could_fit(solution, 1.5)) ladders.push_back(gradient_ladder(solution));
+  if (holds_activations && could_fit(solution, 1.5)) ladders.push_back(gradient_ladder(solution));
   if (!could_fit(solution, 1)) return ladders;
   ladders.push_back(recompute_ladder(solution));
   ladders.push_back(module_ladder(solution));

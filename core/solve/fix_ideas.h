@@ -15,10 +15,15 @@ Idea new_cut();
 /// `spread` times as many devices. If not, no saving of activations can help.
 bool could_fit(const Solution& solution, double spread);
 
+/// Whether some cut could hold the activations as they are saved now, on `spread` times as many devices. If not, no
+/// saving of weights or optimizer state can help.
+bool could_hold_activations(const Solution& solution, double spread);
+
 Ladder recompute_ladder(const Solution& solution);
 
-/// The mildest idea of recompute_ladder that recomputes whole layers, a tower's too, to be added to another idea.
-std::optional<Idea> layer_recomputation(const Solution& solution);
+/// Each idea by itself, unless the activations rule that out, and then with the recomputation of whole layers. The
+/// ideas use `spread` times as many devices for each copy of the model.
+Ladder with_recomputation(const Solution& solution, const Ladder& ladder, double spread = 1);
 
 /// For a trainer that cannot choose layers to fit, but takes one count for all pieces.
 Ladder recompute_count_ladder(const Solution& solution);
@@ -28,7 +33,8 @@ Ladder expert_ladder(const Solution& solution);
 
 Ladder zero_ladder(const Solution& solution);
 
-/// More shards on the same devices while there are replicas to give up, and then more devices.
+/// More shards on the same devices while there are replicas to give up, and then more devices. Both this and the next
+/// come with_recomputation.
 Ladder shard_ladder(const Solution& solution);
 
 /// More stages on more devices, with a new cut.

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "core/base/in_parallel.h"
+#include "core/base/first_of_each.h"
 #include "core/base/lists.h"
 #include "core/options/options.h"
 #include "core/solve/fix_ideas.h"
@@ -108,42 +108,32 @@ class Fixer {
         some = mapped(some, [&](const Idea& idea) { return zero.front() + idea; });
       found = climb(code, some) || found;
     }
-    const std::optional<Idea> recompute = layer_recomputation(solution_);
-    const auto with_recomputation = [&](const Ladder& ladder) {
-      Ladder both;
-      for (const Idea& idea : ladder) {
-        both.push_back(idea);
-        if (recompute) both.push_back(idea + *recompute);
-      }
-      return both;
-    };
-    if (!found) found = climb(code, with_recomputation(expert_ladder(solution_)));
-    if (!found) found = climb(code, with_recomputation(zero_ladder(solution_)));
-    if (!found && could_fit(solution_, 1)) found = climb(code, with_recomputation({new_cut()}));
+    if (!found) found = climb(code, with_recomputation(solution_, expert_ladder(solution_)));
+    if (!found) found = climb(code, with_recomputation(solution_, zero_ladder(solution_)));
+    if (!found && could_fit(solution_, 1)) found = climb(code, with_recomputation(solution_, {new_cut()}));
     if (!found) found = climb(code, last_resort_ladder(solution_));
     if (found && !std::ranges::all_of(fixes_, changes_the_optimizer)) return;
-    climb_each(code, {with_recomputation(shard_ladder(solution_)), with_recomputation(stage_ladder(solution_))});
+    climb_each(code, {shard_ladder(solution_), stage_ladder(solution_)});
   }
 
   /// Offers the first idea of each ladder that works, and returns whether any did.
   bool climb_each(Code code, const std::vector<Ladder>& ladders) {
-    std::vector<std::optional<Fix>> found(ladders.size());
-    in_parallel(length(ladders), [&](int i) {
-      for (auto idea = ladders[i].begin(); idea != ladders[i].end() && !found[i]; ++idea) {
-        progress_.report("Trying a fix: " + idea->title, 0);
-        found[i] = attempt(code, *idea);
-      }
-    });
-    std::erase(found, std::nullopt);
-    for (std::optional<Fix>& fix : found) fixes_.push_back(*std::move(fix));
+    const auto attempt_one = [&](int ladder, int rung, std::stop_token stop) {
+      const Idea& idea = ladders[ladder][rung];
+      progress_.report("Trying a fix: " + idea.title, 0);
+      return attempt(code, idea, Progress{.stop = std::move(stop)});
+    };
+    const std::vector<int> heights = mapped(ladders, [](const Ladder& ladder) { return length(ladder); });
+    const std::vector<Fix> found = first_of_each<Fix>(heights, progress_.stop, attempt_one);
+    append(fixes_, found);
     return !found.empty();
   }
 
   bool climb(Code code, const Ladder& ladder) { return climb_each(code, {ladder}); }
 
   /// The idea is a fix if the problem is gone, with no new kind of error and no more errors.
-  std::optional<Fix> attempt(Code code, const Idea& idea) const {
-    std::optional<Proposal> proposal = try_idea(solution_, idea, code == Code::OutOfMemory, progress_);
+  std::optional<Fix> attempt(Code code, const Idea& idea, const Progress& progress) const {
+    std::optional<Proposal> proposal = try_idea(solution_, idea, code == Code::OutOfMemory, progress);
     if (!proposal) return std::nullopt;
     const Solution& after = proposal->solution;
     const auto is_new_error = [&](const Problem& problem) {

@@ -2,6 +2,7 @@
 #include "core/cut/edit.h"
 #include "core/graph/queries.h"
 #include "core/options/options.h"
+#include "core/solve/fix_ideas.h"
 #include "core/solve/fixes.h"
 #include "core/solve/open.h"
 #include "core/solve/save.h"
@@ -130,6 +131,25 @@ TEST(Fixes, HalveTheGradientsOrRecomputeATowerWhereThatIsEnough) {
               testing::Contains("Accumulate gradients in 16 bits"));
   EXPECT_THAT(titles("qwen2_5_vl_7b", "dim=sequence=8192 dim=patches=24576 layers=4,8,8,8 recompute=auto"),
               testing::Contains("Recompute the vision tower too"));
+}
+
+TEST(Fixes, AreRuledOutByActivationsOnlyWhereNoCutCouldHoldThem) {
+  int ruled_out = 0;
+  for (const char* schedule : {"schedule=1f1b", "schedule=gpipe", "chunks=2", "schedule=zb-v"}) {
+    for (const char* memory : {"200MiB", "400MiB", "800MiB", "1600MiB", "3200MiB"}) {
+      // Under LoRA, layers keep next to no gradients or optimizer state, so activations decide.
+      const std::string options = fmt::format("stages=4 lora=4 dim=batch=4 reserve=0 memory={} {}", memory, schedule);
+      const Solution even = plan_for_sample("gpt2", options + " cut=even");
+      for (const int spread : {1, 2}) {
+        if (could_hold_activations(even, spread)) continue;
+        ++ruled_out;
+        EXPECT_FALSE(plan_for_sample("gpt2", fmt::format("{} devices={}", options, 4 * spread)).analysis->fits)
+            << options;
+      }
+    }
+  }
+  EXPECT_GT(ruled_out, 4);
+  EXPECT_LT(ruled_out, 36);
 }
 
 TEST(Speedups, TheirOptionsGiveTheirPlansInPlaceOfWhatTheyReplace) {
