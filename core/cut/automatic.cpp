@@ -73,7 +73,7 @@ class Cutter {
     return partition;
   }
 
-  Partition in_order(const Partitioning& problem) const { return partition_in_order(problem, progress_.silent()); }
+  Partition in_order(const Partitioning& problem) const { return partition_in_order(problem, progress_); }
   Partition by_count() const { return required(in_order(weigh_by_count(graph_, units_, pieces_))); }
   Partition by_parameters() const { return required(in_order(weigh_by_parameters(costs_, units_, pieces_))); }
 
@@ -94,14 +94,14 @@ class Cutter {
     double too_little = std::max(problem.capacity_bytes / 2, enough / (4.0 * pieces_ * pieces_));
     for (int round = 0; round < kRounds; ++round) {
       problem.capacity_bytes = std::sqrt(too_little * enough);
-      if (has_rough_partition(problem, progress_.silent())) {
+      if (has_rough_partition(problem, progress_)) {
         enough = problem.capacity_bytes;
       } else {
         too_little = problem.capacity_bytes;
       }
     }
     problem.capacity_bytes = enough;
-    return partition_roughly(problem, progress_.silent());
+    return partition_roughly(problem, progress_);
   }
 
   /// Analyses a cut and adds it to `tried_`, unless it is there already or none was found.

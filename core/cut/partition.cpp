@@ -48,7 +48,7 @@ class Programme {
     const int pieces = problem_.pieces();
     levels_.assign(1, {State{}});
     for (int level = 1; level <= pieces && !levels_.back().empty() && !gave_up(); ++level) {
-      progress_.report("Cutting", static_cast<double>(level) / pieces);
+      progress_.report("Cutting: balancing the pieces", 0);  // how many runs it will take is not known
       // The later pieces can take at most `bound` each, and so can this one.
       const double least = level == pieces ? 0 : total_ - ((pieces - level) * bound) - (kTolerance * total_);
       const double most = levels_.back().back().load + bound;

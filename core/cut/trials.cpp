@@ -29,7 +29,7 @@ void Trials::adopt(const std::vector<int>& piece_of) {
 }
 
 Trial Trials::attempt(std::vector<int> piece_of) {
-  progress_.check();
+  progress_.report("Cutting: simulating cuts", 0);
   const Setup& setup = plan_.setup;
   const bool chooses = plan_.request.recompute == Recompute::Auto && setup.training;
   const int fragments = length(cache_);

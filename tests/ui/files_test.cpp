@@ -230,6 +230,20 @@ TEST_F(Window, OnlyACrashLeavesAPlanToRecover) {
   EXPECT_THAT(layer_counts(), ElementsAre(5, 3, 4));
 }
 
+TEST_F(Window, AJobNamesEachTaskOnceEvenWithoutAPercentage) {
+  Job job(&window);
+  QStringList tasks;
+  QObject::connect(&job, &Job::progressed, [&](const QString& task, double) { tasks << task; });
+  job.start(
+      [](const Progress& progress) {
+        for (const char* task : {"Reading", "Reading", "Cutting"}) progress.report(task, 0);
+        return 0;
+      },
+      [](int) {});
+  settle();
+  EXPECT_EQ(tasks, QStringList({"Reading", "Cutting"}));
+}
+
 TEST_F(Window, OnlyTheNewestJobDelivers) {
   Job job(&window);
   QSemaphore started;

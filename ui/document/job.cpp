@@ -19,10 +19,11 @@ void Job::launch(std::function<Delivery(const Progress&)> work) {
   stop_.request_stop();
   stop_ = {};
   const int number = ++newest_;
-  const auto listener = [this, number, last = std::make_shared<std::atomic<int>>(-1)](std::string_view task,
-                                                                                      double fraction) {
-    const int percent = static_cast<int>(fraction * 100);
-    if (last->exchange(percent) == percent) return;
+  const auto last = std::make_shared<std::atomic<size_t>>();
+  const auto listener = [this, number, last](std::string_view task, double fraction) {
+    // Work reports very often, so only a new task or a new percentage is passed on.
+    const size_t shown = std::hash<std::string_view>()(task) + static_cast<size_t>(fraction * 100);
+    if (last->exchange(shown) == shown) return;
     deliver(number,
             [this, name = QString::fromStdString(std::string(task)), fraction] { Q_EMIT progressed(name, fraction); });
   };
