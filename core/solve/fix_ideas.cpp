@@ -185,6 +185,10 @@ Ladder expert_ladder(const Solution& solution) {
   return {{fmt::format("Spread the experts over {} ranks", ranks), {{"expert-parallel", std::to_string(ranks)}}}};
 }
 
+double expert_spread(const Solution& solution) {
+  return solution.plan.setup.shards;
+}
+
 Ladder zero_ladder(const Solution& solution) {
   constexpr std::array kSharded = {"", "optimizer state", "optimizer state and gradients",
                                    "weights, gradients and optimizer state"};
@@ -233,7 +237,8 @@ std::vector<Ladder> setting_ladders(const Solution& solution) {
   const Request& request = plan.request;
   const bool holds_activations = could_hold_activations(solution, 1);
   std::vector<Ladder> ladders;
-  if (holds_activations) ladders = {zero_ladder(solution), expert_ladder(solution)};
+  if (holds_activations) ladders.push_back(zero_ladder(solution));
+  if (could_hold_activations(solution, expert_spread(solution))) ladders.push_back(expert_ladder(solution));
   // Halving the gradients saves at most a third of the state: 2 of 2 + 4 bytes, if the optimizer is elsewhere.
   if (holds_activations && could_fit(solution, 1.5)) ladders.push_back(gradient_ladder(solution));
   if (!could_fit(solution, 1)) return ladders;

@@ -22,7 +22,7 @@ bool could_hold_activations(const Solution& solution, double spread);
 Ladder recompute_ladder(const Solution& solution);
 
 /// Each idea by itself, unless the activations rule that out, and then with the recomputation of whole layers. The
-/// ideas use `spread` times as many devices for each copy of the model.
+/// ideas divide a device's activations by at most `spread`.
 Ladder with_recomputation(const Solution& solution, const Ladder& ladder, double spread = 1);
 
 /// For a trainer that cannot choose layers to fit, but takes one count for all pieces.
@@ -30,6 +30,9 @@ Ladder recompute_count_ladder(const Solution& solution);
 
 /// Experts that every replica holds whole can be spread over all of them.
 Ladder expert_ladder(const Solution& solution);
+/// The most by which that can divide the activations: shards that split one expert each hold all of its tokens, and no
+/// longer do once they have experts of their own.
+double expert_spread(const Solution& solution);
 
 Ladder zero_ladder(const Solution& solution);
 

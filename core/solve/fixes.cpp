@@ -108,7 +108,7 @@ class Fixer {
         some = mapped(some, [&](const Idea& idea) { return zero.front() + idea; });
       found = climb(code, some) || found;
     }
-    if (!found) found = climb(code, with_recomputation(solution_, expert_ladder(solution_)));
+    if (!found) found = climb(code, with_recomputation(solution_, expert_ladder(solution_), expert_spread(solution_)));
     if (!found) found = climb(code, with_recomputation(solution_, zero_ladder(solution_)));
     if (!found && could_fit(solution_, 1)) found = climb(code, with_recomputation(solution_, {new_cut()}));
     if (!found) found = climb(code, last_resort_ladder(solution_));

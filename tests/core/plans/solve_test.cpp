@@ -2,6 +2,7 @@
 #include "core/cut/edit.h"
 #include "core/graph/queries.h"
 #include "core/options/options.h"
+#include "core/read/read.h"
 #include "core/solve/fix_ideas.h"
 #include "core/solve/fixes.h"
 #include "core/solve/open.h"
@@ -121,6 +122,19 @@ TEST(Fixes, SpreadExpertsAndRecomputeNoMoreThanIsNeeded) {
   };
   EXPECT_THAT(titles("dim=sequence=512"), testing::Contains(HasSubstr("Spread the experts over 64 ranks")));
   EXPECT_THAT(titles("dim=sequence=4096 expert-parallel=64").at(0), HasSubstr("recompute 3 layers of each piece"));
+}
+
+TEST(Fixes, SpreadExpertsWhereShardsHoldTheSameTokens) {
+  const Model model = parse_model(R"({"model_type": "mixtral", "num_hidden_layers": 8, "intermediate_size": 128,
+                                      "num_local_experts": 64, "num_experts_per_tok": 16})",
+                                  "config");
+  const std::string options = "stages=2 devices=128 replicas=8 search=megatron zero=1 schedule=gpipe reserve=0";
+  const double spread_bytes = plan_for(model, options + " dim=sequence=16384 expert-parallel=8").analysis->peak_bytes;
+  const Solution solution =
+      plan_for(model, fmt::format("{} dim=sequence=16384 memory={:.0f}", options, spread_bytes + 1));
+  ASSERT_FALSE(could_hold_activations(solution, 1));
+  EXPECT_THAT(mapped(propose_fixes(solution), [](const Fix& fix) { return fix.title; }),
+              testing::Contains("Spread the experts over 8 ranks"));
 }
 
 TEST(Fixes, HalveTheGradientsOrRecomputeATowerWhereThatIsEnough) {
