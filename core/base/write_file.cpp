@@ -1,5 +1,4 @@
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -65,19 +64,22 @@ std::string new_draft_name() {
   return fmt::format("{}{}-{}{}", kDraftPrefix, gettid(), time, kDraftSuffix);
 }
 
-/// A draft is locked for as long as its writer lives, so one that can be locked was left by a process that was killed.
+bool is_draft_name(std::string_view name) {
+  return name.starts_with(kDraftPrefix) &&
+         name.substr(std::min(name.find_first_not_of("0123456789-", kDraftPrefix.size()), name.size())) == kDraftSuffix;
+}
+
+/// Saving takes moments, so a draft that has not been written to for long was left by a process that was killed.
 void remove_abandoned_drafts(const Path& folder) {
+  const auto long_ago = std::filesystem::file_time_type::clock::now() - std::chrono::minutes(10);
   std::error_code ignored;
   for (std::filesystem::directory_iterator entry(folder, ignored), end; entry != end; entry.increment(ignored)) {
-    const std::string name = entry->path().filename().string();
-    if (!name.starts_with(kDraftPrefix) || !name.ends_with(kDraftSuffix)) continue;
-    const Descriptor file(open(entry->path().c_str(), O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
-    if (file && flock(file.get(), LOCK_EX | LOCK_NB) == 0) unlink(entry->path().c_str());
+    if (is_draft_name(entry->path().filename().string()) && entry->last_write_time(ignored) < long_ago)
+      unlink(entry->path().c_str());
   }
 }
 
 void fill_draft(const Descriptor& file, std::string_view content, std::optional<mode_t> mode) {
-  flock(file.get(), LOCK_EX);
   if (mode) fchmod(file.get(), *mode);
   write_all(file.get(), content);
   if (fsync(file.get()) != 0) fail_to_write();

@@ -1,9 +1,7 @@
 #include "core/base/files.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
+#include <chrono>
 
-#include "core/base/descriptor.h"
 #include "tests/support/helpers.h"
 
 namespace stagecut::test {
@@ -28,11 +26,10 @@ TEST(Files, SavingReplacesTheFileAndLeavesNothingElse) {
 
 TEST(Files, SavingRemovesTheDraftOfAKilledProcessButNotOneThatIsBeingWritten) {
   const Scratch scratch;
-  const Path unrelated = scratch.write("notes.tmp", "mine");
-  const Path living = scratch / ".stagecut-a.tmp";
-  const Descriptor writer(creat(living.c_str(), 0666));
-  ASSERT_EQ(flock(writer.get(), LOCK_EX), 0);
-  const Path abandoned = scratch.write(".stagecut-b.tmp", "half a plan");
+  const Path unrelated = scratch.write(".stagecut-notes.tmp", "mine");
+  const Path living = scratch.write(".stagecut-1-2.tmp", "half a plan");
+  const Path abandoned = scratch.write(".stagecut-3-4.tmp", "half a plan");
+  for (const Path& old : {unrelated, abandoned}) last_write_time(old, last_write_time(old) - std::chrono::hours(1));
   write_file(scratch / "plan", "new");
   EXPECT_FALSE(exists(abandoned));
   EXPECT_TRUE(exists(living));
