@@ -75,6 +75,10 @@ struct LoggedJob {
   double last_iteration = 0;
 
   bool has_measurement() const { return !recording.sources.empty(); }
+  bool has_its_start() const { return !starting_lines.empty(); }
+  bool ran_out() const {
+    return std::ranges::any_of(recording.logged, [](const auto& rank) { return rank.second.ran_out; });
+  }
 };
 
 void merge_rank(const LoggedRank& from, LoggedRank& into) {
@@ -120,18 +124,25 @@ class LogReader {
 
   /// Adds the last job that measured something. False if none did.
   bool finish(std::string_view file_name, Recording& recording) const {
-    const LoggedJob& job = earlier_ && !job_.has_measurement() ? *earlier_ : job_;
-    add_job(job, file_name, recording);
-    if (earlier_) {
-      const std::string_view which = &job == &job_ ? "only the last is read"
-                                                   : "the last measured nothing. So the one before is read, whose "
-                                                     "settings may not be the log's last arguments";
-      recording.remark(Code::RunIncomplete, fmt::format("{} holds several runs, and {}.", file_name, which));
-    }
-    return job.has_measurement();
+    const bool reads_earlier = earlier_ && !job_.has_measurement();
+    if (reads_earlier) add_job(*earlier_, file_name, recording);
+    // A job's errors may have been put before its output. So a job that lacks its start takes the one that follows.
+    if (!reads_earlier || !earlier_->has_its_start()) add_job(job_, file_name, recording);
+    if (earlier_) recording.remark(Code::RunIncomplete, fmt::format("{} {}.", file_name, what_was_read(*earlier_)));
+    return reads_earlier || job_.has_measurement();
   }
 
  private:
+  std::string_view what_was_read(const LoggedJob& earlier) const {
+    if (job_.has_measurement() && ran_out_earlier_)
+      return "holds several runs, and only the last is read. An out-of-memory message before it is left out";
+    if (job_.has_measurement()) return "holds several runs, and only the last is read";
+    if (!earlier.has_its_start())
+      return "has its settings after its measurements. They are taken to be of the same run";
+    return "holds several runs, and the last measured nothing. So the one before is read, whose settings may not be "
+           "the log's last arguments";
+  }
+
   void found(const std::string& source) { intern(recording_.sources, source); }
 
   /// "forward-compute:" and then "rank  0: 12.34" on a line for each rank.
@@ -165,7 +176,16 @@ class LogReader {
     notice("RANK=0 STAGE=0", false);
   }
 
+  /// Only the first node prints the starting lines. In another's log, a restart shows as an iteration that goes back,
+  /// or that follows running out of memory.
+  void notice_iteration(std::optional<double> iteration) {
+    if (!iteration || job_.has_its_start()) return;
+    if (*iteration < job_.last_iteration || (job_.ran_out() && *iteration != job_.last_iteration)) start_another_job();
+    job_.last_iteration = *iteration;
+  }
+
   void start_another_job() {
+    ran_out_earlier_ = ran_out_earlier_ || job_.ran_out();
     if (job_.has_measurement()) earlier_ = std::move(job_);
     job_ = {};
   }
@@ -186,14 +206,12 @@ class LogReader {
 
   void read_megatron(std::string_view line) {
     if (const auto step = number_after(line, "elapsed time per iteration (ms)")) {
-      // The last node's log has the iterations but no starting lines, so only their count shows a restart.
-      const double iteration = number_after(line, "iteration").value_or(job_.last_iteration);
-      if (iteration < job_.last_iteration) start_another_job();
-      job_.last_iteration = iteration;
+      notice_iteration(number_after(line, "iteration"));
       recording_.logged_steps_s.push_back(*step / 1000);
       found("Megatron's log");
     }
     if (const auto peak = number_after(line, "| max allocated")) {
+      notice_iteration(number_after(line, "(after"));
       double& peak_bytes = recording_.logged[count_after(line, "[Rank ", limits::kDevices - 1).value_or(0)].peak_bytes;
       peak_bytes = std::max(peak_bytes, *peak * kMiB);
       found("Megatron's log");
@@ -211,6 +229,7 @@ class LogReader {
       recording_.first_layers[*stage + 1] = count_after(range, ",", limits::kNodes).value_or(0);
     }
     if (const auto step = number_after(line, "iter time (s)")) {
+      notice_iteration(number_after(line, "steps:"));
       recording_.logged_steps_s.push_back(*step);
       found("DeepSpeed's log");
     }
@@ -242,8 +261,9 @@ class LogReader {
 
   LoggedJob job_;
   Recording& recording_ = job_.recording;
-  std::optional<LoggedJob> earlier_;
-  std::optional<Pass> timer_;  ///< whose lines are being read
+  std::optional<LoggedJob> earlier_;  ///< the last one before job_ that measured something
+  bool ran_out_earlier_ = false;      ///< in any job before job_
+  std::optional<Pass> timer_;         ///< whose lines are being read
 };
 
 }  // namespace

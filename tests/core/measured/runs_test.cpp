@@ -149,6 +149,31 @@ TEST(Logs, TheTailOfAnEarlierRunIsLeftOut) {
   }
 }
 
+TEST(Logs, WithoutStartingLinesARestartShowsInTheIterations) {
+  const auto megatron = [](int count, int ms) {
+    return fmt::format(" iteration {}/ 100 | elapsed time per iteration (ms): {} |\n", count, ms);
+  };
+  const auto deepspeed = [](int count, int s) {
+    return fmt::format("steps: {} loss: 1 iter time (s): {}\n", count, s);
+  };
+  const MeasuredRun resumed = parse_run(
+      megatron(1, 5000) + megatron(2, 5000) + std::string(kOutOfMemory) + "\n" + megatron(3, 700), "node1.log");
+  EXPECT_DOUBLE_EQ(resumed.step_s, 0.7);
+  EXPECT_THAT(messages_of(resumed), HasSubstr("An out-of-memory message before it is left out"));
+  const MeasuredRun third = parse_run(std::string(kOutOfMemory) + "\n" + megatron(5, 900) + megatron(1, 700), "1.log");
+  EXPECT_THAT(messages_of(third), HasSubstr("An out-of-memory message before it is left out"));
+  EXPECT_DOUBLE_EQ(parse_run(deepspeed(590, 5) + deepspeed(600, 5) + deepspeed(10, 1), "train.log").step_s, 1);
+  // A log with its start would show a restart by that, so lines out of order are only that.
+  EXPECT_EQ(parse_run(std::string(kMegatronLog) + megatron(1, 744), "train.log").stages.size(), 2);
+}
+
+TEST(Logs, ErrorsThatComeBeforeTheOutputGetItsSizes) {
+  const std::string start(kMegatronLog.substr(0, kMegatronLog.find(" iteration")));
+  const MeasuredRun run = parse_run(std::string(kOutOfMemory) + start, "train.log");
+  EXPECT_EQ(run.stages.size(), 2);
+  EXPECT_THAT(messages_of(run), HasSubstr("settings after its measurements"));
+}
+
 TEST(Logs, SizesThatAreMentionedAgainStartNoOtherRun) {
   const std::string usual = run_file_text(parse_run(kMegatronLog, "train.log"));
   for (const char* line :
