@@ -69,14 +69,15 @@ void add_all(const Path& llama, std::span<char*> profiles) {
     return propose_fixes(plan_for(llama_of(1000, 8192, 28672), "stages=64 chunks=2 devices=512 search=megatron"))
         .size();
   });
-  add("best/4096 layers on 512 that do not fit",
-      [] { return plan_for(llama_of(4096, 8192, 28672), "stages=512").analysis->step_s; });
-  add("best/4096 layers on 512 that do not fit, with fixes",
-      [] { return propose_fixes(plan_for(llama_of(4096, 8192, 28672), "stages=512")).size(); });
   add("sweep/DeepSeek-V3 on 2048 devices", [] {
     const auto model = std::make_shared<const Model>(read_model(sample("deepseek_v3")));
     return sweep(model, request_of("devices=2048 global-batch=15360 hardware=h100")).evaluated;
   });
+  // The peak of memory is the process's, so the jobs that need the most come last.
+  add("best/4096 layers on 512 that do not fit",
+      [] { return plan_for(llama_of(4096, 8192, 28672), "stages=512").analysis->step_s; });
+  add("best/4096 layers on 512 that do not fit, with fixes",
+      [] { return propose_fixes(plan_for(llama_of(4096, 8192, 28672), "stages=512")).size(); });
   for (const int layers : {20'000, 200'000}) {
     add(fmt::format("chain/{} operators", layers),
         [=] { return plan_for(chain_of(layers).model, roomy("stages=8")).analysis->step_s; });
