@@ -16,8 +16,8 @@ TEST(FirstOfEach, GivesEachListsEarliestResultWhicheverFinishesFirst) {
 
 TEST(FirstOfEach, StopsALaterCandidateOnceAnEarlierOneWorks) {
   const auto attempt = [](int, int place, const std::stop_token& stop) {
-    while (place > 0) Progress{stop}.check();
-    return std::optional(place);
+    if (place == 0) return std::optional(place);
+    while (true) Progress{stop}.check();
   };
   EXPECT_THAT(first_of_each<int>({4}, {}, attempt), testing::ElementsAre(0));
 }
