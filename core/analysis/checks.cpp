@@ -25,6 +25,7 @@ class Checker {
     check_margin();
     check_precision();
     check_hardware();
+    check_memory_unit();
     check_schedule();
     check_effects();
     for (auto& [code, pieces] : unlisted_pieces_) sort_unique(pieces);
@@ -159,6 +160,17 @@ class Checker {
                         "name says.",
                         field.key, figure));
     }
+  }
+
+  /// nvidia-smi gives memory in MiB, and no device has a million of those. Such a number cannot be refused, because
+  /// plan files save sizes in plain bytes, and a toy model may be meant to fit in so few.
+  void check_memory_unit() {
+    constexpr double kMiB = 0x1p20;
+    const auto& sizes = plan_.request.memory_bytes;
+    const auto tiny = std::ranges::find_if(sizes, [](double bytes) { return bytes < kMiB; });
+    if (tiny != sizes.end() && analysis_.peak_bytes >= kMiB)
+      add(Severity::Warning, Code::OddHardware,
+          fmt::format("A device's memory is only {0} bytes. If you meant MiB, write --memory {0}MiB.", *tiny));
   }
 
   void check_memory() {

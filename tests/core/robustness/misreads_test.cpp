@@ -47,6 +47,17 @@ TEST(Misreads, ATimesTableTakesItsUnitFromWhereverItIsSaid) {
               testing::ElementsAre(HasSubstr("'wgrad_ms' is not used")));
 }
 
+TEST(Misreads, MemoryInMebibytesWithoutItsUnitIsNamed) {
+  const auto warning = [](const std::string& memory) {
+    return message_of(plan_for_sample("gpt2", "stages=2 memory=" + memory), "odd-hardware");
+  };
+  EXPECT_THAT(warning("81920"), HasSubstr("--memory 81920MiB"));
+  EXPECT_THAT(warning("80GiB,40960"), HasSubstr("--memory 40960MiB"));
+  EXPECT_EQ(warning("81920MiB"), "");
+  EXPECT_EQ(warning("85899345920"), "");
+  EXPECT_EQ(message_of(plan_for(chain_of(2, 8).model, "stages=2 memory=81920"), "odd-hardware"), "");
+}
+
 TEST(Misreads, HardwareInBytesIsNamed) {
   const Scratch scratch;
   const Path file = scratch.write("lab.json", R"({"tflops": 312, "memory_gib": 85899345920, "memory_gb_s": 2000,
